@@ -1,0 +1,1 @@
+"""Mercer's condition: checking it, and repairing a matrix that fails it."""
