@@ -36,8 +36,16 @@ _NUMBER = {
 _TO_PYTHON = {
     mark: str.maketrans(mark, ".", f"{other} '\u2019") for mark, other in OTHER_MARK.items()
 }
+# The minus sign and full-width forms. NFKC would do too much: it makes 102 of ten squared.
+_TO_ASCII = {0x2212: "-"} | {code: chr(code - 0xFEE0) for code in range(0xFF0B, 0xFF1A)}
 _SHARED_CELL_CHARACTERS = 32
 _share = lru_cache(maxsize=2**14)(str)
+
+
+class StoredNumber(str):
+    """A workbook's number cell. Unlike typed text, it is the same under either decimal mark."""
+
+    __slots__ = ()
 
 
 def clean(cell: str) -> str:
@@ -57,7 +65,10 @@ def is_gap(cell: str) -> bool:
 
 def to_number(cell: str, decimal: str) -> float | None:
     """Return the number in a cell, or `None` if it holds anything else."""
-    cell = cell.replace("\u2212", "-")
+    if isinstance(cell, StoredNumber):
+        return float(cell)
+    if not cell.isascii():
+        cell = cell.translate(_TO_ASCII)
     if _NUMBER[decimal].fullmatch(cell):
         return float(cell.translate(_TO_PYTHON[decimal]))
     return math.inf if cell.lower().lstrip("+-") in ("inf", "infinity") else None

@@ -72,7 +72,7 @@ def file_batches(
     max_rows: int = limits.BATCH_ROWS,
 ) -> Iterator[Table | SparseSet]:
     """Yield a file's rows in batches: at least one, all of one kind."""
-    source, decimal = str(path), options.decimal
+    source = str(path)
     is_workbook = _is_workbook(path, options)
     if is_workbook:
         records = workbook_records(path, options.sheet, notes)
@@ -88,8 +88,7 @@ def file_batches(
         records,
         notes,
         header=options.header,
-        # Number cells have no decimal mark of their own: they arrive here written with a point.
-        decimal=decimal or ("." if is_workbook and trained is not None else None),
+        decimal=options.decimal,
         ragged=is_workbook,
         trained=trained,
         max_rows=max_rows,

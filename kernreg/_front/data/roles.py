@@ -13,6 +13,7 @@ from kernreg._front.data.cells import (
     MISSING,
     OTHER_MARK,
     Floats,
+    StoredNumber,
     is_gap,
     is_number,
     number_column,
@@ -29,11 +30,14 @@ _FEW_VALUES = 10
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(?:^|[\s_.-])(?:id|no|nr|number|index|key)\.?$|^id[\s_.-]|^unnamed: 0$)|[a-z]I[dD]$"
 )
+_DATE_NAME = re.compile(r"(?i)(?<![a-z])(?:date|timestamp)(?![a-z])")
 _DATE = re.compile(
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
     r"|\d\d?[ -][^\W\d]{3,9}[ -]\d{2,4}|[^\W\d]{3,9} \d\d?, \d{4})(?:[ T]\d\d?:.*)?"
 )
-_NUMBER_WITH_UNIT = re.compile(r"[-+]?[$€£¥] ?[-+]?\d[\d.,]*|[-+]?\d[\d.,]* ?[^\d\s.,]{1,4}")
+_NUMBER_WITH_UNIT = re.compile(
+    r"[-+]?[$€£¥] ?[-+]?\d[\d.,]*|[-+]?\d[\d.,]* ?[^\d\s.,]{1,4}|\([\d.,]+\)"
+)
 
 
 def choose_role(table: Table, column: int, decimal: str, chosen: bool, notes: list[str]) -> Role:
@@ -54,15 +58,21 @@ def choose_role(table: Table, column: int, decimal: str, chosen: bool, notes: li
             )
             return "unused"
         _note_thousands(name, cells, decimal, notes)
+        if not chosen and _DATE_NAME.search(table.names[column]):
+            notes.append(
+                f"The column {name} is used as numbers. If they are dates, --drop leaves it out."
+            )
         return "number"
     tally = Counter(cell for cell in cells if cell not in MISSING)
+    reason = None if chosen else _why_unusable(name, tally)
     with_unit = [cell for cell in tally if _NUMBER_WITH_UNIT.fullmatch(cell)]
     if 2 * len(with_unit) > len(tally):
         notes.append(
-            f"The column {name} is not read as numbers, because of units or signs as in "
-            f"{quote(with_unit[0])}. Remove them from the cells if it should be."
+            f"The column {name} is {'left out' if reason else 'read as categories'}, because of "
+            f"units or signs as in {quote(with_unit[0])}. Remove them if it should be numbers."
         )
-    if not chosen and (reason := _why_unusable(name, tally)):
+        return "unused" if reason else "category"
+    if reason:
         notes.append(f"Left out the column {name}: {reason}")
         return "unused"
     if n_numbers:
@@ -122,7 +132,8 @@ def _counts_rows(table: Table, column: int, values: Floats) -> bool:
 
 
 def _note_thousands(name: str, cells: Sequence[str], decimal: str, notes: list[str]) -> None:
-    grouped = next((c for c in cells if OTHER_MARK[decimal] in c and not is_gap(c)), None)
+    marked = (cell for cell in cells if OTHER_MARK[decimal] in cell and not is_gap(cell))
+    grouped = next((cell for cell in marked if not isinstance(cell, StoredNumber)), None)
     if grouped is not None:
         notes.append(
             f"In the column {name}, {quote(grouped)} is read as "

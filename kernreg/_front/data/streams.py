@@ -23,7 +23,7 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
 _BLOCK_BYTES = 4 * 2**20
 # What spreadsheets write. With every encoding allowed, a lone accent reads as Hebrew or DOS.
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030"),
 )
 
@@ -71,7 +71,7 @@ def detect_encoding(path: Path, notes: list[str]) -> str:
             f"{path} does not look like text. Save it as CSV, xlsx or LIBSVM text, "
             "or name its encoding with --encoding."
         )
-    if not start.isascii() and not encoding.lower().startswith("utf"):
+    if not encoding.lower().startswith(("utf", "ascii")):
         notes.append(f"Read the text as {encoding}. If letters look wrong, pass --encoding.")
     return encoding
 
@@ -92,7 +92,7 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
         except UnicodeError:
             raise InputError(
                 f"{path}, line {number + 1} or soon after: the text is not {encoding}. "
-                "Name the encoding with --encoding (cp1252 is usual on Windows)."
+                "Name the encoding with --encoding (usually utf-8, or cp1252 on Windows)."
             ) from None
 
 

@@ -3,17 +3,19 @@
 import warnings
 import zipfile
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from kernreg._contracts.errors import InputError
 from kernreg._front.data import limits
-from kernreg._front.data.cells import clean
+from kernreg._front.data.cells import StoredNumber, clean
 from kernreg._front.data.datasets import Record
 from kernreg._front.data.names import name_key, suggest_name
 from kernreg._front.data.wording import listing, quote
 
 _SHEET_ROWS = 2**20  # Excel's own limit
+_RANKED_ROWS = 50
 
 
 def workbook_records(path: Path, sheet: str | None, notes: list[str]) -> Iterator[Record]:
@@ -61,13 +63,7 @@ def _rows(path: Path, sheet: Any) -> Iterator[tuple[object, ...]]:
 def _choose_sheet(path: Path, sheets: list[Any], wanted: str | None, notes: list[str]) -> Any:
     titles = [sheet.title for sheet in sheets]
     if wanted is None:
-        used = (
-            sheet
-            for sheet in sheets
-            if sheet.sheet_state == "visible"
-            and any(value is not None for row in _rows(path, sheet) for value in row)
-        )
-        chosen = next(used, sheets[0])
+        chosen = max(sheets, key=lambda sheet: _promise(path, sheet))
         if len(sheets) > 1:
             notes.append(
                 f"Read the sheet {quote(chosen.title)} of {listing(titles)}; --sheet picks another."
@@ -79,7 +75,15 @@ def _choose_sheet(path: Path, sheets: list[Any], wanted: str | None, notes: list
     raise InputError(f"{path} has no sheet {wanted!r} (--sheet). {suggest_name(wanted, titles)}")
 
 
+def _promise(path: Path, sheet: Any) -> tuple[bool, bool, bool]:
+    """Rank a sheet, so that a cover page loses to the first sheet with a table on it."""
+    widths = [sum(v is not None for v in row) for row in islice(_rows(path, sheet), _RANKED_ROWS)]
+    return sheet.sheet_state == "visible", sum(width > 1 for width in widths) > 1, any(widths)
+
+
 def _as_text(value: object) -> str:
     if isinstance(value, bool):
         return str(value).upper()  # as the sheet shows it, and as its CSV export spells it
+    if isinstance(value, int | float):
+        return StoredNumber(value)
     return "" if value is None else clean(str(value))
