@@ -1,1 +1,8 @@
-"""Kernel SVMs."""
+"""Kernel SVMs with any kernel, a choice of QP solvers, and a certificate for every answer."""
+
+import lazy_loader
+
+# pytest imports this package in every run, so nothing is loaded until it is used.
+# The public names are listed in __init__.pyi.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__version__ = "0.1.0"

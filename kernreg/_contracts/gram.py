@@ -1,0 +1,188 @@
+"""Block views of a real symmetric matrix. None forms the whole matrix unless asked to."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from kernreg._contracts.evaluator import Evaluator, require_finite
+from kernreg._contracts.samples import Array, Samples, count, spans
+from kernreg._contracts.threads import allowed_threads, spread
+
+
+class Gram:
+    """Rows and columns are given as arrays of indices."""
+
+    size: int
+    cost = 0.0  # Rough nanoseconds to compute an entry.
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        raise NotImplementedError
+
+    def product(self, rows: Array, columns: Array, weights: Array) -> Array:
+        """`K[rows, columns] @ weights`, in float64."""
+        raise NotImplementedError
+
+    def fast(self) -> "Gram":
+        """A single-precision twin, whose values may be non-finite; or the view itself."""
+        return self
+
+    def diagonal(self) -> Array:
+        parts = (self.everything[span] for span in spans(self.size, 16))
+        return np.concatenate([self.block(rows, rows).diagonal() for rows in parts])
+
+    def dense(self) -> Array:
+        return self.block(self.everything, self.everything)
+
+    def subset(self, rows: Array) -> "Gram":
+        return IndexedGram(self, rows)
+
+    @cached_property
+    def everything(self) -> Array:
+        return np.arange(self.size)
+
+    @cached_property
+    def probe(self) -> tuple[Array, Array]:
+        """Some rows, evenly spread, and their block."""
+        rows = self.everything[:: -(-self.size // 64)].copy()
+        return rows, self.block(rows, rows)
+
+    @cached_property
+    def magnitude(self) -> float:
+        """The size of a large entry, judged from a sample."""
+        return float(np.abs(self.probe[1]).max()) or 1.0
+
+
+class KernelGram(Gram):
+    """Entries computed on demand, for the given rows of an encoded data set."""
+
+    def __init__(self, evaluator: Evaluator, encoded: Any, rows: Array) -> None:
+        self.evaluator, self.encoded, self.rows = evaluator, encoded, rows
+        self.size, self.cost = len(rows), evaluator.cost
+
+    @classmethod
+    def of(cls, evaluator: Evaluator, X: Samples) -> "KernelGram":
+        return cls(evaluator, evaluator.encode(X), np.arange(count(X)))
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        rows, data = self.rows[rows], self.encoded
+        return self._checked(self.evaluator.block(data, rows, data, self.rows[columns]), rows)
+
+    def product(self, rows: Array, columns: Array, weights: Array) -> Array:
+        rows, data = self.rows[rows], self.encoded
+        sums = self.evaluator.product(data, rows, data, self.rows[columns], weights[None])
+        return self._checked(sums[0], rows)
+
+    def fast(self) -> Gram:
+        evaluator = self.evaluator.fast()
+        return (
+            self if evaluator is self.evaluator else KernelGram(evaluator, self.encoded, self.rows)
+        )
+
+    def subset(self, rows: Array) -> Gram:
+        return KernelGram(self.evaluator, self.encoded, self.rows[rows])
+
+    def _checked(self, values: Array, rows: Array) -> Array:
+        exact = self.evaluator.dtype == np.float64
+        return require_finite(values, self.evaluator.kernel, rows) if exact else values
+
+
+class DenseGram(Gram):
+    """A matrix that is in memory."""
+
+    def __init__(self, matrix: Array) -> None:
+        from kernreg._contracts.jit import frozen
+
+        self.matrix = frozen(np.ascontiguousarray(matrix, dtype=float))
+        self.size = len(matrix)
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        from kernreg._contracts.stored import gather
+
+        out = np.empty((len(rows), len(columns)))
+        gather(self.matrix, rows, columns, out)
+        return out
+
+    def product(self, rows: Array, columns: Array, weights: Array) -> Array:
+        from kernreg._contracts.stored import combine_rows
+
+        return combine_rows(self.matrix, columns, weights, rows)
+
+    def diagonal(self) -> Array:
+        return self.matrix.diagonal().copy()  # type: ignore[no-any-return]
+
+
+class FactoredGram(Gram):
+    """`F diag(signs) F'`. A product goes through the weight vector, so it costs rows x rank."""
+
+    def __init__(self, factor: Array, signs: Array | float = 1.0) -> None:
+        from kernreg._contracts.jit import frozen
+
+        self.factor, self.signs = frozen(np.ascontiguousarray(factor)), signs
+        self.size = len(factor)
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        left = self.factor[rows]
+        if rows is columns and np.ndim(self.signs) == 0:
+            return left @ left.T  # type: ignore[no-any-return]
+        return (left * self.signs) @ self.factor[columns].T  # type: ignore[no-any-return]
+
+    def product(self, rows: Array, columns: Array, weights: Array) -> Array:
+        from kernreg._contracts.stored import combine_rows, dot_rows
+
+        features = np.arange(self.factor.shape[1])
+        direction = combine_rows(self.factor, columns, weights, features) * self.signs
+        step = max(2**18 // max(len(direction), 1), -(-len(rows) // allowed_threads()))
+        parts = spread(
+            lambda span: dot_rows(self.factor, rows[span], direction), spans(len(rows), step)
+        )
+        return np.concatenate([np.empty(0), *parts])
+
+
+class IndexedGram(Gram):
+    """`K[index, index]`. An index may repeat, as in regression; it is still computed once."""
+
+    def __init__(self, base: Gram, index: Array, repeats: bool = False) -> None:
+        self.base, self.index, self.repeats = base, index, repeats
+        self.size, self.cost = len(index), base.cost
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        return self.base.block(self.index[rows], self.index[columns])
+
+    def product(self, rows: Array, columns: Array, weights: Array) -> Array:
+        rows, columns = self.index[rows], self.index[columns]
+        if not self.repeats:
+            return self.base.product(rows, columns, weights)
+        merged = np.bincount(columns, weights, self.base.size)
+        columns = np.flatnonzero(merged)
+        wanted = np.zeros(self.base.size, bool)
+        wanted[rows] = True
+        values = np.empty(self.base.size)
+        values[wanted] = self.base.product(np.flatnonzero(wanted), columns, merged[columns])
+        return values[rows]
+
+    def fast(self) -> Gram:
+        base = self.base.fast()
+        return self if base is self.base else IndexedGram(base, self.index, self.repeats)
+
+
+class ShiftedGram(Gram):
+    """`K + diag(shift)`."""
+
+    def __init__(self, base: Gram, shift: Array) -> None:
+        self.base, self.shift = base, shift
+        self.size, self.cost = base.size, base.cost
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        block = self.base.block(rows, columns)
+        i, j = np.nonzero(rows[:, None] == columns)
+        block[i, j] += self.shift[rows[i]]
+        return block
+
+    def product(self, rows: Array, columns: Array, weights: Array) -> Array:
+        own = self.shift * np.bincount(columns, weights, self.size)
+        return self.base.product(rows, columns, weights) + own[rows]  # type: ignore[no-any-return]
+
+    def fast(self) -> Gram:
+        base = self.base.fast()
+        return self if base is self.base else ShiftedGram(base, self.shift)

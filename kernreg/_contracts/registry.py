@@ -1,0 +1,201 @@
+"""From names to kernels and solvers."""
+
+import contextlib
+import os
+import pkgutil
+import threading
+from typing import TYPE_CHECKING, Any
+
+from kernreg._contracts.discovery import (
+    CORE,
+    Entry,
+    Installed,
+    Kind,
+    discover,
+    normalised,
+    require_name,
+)
+from kernreg._contracts.errors import MissingDependencyError, PluginError, suggest
+
+if TYPE_CHECKING:
+    from kernreg._contracts.kernel import Kernel
+    from kernreg._contracts.solver import Solver
+
+LOCAL = "local"
+KEYWORDS: dict[Kind, str] = {"kernel": "precomputed", "solver": "auto"}
+
+_lock = threading.RLock()
+_installed: Installed | None = None
+local: dict[tuple[Kind, str], Entry] = {}
+# The local registrations of the process that sent us an estimator, still pickled.
+_inherited: dict[tuple[Kind, str], bytes] = {}
+
+
+def installed() -> Installed:
+    """Everything that entry points offer. They are scanned on the first call."""
+    global _installed
+    with _lock:
+        if _installed is None:
+            _installed = Installed()
+            try:
+                discover(_installed)
+            except KeyboardInterrupt:
+                _installed = None
+                raise
+        return _installed
+
+
+def entries(kind: Kind) -> list[Entry]:
+    return [entry for entry in (*installed().entries, *local.values()) if entry.kind == kind]
+
+
+def _claims(kind: Kind, name: str) -> list[Entry]:
+    distribution, _, bare = name.rpartition(":")
+    claims = [entry for entry in entries(kind) if entry.name == bare]
+    if distribution:
+        return [entry for entry in claims if entry.distribution == normalised(distribution)]
+    built_in = [entry for entry in claims if entry.distribution == CORE]
+    return built_in if built_in or name == KEYWORDS[kind] else claims
+
+
+def usable_name(entry: Entry) -> str:
+    """The bare name if it leads to this entry alone, else `distribution:name`."""
+    return entry.name if _claims(entry.kind, entry.name) == [entry] else entry.qualified
+
+
+def find(kind: Kind, name: str) -> type[Any]:
+    """Return the class behind a name, or say exactly why there is none."""
+    if not isinstance(name, str):
+        raise PluginError(f"The name of a {kind} is a string, not {name!r}.")
+    claims = _claims(kind, name)
+    if len(claims) == 1:
+        return load(claims[0])
+    if claims:
+        choices = " or ".join(sorted(repr(entry.qualified) for entry in claims))
+        raise PluginError(f"The {kind} name {name!r} is claimed more than once. Use {choices}.")
+    distribution, _, bare = name.rpartition(":")
+    if (kind, bare) in _inherited and distribution in ("", LOCAL):
+        import cloudpickle
+
+        return load(Entry(kind, bare, cloudpickle.loads(_inherited[kind, bare]), LOCAL))
+    failures = installed().failures
+    for failure in failures:
+        if failure.name == bare or failure.distribution == normalised(distribution):
+            raise _unusable(kind, name, failure.distribution, failure.error) from failure.error
+    broken = "".join(f" {failure}." for failure in failures)
+    raise PluginError(
+        f"Unknown {kind} {name!r}. {suggest(name, _names(kind))} "
+        f"If a plugin provides it, install that plugin.{broken}"
+    )
+
+
+def load(entry: Entry) -> type[Any]:
+    """Import an entry's class, and check that it is what it claims to be."""
+    from kernreg._contracts.kernel import Kernel
+    from kernreg._contracts.solver import Solver
+
+    base = Kernel if entry.kind == "kernel" else Solver
+    try:
+        cls = pkgutil.resolve_name(entry.target) if isinstance(entry.target, str) else entry.target
+    except Exception as error:
+        raise _unusable(entry.kind, entry.name, entry.distribution, error) from error
+    if not (isinstance(cls, type) and issubclass(cls, base)):
+        raise PluginError(
+            f"The {entry.kind} {entry.name!r} must be a subclass of kernreg.{base.__name__}, "
+            f"but {cls!r} was registered."
+        )
+    return cls
+
+
+def _unusable(kind: Kind, name: str, distribution: str, error: BaseException) -> PluginError:
+    if isinstance(error, ModuleNotFoundError):
+        return missing_dependency(f"The {kind} {name!r} of {distribution}", error)
+    return PluginError(
+        f"The {kind} {name!r} comes from {distribution}, which is broken and failed to load: "
+        f"{type(error).__name__}: {error}. Repair or uninstall that plugin."
+    )
+
+
+def missing_dependency(who: str, error: ModuleNotFoundError) -> MissingDependencyError:
+    return MissingDependencyError(
+        f"{who} needs the module {error.name or str(error)!r}, which is not installed. "
+        "Install the package that provides it."
+    )
+
+
+def name_of(kind: Kind, cls: type) -> str | None:
+    """The name under which a class is registered, if any. It imports no plugin to find out."""
+    path = f"{cls.__module__}:{cls.__qualname__}"
+    same = (entry for entry in entries(kind) if entry.target is cls or entry.target == path)
+    return next((usable_name(entry) for entry in same), None)
+
+
+def _names(kind: Kind) -> list[str]:
+    return sorted({usable_name(entry) for entry in entries(kind)})
+
+
+def _create(kind: Kind, name: str, params: dict[str, Any]) -> Any:
+    cls = find(kind, name)
+    cls._require_known(params)
+    try:
+        return cls(**params)
+    except TypeError as error:
+        raise cls._error(f"The {kind} {name!r} could not be created: {error}") from error
+
+
+def register(kind: Kind, name: str, cls: type | str) -> None:
+    require_name(name)
+    if name == KEYWORDS[kind] or any(e.distribution == CORE for e in _claims(kind, name)):
+        raise PluginError(f"The {kind} name {name!r} is reserved for a built-in. Choose another.")
+    entry = Entry(kind, name, cls, LOCAL)
+    if not isinstance(cls, str):
+        load(entry)
+    local[kind, name] = entry
+
+
+def export_local() -> tuple[int, dict[tuple[Kind, str], bytes]] | None:
+    """Pack this process's own registrations, to travel with an estimator to a worker."""
+    if not local and not _inherited:
+        return None
+    import cloudpickle
+
+    packed = dict(_inherited)
+    for key, entry in local.items():
+        with contextlib.suppress(Exception):  # The worker says so if it needs this one.
+            packed[key] = cloudpickle.dumps(entry.target)
+    return os.getpid(), packed
+
+
+def inherit(pid: int, packed: dict[tuple[Kind, str], bytes]) -> None:
+    if pid != os.getpid():
+        _inherited.update(packed)
+
+
+def list_kernels() -> list[str]:
+    """Return the names of all kernels, sorted."""
+    return _names("kernel")
+
+
+def list_solvers() -> list[str]:
+    """Return the names of all solvers, sorted."""
+    return _names("solver")
+
+
+def get_kernel(name: str, /, **params: Any) -> "Kernel":
+    """Return a new kernel by its name, or by `distribution:name`."""
+    return _create("kernel", name, params)  # type: ignore[no-any-return]
+
+
+def get_solver(name: str, /, **params: Any) -> "Solver":
+    """Return a new solver by its name, or by `distribution:name`."""
+    return _create("solver", name, params)  # type: ignore[no-any-return]
+
+
+def register_kernel(name: str, cls: "type[Kernel] | str") -> None:
+    """Register a kernel class in this process. Doing so again under one name replaces it."""
+    register("kernel", name, cls)
+
+
+def register_solver(name: str, cls: "type[Solver] | str") -> None:
+    """Register a solver class in this process. Doing so again under one name replaces it."""
+    register("solver", name, cls)
