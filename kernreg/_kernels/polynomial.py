@@ -1,0 +1,178 @@
+"""Powers of the inner product <x, z>, which conjugates z for complex samples."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from kernreg._contracts.errors import KernelError
+from kernreg._contracts.formula import DotProductKernel, formula_argument
+from kernreg._contracts.samples import Array, Samples, as_samples, densified, is_complex, moments
+from kernreg._kernels.checks import require_gamma
+
+# Up to here, a whole power is a fixed product of squares, which vectorises.
+SMALL_DEGREE = 8
+
+
+def inner_products(X: Samples, Z: Samples) -> Array:
+    return np.asarray(densified(X @ Z.conj().T))
+
+
+@dataclass
+class Linear(DotProductKernel):
+    """<x, z>"""
+
+    @staticmethod
+    def formula(dot: float) -> float:
+        return dot
+
+    def gram(self, X: Samples, Z: Samples) -> Array:
+        X, Z = as_samples(X), as_samples(Z)
+        return inner_products(X, Z) if is_complex(X) or is_complex(Z) else super().gram(X, Z)
+
+    @property
+    def valid(self) -> bool:
+        return True
+
+    def feature_dimension(self, n_features: int) -> float:
+        return n_features
+
+
+@dataclass
+class Fidelity(DotProductKernel):
+    """|<x, z>|^2, which ignores each sample's global phase"""
+
+    @staticmethod
+    def formula(dot: float) -> float:
+        return dot * dot
+
+    def gram(self, X: Samples, Z: Samples) -> Array:
+        X, Z = as_samples(X), as_samples(Z)
+        if is_complex(X) or is_complex(Z):
+            return np.abs(inner_products(X, Z)) ** 2  # type: ignore[no-any-return]
+        return super().gram(X, Z)
+
+    @property
+    def valid(self) -> bool:
+        return True
+
+
+def _small_power(
+    dot: float, gamma: float, coef0: float, _one: float, _two: float, _four: float
+) -> float:
+    t = gamma * dot + coef0
+    square = t * t
+    return (t if _one else 1) * (square if _two else 1) * (square * square if _four else 1)
+
+
+def _half_power(
+    dot: float, gamma: float, coef0: float, _one: float, _two: float, _four: float
+) -> float:
+    """The 1/2 trick: the real part is exactly 0 on negative bases, as cos(pi / 2) is not."""
+    t = gamma * dot + coef0
+    t = 0 if t < 0 else t
+    square = t * t
+    whole = (t if _one else 1) * (square if _two else 1) * (square * square if _four else 1)
+    return whole * math.sqrt(t)
+
+
+def _any_power(dot: float, gamma: float, coef0: float, degree: float, _cosine: float) -> float:
+    t = gamma * dot + coef0
+    if t < 0 and _cosine == 0:
+        return 0
+    return math.pow(abs(t), degree) * (_cosine if t < 0 else 1)
+
+
+@dataclass
+class Polynomial(DotProductKernel):
+    """(gamma <x, z> + coef0)^degree, for any real degree from 0 up
+
+    A fractional power of a negative base t is complex, with real part |t|^degree cos(pi degree).
+    With `center`, `fit` learns the `mean` that is then subtracted from every sample.
+    """
+
+    degree: float = 3
+    gamma: float | str = 1.0
+    coef0: float = 1.0
+    center: bool = False
+    mean: Array | None = field(default=None, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        require_gamma(self)
+        self._require_number("degree", 0)
+        self._require_number("coef0")
+        if not isinstance(self.center, bool | np.bool_):
+            raise KernelError(f"center must be True or False, not {self.center!r}.")
+
+    def gram(self, X: Samples, Z: Samples) -> Array:
+        X, Z = as_samples(X), as_samples(Z)
+        if is_complex(X) or is_complex(Z):
+            if not self._whole:
+                raise KernelError(
+                    f"Complex samples need a whole degree, not {self.degree}: a fractional power "
+                    "has a branch cut. Use a whole degree, or the fidelity kernel."
+                )
+            with np.errstate(over="ignore", invalid="ignore"):
+                return self._bases(X, Z) ** int(self.degree)
+        real = super().gram(X, Z)
+        if self._whole:
+            return real
+        depth = np.maximum(-self._bases(X, Z), 0)
+        if not depth.any():
+            return real
+        values = real.astype(complex)
+        with np.errstate(over="ignore"):
+            np.power(depth, self.degree, out=values.imag, where=depth > 0)
+        values.imag *= math.sin(math.pi * self.degree)
+        return values
+
+    def fit(self, X: Samples, sample_weight: Array | None = None) -> Self:
+        if not self.center:
+            return super().fit(X, sample_weight)
+        mean, variance = moments(as_samples(X), sample_weight)
+        gamma = float(1 / (variance.sum() or 1)) if self.gamma == "scale" else self.gamma
+        return DotProductKernel.fit(self._replace(mean=mean, gamma=gamma), X, sample_weight)
+
+    @property
+    def valid(self) -> bool | None:
+        if self.degree == 0 or (self._whole and self.coef0 >= 0):
+            return True
+        # Degree 1 with a negative coef0 is still conditionally PSD.
+        return None if self.degree == 1 or self.gamma == 0 else False
+
+    def feature_dimension(self, n_features: int) -> float:
+        if not self._whole:
+            return math.inf
+        homogeneous = self.coef0 == 0
+        return math.comb(n_features + int(self.degree) - homogeneous, int(self.degree))
+
+    @property
+    def _whole(self) -> bool:
+        return float(self.degree).is_integer()
+
+    # The binary digits of the degree.
+    _one = property(lambda self: int(self.degree) & 1)
+    _two = property(lambda self: int(self.degree) & 2)
+    _four = property(lambda self: int(self.degree) & 4)
+
+    @property
+    def _cosine(self) -> float:
+        return 0.0 if self.degree % 1 == 0.5 else math.cos(math.pi * (self.degree % 2))
+
+    def _formula(self) -> Callable[..., float]:
+        if self.degree >= SMALL_DEGREE or self.degree % 0.5:
+            return _any_power
+        return _small_power if self._whole else _half_power
+
+    def _origin(self) -> Array | None:
+        if self.center and self.mean is None:
+            raise KernelError("With center=True, call fit(X) first, which learns the mean.")
+        return self.mean if self.center else None
+
+    def _bases(self, X: Samples, Z: Samples) -> Array:
+        origin = self._origin()
+        if origin is not None:
+            X, Z = densified(X) - origin, densified(Z) - origin
+        return formula_argument(self, "gamma") * inner_products(X, Z) + self.coef0
