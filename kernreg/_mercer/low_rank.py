@@ -1,0 +1,89 @@
+"""The Nystroem approximation for indefinite kernels, in memory of rows x landmarks.
+
+With landmark columns B and landmark block W, the approximation is B pinv(W) B'. It is
+diagonalised, so that each policy acts on its eigenvalues as it would on the whole matrix's.
+"""
+
+import numpy as np
+
+from kernreg._contracts.gram import FactoredGram, Gram, ShiftedGram
+from kernreg._contracts.samples import Array, spans
+from kernreg._contracts.threads import spread
+from kernreg._mercer.repair import Repaired, spectral_factors
+
+DEFAULT_RANK = 500
+# Directions below this share of the largest eigenvalue are rounding, which an inverse magnifies.
+CUTOFF = 1e-11
+SLAB = 1024
+
+
+def approximate(
+    gram: Gram, weights: Array, rank: int, policy: str, seed: int, centre: bool, eps: float
+) -> tuple[Repaired, bool]:
+    """Return the matrix to train on, and whether it is PSD.
+
+    With `centre`, the mean is taken out in feature space first. That changes no problem whose
+    signed variables sum to 0, and it leaves a conditionally PSD kernel nothing to repair.
+    """
+    share = weights / weights.sum()
+    landmarks = np.sort(np.random.default_rng(seed).choice(gram.size, rank, False, share))
+    values, vectors = _significant(gram.block(landmarks, landmarks), max(CUTOFF, eps))
+    to_features, signs = vectors / np.sqrt(np.abs(values)), np.sign(values)
+    slabs = list(spans(gram.size, SLAB))
+    features = np.empty((gram.size, len(values)))
+
+    def fill(span: slice) -> None:
+        features[span] = gram.block(gram.everything[span], landmarks) @ to_features
+
+    spread(fill, slabs)
+    mean = share @ features if centre else np.zeros(len(values))
+    features -= mean
+    if policy != "keep" and (signs < 0).any():
+        rotation, eigenvalues = _diagonalise(features, signs, weights)
+        factors = np.sign(eigenvalues) * (
+            1 if policy == "shift" else spectral_factors(eigenvalues, policy)
+        )
+        rotation, signs = rotation * np.abs(factors), np.where(factors < 0, -1.0, 1.0)
+        # Columns that were dropped stay as zeros, so that the features turn in place.
+        missing = len(values) - len(signs)
+        rotation, signs = (
+            np.pad(rotation, ((0, 0), (0, missing))),
+            np.append(signs, np.ones(missing)),
+        )
+
+        def turn(span: slice) -> None:
+            features[span] = features[span] @ rotation
+
+        spread(turn, slabs)
+        to_features, mean = to_features @ rotation, mean @ rotation
+    definite = bool((signs > 0).all())
+    factored = FactoredGram(features, 1.0 if definite else signs)
+
+    def expand(beta: Array) -> tuple[Array, float]:
+        direction = signs * (beta @ factored.factor)
+        coefficients = np.zeros(len(beta))
+        coefficients[landmarks] = to_features @ direction
+        return coefficients, -float(mean @ direction)
+
+    if policy == "shift" and not definite:
+        return Repaired(ShiftedGram(factored, -eigenvalues[0] / weights), expand), True
+    return Repaired(factored, expand), definite
+
+
+def _significant(matrix: Array, cutoff: float) -> tuple[Array, Array]:
+    values, vectors = np.linalg.eigh(matrix)
+    keep = np.abs(values) > cutoff * np.abs(values).max(initial=0)
+    return values[keep], vectors[:, keep]
+
+
+def _diagonalise(features: Array, signs: Array, weights: Array) -> tuple[Array, Array]:
+    """Return T and e, such that W^1/2 F T is V |e|^1/2 where W^1/2 F S F' W^1/2 = V e V'."""
+    moments = np.zeros((len(signs), len(signs)))
+    for span in spans(len(features), 8 * SLAB):
+        weighted = features[span] * np.sqrt(weights[span, None])
+        moments += weighted.T @ weighted
+    # R'R = F'WF, as from a QR of the weighted features, without a second copy of them.
+    lengths, axes = np.linalg.eigh(moments)
+    R = np.sqrt(np.maximum(lengths, 0))[:, None] * axes.T
+    eigenvalues, P = _significant((R * signs) @ R.T, CUTOFF / 100)
+    return (signs[:, None] * R.T) @ P / np.sqrt(np.abs(eigenvalues)), eigenvalues

@@ -1,0 +1,114 @@
+"""A kernel on one data set: where the check and the solvers get their matrices."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from kernreg._contracts.errors import KernelError
+from kernreg._contracts.evaluator import TILE_ENTRIES, Evaluator
+from kernreg._contracts.formula import FormulaKernel
+from kernreg._contracts.gram import DenseGram, Gram, KernelGram
+from kernreg._contracts.kernel import Kernel
+from kernreg._contracts.samples import Array, Samples, count, precision, spans, take
+from kernreg._contracts.threads import spread
+from kernreg._mercer.matrix import EPS, Examined, examine, structure_of
+from kernreg._mercer.report import MercerReport, Verdict, Witness
+
+# Up to this many rows, the whole matrix is checked and repairs are exact: both take an
+# eigendecomposition, which is cubic.
+EXACT_ROWS = 2500
+SAMPLE_ROWS = 1000
+
+
+class Source:
+    """`labels` are the rows' numbers in the user's data; `eps` is the rounding unit of X."""
+
+    def __init__(
+        self, kernel: Kernel, X: Samples, labels: Array | None = None, eps: float = EPS
+    ) -> None:
+        self.kernel, self.X, self.size = kernel, X, count(X)
+        self.labels = np.arange(self.size) if labels is None else labels
+        self.eps = eps if kernel._pairwise else EPS
+
+    @cached_property
+    def gram(self) -> Gram:
+        if self.kernel._pairwise:
+            return DenseGram(self._given.real)
+        return KernelGram.of(self.kernel._evaluator(self.X), self.X)
+
+    def examine(self, rows: Array, most: int, sample: int, seed: int) -> Examined:
+        """Check the matrix of `rows`; if there are over `most`, that of a seeded `sample`."""
+        exhaustive = len(rows) <= most
+        if not exhaustive:
+            if self.kernel._pairwise and isinstance(self._structure, MercerReport):
+                return Examined(self._structure)
+            rows = rows[np.sort(np.random.default_rng(seed).choice(len(rows), sample, False))]
+        examined = examine(self._own_values(rows), self.labels[rows], self.eps)
+        report = replace(examined.report, exhaustive=exhaustive)
+        if report.witness and not self.kernel._pairwise:
+            report = replace(report, witness=Witness(take(self.X, rows), report.witness.vector))
+        passed = report.verdict in (Verdict.PSD, Verdict.CONDITIONALLY_PSD)
+        if self.kernel.valid is False and not exhaustive and passed:
+            detail = "The kernel declares itself invalid, and a sample cannot clear it."
+            report = replace(report, verdict=Verdict.INDEFINITE, detail=detail)
+        if self.kernel.valid and report.verdict is Verdict.INDEFINITE:
+            detail = f"The kernel declares itself valid, but it is not. {report.detail}"
+            report = replace(report, detail=detail.strip())
+        return replace(examined, report=report)
+
+    def require_repeatable(self) -> None:
+        """Refuse a kernel whose values change from call to call: it has no fixed matrix."""
+        if self.kernel._pairwise or isinstance(self.kernel, FormulaKernel):
+            return
+        evaluator, encoded = self._general
+        rows = np.arange(self.size)[:: -(-self.size // 6)]
+        first, second = (
+            evaluator.own_values(take(encoded, rows), take(encoded, rows)) for _ in range(2)
+        )
+        if not (np.isfinite(first).all() and np.isfinite(second).all()):
+            return  # The Mercer check names the rows.
+        difference = np.abs(1.0 * first - second).max()
+        if difference > precision(first) ** (2 / 3) * np.abs(first).max():
+            raise KernelError(
+                f"{self.kernel!r} gave other values when asked again (by {difference:.3g}), so "
+                "there is no fixed matrix to solve for. Wrap a noisy kernel in kernreg.Cached."
+            )
+
+    def _own_values(self, rows: Array) -> Array:
+        if self.kernel._pairwise:
+            return self._given if len(rows) == self.size else self._given[np.ix_(rows, rows)]
+        if self.size <= EXACT_ROWS and len(rows) < self.size and not self.kernel._proven:
+            return self._whole[np.ix_(rows, rows)]  # Class pairs share one evaluation.
+        return self._evaluate(rows)
+
+    def _evaluate(self, rows: Array) -> Array:
+        evaluator, encoded = self._general
+        columns = take(encoded, rows)
+
+        def slab(span: slice) -> Array:
+            return evaluator.own_values(take(encoded, rows[span]), columns)
+
+        return np.vstack(spread(slab, spans(len(rows), max(64, 4 * TILE_ENTRIES // len(rows)))))
+
+    @cached_property
+    def _general(self) -> tuple[Evaluator, Any]:
+        """The route through `gram`, which alone gives complex values. `prepare` runs once."""
+        gram = self.gram
+        if isinstance(gram, KernelGram) and type(gram.evaluator) is Evaluator:
+            return gram.evaluator, gram.encoded
+        evaluator = Evaluator(self.kernel)
+        return evaluator, evaluator.encode(self.X)
+
+    @cached_property
+    def _whole(self) -> Array:
+        return self._evaluate(np.arange(self.size))
+
+    @cached_property
+    def _given(self) -> Array:
+        return self.kernel._own_values(self.X)
+
+    @cached_property
+    def _structure(self) -> str | MercerReport:
+        return structure_of(self._given, self.eps, self.labels)
