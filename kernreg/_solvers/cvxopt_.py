@@ -1,0 +1,94 @@
+"""cvxopt, an interior-point method. It is GPL, so it is imported only when it solves."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+
+from kernreg._contracts.problem import Problem
+from kernreg._contracts.samples import Array
+from kernreg._contracts.solver import Options, Solution, Solver
+
+
+@dataclass
+class Cvxopt(Solver):
+    """A primal-dual path-following method, tightened until the polished answer meets `tol`.
+
+    Parameters
+    ----------
+    reltol : float
+        cvxopt's relative duality gap for the first attempt.
+    """
+
+    reltol: float = 1e-10
+
+    def solve(self, problem: Problem, options: Options) -> Solution:
+        from cvxopt import matrix, solvers, spmatrix
+
+        n, bounded = len(problem.p), np.isfinite(problem.upper)
+        G = sparse.vstack([-sparse.eye(n), sparse.eye(n, format="csr")[bounded]], format="coo")
+        h = np.concatenate([np.zeros(n), problem.upper[bounded]])
+        Q = problem.Q.dense()
+        newton = _NewtonSystem(Q, G.tocsr(), problem.A, options)
+        inequalities = spmatrix(G.data.tolist(), G.row.tolist(), G.col.tolist(), G.shape)
+        data = [matrix(Q), matrix(problem.p), inequalities, *map(matrix, (h, problem.A, problem.b))]
+        attempts = []
+        for reltol in (self.reltol, 1e-15):
+            # The default abstol calls wrong answers optimal when kernel values are large.
+            settings = {"abstol": 1e-30, "reltol": reltol, "maxiters": 100, "refinement": 1}
+            result = solvers.qp(
+                *data, kktsolver=newton, options=settings | {"show_progress": False}
+            )
+            alpha = np.array(result["x"]).ravel()
+            if newton.limit or not np.isfinite(alpha).all():
+                return Solution(alpha, newton.n_iter, True, newton.limit or result["status"])
+            alpha = problem.polish(alpha, np.array(result["y"]))
+            certificate = problem.certify(alpha, options.tol)
+            if certificate.converged:
+                return Solution(alpha, newton.n_iter, status=result["status"])
+            attempts.append((certificate.objective, alpha))
+            if result["status"] != "optimal":
+                break
+        alpha = max(attempts, key=lambda attempt: attempt[0])[1]
+        return Solution(alpha, newton.n_iter, True, result["status"])
+
+
+@dataclass
+class _NewtonSystem:
+    """cvxopt's `kktsolver`. It is also the only place where an iteration can be stopped."""
+
+    Q: Array
+    G: Any
+    A: Array
+    options: Options
+    n_iter: int = -1  # The first call finds the starting point.
+    limit: str | None = None
+
+    def __call__(self, scaling: dict[str, Any]) -> Callable[[Any, Any, Any], None]:
+        d = np.array(scaling["d"]).ravel()
+        if self.n_iter > 0 and (d != 1).any():
+            self.limit = self.options.limit_reached(self.n_iter)
+        if self.limit or not 1e-100 < d.min() <= d.max() < 1e100:
+            raise ArithmeticError  # cvxopt then returns its current point.
+        self.n_iter += 1
+        self.options.progress(self.n_iter, np.nan)
+        # The ridge covers rounding in a singular Q; cvxopt's refinement takes it out again.
+        H = self.Q.copy()
+        H.flat[:: len(H) + 1] += abs(self.G).T @ d**-2 + 1e-15 * np.trace(np.abs(self.Q))
+        try:
+            factor = linalg.cho_factor(H.T, overwrite_a=True, check_finite=False)
+            across = linalg.cho_solve(factor, self.A.T, check_finite=False)
+            inverse = np.linalg.inv(self.A @ across)
+        except linalg.LinAlgError as error:
+            raise ArithmeticError from error
+
+        def solve(*vectors: Any) -> None:
+            x, y, z = (np.asarray(vector)[:, 0] for vector in vectors)
+            free = linalg.cho_solve(factor, x + self.G.T @ (z / d**2), check_finite=False)
+            y[:] = inverse @ (self.A @ free - y)
+            x[:] = free - across @ y
+            z[:] = (self.G @ x - z) / d
+
+        return solve

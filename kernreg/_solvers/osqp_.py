@@ -1,0 +1,101 @@
+"""OSQP, an operator-splitting method."""
+
+import os
+import threading
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from kernreg._contracts.errors import UnsolvableError
+from kernreg._contracts.problem import Problem
+from kernreg._contracts.solver import Capabilities, Options, Solution, Solver
+
+# OSQP swaps the SIGINT handler while it solves; overlapping solves would never restore it.
+_solving = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: globals().update(_solving=threading.Lock()))
+
+
+@dataclass
+class OSQP(Solver):
+    """ADMM on a sparse factorisation, tightened until the polished answer meets `tol`.
+
+    Parameters
+    ----------
+    eps : float
+        OSQP's own tolerance for the first attempt.
+    patience : int
+        The iterations after which it gives up, unless `max_iter` is set.
+    """
+
+    eps: float = 1e-5
+    patience: int = 100_000
+
+    capabilities = Capabilities(warm_start=True)
+
+    def solve(self, problem: Problem, options: Options) -> Solution:
+        import osqp
+
+        Status = osqp.SolverStatus
+        model = _set_up(osqp.OSQP(), problem)
+        if options.start is not None:
+            model.warm_start(x=options.start)
+        most = self.patience if options.max_iter is None else max(options.max_iter, 1)
+        burst = 50 * int(np.clip(1e6 / len(problem.p) ** 2, 1, 10))
+        eps, n_iter, next_polish = self.eps, 0, 1000.0
+        best, best_objective = None, -np.inf
+        while True:
+            model.update_settings(eps_abs=eps, eps_rel=eps, max_iter=min(burst, most - n_iter))
+            with _solving:
+                result = model.solve(raise_error=False)
+            status, n_iter = result.info.status_val, n_iter + max(result.info.iter, 1)
+            if status == Status.OSQP_SIGINT:
+                raise KeyboardInterrupt
+            if status == Status.OSQP_DUAL_INFEASIBLE:
+                raise UnsolvableError("OSQP found the objective unbounded.")
+            alpha, solved = np.array(result.x, dtype=float), status == Status.OSQP_SOLVED
+            if status == Status.OSQP_NON_CVX or not np.isfinite(alpha).all():
+                return Solution(np.full_like(alpha, np.nan), n_iter, status=result.info.status)
+            limit = options.limit_reached(n_iter)
+            exhausted = n_iter >= most or (solved and eps < 1e-13)
+            if solved or (not limit and (exhausted or n_iter >= next_polish)):
+                next_polish = 1.5 * n_iter
+                alpha = problem.polish(alpha, result.y[: len(problem.b)])
+                certificate = problem.certify(alpha, options.tol)
+                if certificate.converged:
+                    return Solution(alpha, n_iter, status="solved")
+                if certificate.objective > best_objective:
+                    best, best_objective = alpha, certificate.objective
+            if limit or exhausted:
+                alpha = alpha if best is None else best
+                return Solution(alpha, n_iter, True, limit or result.info.status)
+            print(
+                n_iter,
+                result.info.status,
+                result.info.rho_estimate,
+                result.info.rho_updates,
+                result.info.prim_res,
+                result.info.dual_res,
+                result.info.obj_val,
+            ) if os.environ.get("DBG") else 0
+            options.progress(n_iter, result.info.dual_res)
+            eps /= 10 if solved else 1
+
+
+def _set_up(model: Any, problem: Problem) -> Any:
+    n = len(problem.p)
+    model.setup(
+        P=sparse.csc_matrix(np.triu(problem.Q.dense())),  # Exact zeros are not stored.
+        q=problem.p,
+        A=sparse.csc_matrix(sparse.vstack([problem.A, sparse.eye(n)])),
+        l=np.concatenate([problem.b, np.zeros(n)]),
+        u=np.concatenate([problem.b, problem.upper]),
+        verbose=False,
+        scaling=0,  # The core has rescaled, and OSQP's own scaling stalls polynomial kernels.
+        polishing=False,  # It can fail and return zeros while the status says "solved".
+        eps_prim_inf=1e-30,  # These problems are always feasible.
+        eps_dual_inf=1e-12 if np.isinf(problem.upper).any() else 1e-30,
+    )
+    return model
