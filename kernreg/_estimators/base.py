@@ -1,0 +1,308 @@
+"""What all five estimators share: the way from data to a certified model, and back to values."""
+
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from kernreg._contracts import registry
+from kernreg._contracts.certificate import combined
+from kernreg._contracts.errors import IndefiniteKernelWarning, InputError
+from kernreg._contracts.gram import IndexedGram
+from kernreg._contracts.problem import Problem
+from kernreg._contracts.samples import Array, Samples, take
+from kernreg._contracts.solver import Options
+from kernreg._contracts.threads import allowed_threads, serial_blas, spread, using_threads
+from kernreg._estimators import settings
+from kernreg._estimators.data import Dataset, read_dataset, read_samples
+from kernreg._estimators.expansion import Expansion
+from kernreg._estimators.fitting import Outcome, solve_formulation
+from kernreg._estimators.formulations import Formulation
+from kernreg._estimators.progress import watching
+from kernreg._estimators.routing import Backend, choose_backend, require_room
+from kernreg._estimators.training import (
+    DeferredReport,
+    Plan,
+    describe_violation,
+    prepare,
+    worst,
+)
+from kernreg._kernels.polynomial import Linear
+from kernreg._mercer.report import MercerReport, Verdict
+from kernreg._mercer.source import Source
+
+BLAS_THREADS_FROM = 1000
+
+
+# A dataclass writes the keyword-only constructor that scikit-learn asks for.
+@dataclass(kw_only=True, repr=False, eq=False)
+class BaseSVM(BaseEstimator):  # type: ignore[misc]
+    kernel: Any = "rbf"
+    degree: float = 3
+    gamma: float | str = "scale"
+    coef0: float = 0.0
+    shrinking: bool = True
+    tol: float = 1e-3
+    cache_size: float = 200
+    verbose: bool | int = False
+    max_iter: int = -1
+    kernel_params: dict[str, Any] | None = None
+    solver: Any = "auto"
+    indefinite: str = "auto"
+    rank: int | None = None
+    random_state: Any = None
+    time_limit: float | None = None
+    warm_start: bool = False
+    n_jobs: int | None = None
+
+    _has_target: ClassVar[bool] = True
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Train on X and y. A row of weight 0 is left out, and a whole weight repeats a row."""
+        began, before = time.monotonic(), dict(vars(self))
+        try:
+            with using_threads(self._threads()):
+                data, formulations, backend, source = self._pose(X, y, sample_weight)
+                # BLAS's own threads pay only for large factorisations.
+                alone = len(data.rows) < BLAS_THREADS_FROM or allowed_threads() == 1
+                with serial_blas() if alone else nullcontext():
+                    self._train(data, formulations, backend, source, began)
+        except BaseException:  # A failed or interrupted fit leaves the earlier model whole.
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+        self._warn()
+        return self
+
+    def build_problem(self, X: Any, y: Any = None, sample_weight: Any = None) -> Problem:
+        """Return the dual QP that `fit` would solve, checked and repaired, without solving it."""
+        twin = type(self)(**self.get_params(deep=False))
+        with using_threads(twin._threads()):
+            data, (formulation, *others), backend, source = twin._pose(X, y, sample_weight)
+            if others:
+                raise InputError("build_problem takes two classes. Pass the rows of one pair.")
+            training = prepare(
+                source, formulation.rows, data.weights, twin._plan(formulation, backend)
+            )
+        gram = training.matrix.gram
+        if len(data.rows) < data.total:  # Rows of weight 0 stay, as variables fixed at 0.
+            gram = IndexedGram(gram, data.widened(gram.everything), repeats=True)
+            formulation = replace(
+                formulation,
+                signs=np.where(data.widened(formulation.signs) < 0, -1.0, 1.0),
+                p=data.widened(formulation.p),
+                upper=data.widened(formulation.upper),
+            )
+        return formulation.problem(gram, training.convex, self.tol)
+
+    @property
+    def mercer_(self) -> MercerReport:
+        """The Mercer report of the worst class pair, with the repair that was applied."""
+        check_is_fitted(self)
+        report = self._mercer
+        report = report.report if isinstance(report, DeferredReport) else report
+        return report if report.rank == self.rank_ else replace(report, rank=self.rank_)
+
+    @property
+    def coef_(self) -> Any:
+        """The weight vectors, for the linear kernel."""
+        check_is_fitted(self)
+        if type(self.kernel_) is not Linear:
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        return self._like_input(self._expansion.weight_vectors.copy())
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_expansion")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        params = self.kernel_params if isinstance(self.kernel_params, dict) else {}
+        named = isinstance(self.kernel, str) and "precomputed" in (
+            self.kernel,
+            params.get("metric"),
+        )
+        tags.input_tags.pairwise = named or getattr(self.kernel, "_pairwise", False)
+        tags.input_tags.sparse = not tags.input_tags.pairwise
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        # An unfitted estimator may be on its way to a worker that has not seen our notebook.
+        carried = None if self.__sklearn_is_fitted__() else registry.export_local()
+        return dict(super().__getstate__(), **({"_registered": carried} if carried else {}))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_registered" in state:
+            registry.inherit(*state.pop("_registered"))
+        super().__setstate__(state)
+
+    def _read_target(self, y: Array) -> Array:
+        raise NotImplementedError
+
+    def _formulate(self, data: Dataset) -> list[Formulation]:
+        raise NotImplementedError
+
+    def _arrange(
+        self, data: Dataset, formulations: Sequence[Formulation], outcomes: Sequence[Outcome]
+    ) -> tuple[Array, Array, Array, Array]:
+        """The support's rows in `data`, its size by class, its coefficients, and the intercepts."""
+        (outcome,) = outcomes
+        support = np.flatnonzero(outcome.coefficients)
+        sizes = np.array([len(support)])
+        return support, sizes, outcome.coefficients[None, support], np.array([outcome.intercept])
+
+    def _threads(self) -> int:
+        settings.check_arguments(self)
+        return settings.count_threads(self.n_jobs)
+
+    def _pose(
+        self, X: Any, y: Any, sample_weight: Any
+    ) -> tuple[Dataset, list[Formulation], Backend, Source]:
+        """Everything that can be refused without calling the kernel is refused first."""
+        kernel = settings.choose_kernel(self)
+        data = read_dataset(self, kernel, X, y, sample_weight)
+        formulations, backend = self._formulate(data), choose_backend(self.solver, self.shrinking)
+        require_room(backend, max(len(formulation.p) for formulation in formulations))
+        kernel = settings.fit_kernel(self, kernel, data.X, data.weights)
+        source = Source(kernel, data.X, data.rows, data.eps)
+        source.require_repeatable()
+        return data, formulations, backend, source
+
+    def _plan(self, formulation: Formulation, backend: Backend) -> Plan:
+        seed, dense = settings.seed_from(self.random_state), backend.solver.capabilities.needs_dense
+        return Plan(self.indefinite, self.rank, seed, dense, formulation.balanced)
+
+    def _train(
+        self,
+        data: Dataset,
+        formulations: list[Formulation],
+        backend: Backend,
+        source: Source,
+        began: float,
+    ) -> None:
+        plan = self._plan(formulations[0], backend)
+        deadline = None if self.time_limit is None else began + self.time_limit
+        options = Options(self.tol, None if self.max_iter == -1 else int(self.max_iter), deadline)
+        starts = self._starts(formulations)
+        # Pairs that run side by side share the cache, and a dense backend's memory is for one.
+        side_by_side = 1 if plan.dense else min(allowed_threads(), len(formulations))
+
+        with watching(bool(self.verbose), len(formulations), self.tol) as reporter:
+
+            def solve(number: int) -> Outcome:
+                formulation, report = formulations[number], reporter(number)
+                training = prepare(source, formulation.rows, data.weights[formulation.rows], plan)
+                own = replace(options, start=starts[number], progress=report)
+                cache_size = self.cache_size / side_by_side
+                outcome = solve_formulation(formulation, training, backend, own, cache_size)
+                report(outcome.n_iter, outcome.certificate.kkt_gap)
+                return outcome
+
+            numbers = range(len(formulations))
+            outcomes = spread(solve, numbers) if side_by_side > 1 else list(map(solve, numbers))
+        self._adopt(data, formulations, source, outcomes, plan.seed)
+
+    def _starts(self, formulations: Sequence[Formulation]) -> list[Array | None]:
+        """The last solution, carried over to the new bounds."""
+        last = getattr(self, "_solutions", []) if self.warm_start else []
+        if [len(alpha) for alpha, _ in last] != [len(each.p) for each in formulations]:
+            return [None] * len(formulations)
+        return [each.carry_over(*before) for each, before in zip(formulations, last, strict=True)]
+
+    def _adopt(
+        self,
+        data: Dataset,
+        formulations: Sequence[Formulation],
+        source: Source,
+        outcomes: Sequence[Outcome],
+        seed: int,
+    ) -> None:
+        """Set the fitted attributes."""
+        kernel = source.kernel
+        support, sizes, coefficients, intercepts = self._arrange(data, formulations, outcomes)
+        vectors = np.empty((0, 0)) if kernel._pairwise else take(data.X, support)
+        support, sizes = data.rows[support].astype(np.int32), sizes.astype(np.int32)
+        expansion = Expansion(kernel, vectors, support, sizes, coefficients, intercepts)
+        if outcomes[0].origin is not None:
+            # With the very weights that predict, so that their rounding cancels.
+            origins = np.array([outcome.origin for outcome in outcomes])
+            intercepts -= np.sum(expansion.weight_vectors * origins, axis=1)
+        self._install(expansion)
+        reports = [outcome.report for outcome in outcomes if outcome.report]
+        pairs = [formulation.rows for formulation in formulations]
+        self._mercer = worst(reports) if reports else DeferredReport.of(source, pairs, seed)
+        self.rank_ = max(outcome.rank or 0 for outcome in outcomes) or None
+        self.certificate_ = combined([outcome.certificate for outcome in outcomes])
+        self.fit_status_ = int(not self.certificate_.converged)
+        self.solver_ = "+".join(dict.fromkeys(outcome.solver for outcome in outcomes))
+        self.route_ = max((outcome.route for outcome in outcomes), key=len)
+        self._status = max(outcomes, key=lambda outcome: outcome.certificate.kkt_gap).status
+        self.shape_fit_ = (
+            data.total,
+            *([self.n_features_in_] if hasattr(self, "n_features_in_") else []),
+        )
+        alphas = [outcome.alpha for outcome in outcomes]
+        self.alpha_ = data.widened(alphas[0]) if len(alphas) == 1 else alphas
+        self._solutions = [
+            (a, float(f.upper.max())) for a, f in zip(alphas, formulations, strict=True)
+        ]
+        self._describe(data, formulations, outcomes)
+
+    def _describe(
+        self, data: Dataset, formulations: Sequence[Formulation], outcomes: Sequence[Outcome]
+    ) -> None:
+        """Set the attributes that differ between kinds of estimator."""
+        self.n_iter_: Any = outcomes[0].n_iter
+
+    def _install(self, expansion: Expansion) -> None:
+        self._expansion = expansion
+        self.kernel_, self.support_ = expansion.kernel, expansion.support
+        self.support_vectors_, self.n_support_ = expansion.vectors, expansion.class_sizes
+        self.dual_coef_ = self._like_input(expansion.coefficients)
+        self.intercept_ = expansion.intercepts
+
+    def _like_input(self, array: Array) -> Any:
+        vectors = self._expansion.vectors
+        return type(vectors)(array) if sparse.issparse(vectors) else array
+
+    def _warn(self) -> None:
+        report = self._mercer
+        indefinite = isinstance(report, MercerReport) and report.verdict is Verdict.INDEFINITE
+        if indefinite and self.indefinite == "auto":
+            assert isinstance(report, MercerReport)
+            how = f" on {self.rank_} landmarks" if self.rank_ else ""
+            warnings.warn(
+                f"{describe_violation(self.kernel_, report)} The negative eigenvalues were "
+                f'flipped{how}. Name a policy, such as indefinite="flip", to silence this.',
+                IndefiniteKernelWarning,
+                stacklevel=3,
+            )
+        if not self.certificate_.converged:
+            limited = self._status in ("max_iter", "time_limit")
+            advice = f"Raise {self._status}" if limited else "Scale the data, lower C, raise tol"
+            warnings.warn(
+                f"The solver {self.solver_!r} ended with a KKT gap of "
+                f"{self.certificate_.kkt_gap:.3g}, above tol={self.tol:g} (status: "
+                f"{self._status or 'none given'}; {self.route_}). The model is feasible but not "
+                f"optimal. {advice}, or try another solver.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+
+    def _read(self, X: Any) -> Samples:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return read_samples(self, self.kernel_, X, reset=False)
+
+    def _decide(self, X: Any, finish: Callable[[Array], Array]) -> Array:
+        """`finish` reduces the decision values of each batch, so that they need not all be held."""
+        X = self._read(X)
+        with using_threads(settings.count_threads(self.n_jobs)):
+            return self._expansion.decide(X, finish)

@@ -1,0 +1,55 @@
+"""The convex-concave procedure, which lets a convex-only backend take any symmetric matrix.
+
+Split the centred matrix as K+ - K-, solve with K+ while the rest is held linear, and repeat
+until the KKT gap on the true matrix is met. For a conditionally PSD matrix K- is 0, and what
+centring removed is linear on the feasible set already, so one round is exact.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kernreg._contracts.certificate import is_ray, kkt_gap
+from kernreg._contracts.errors import UnsolvableError
+from kernreg._contracts.feasible import first_point
+from kernreg._contracts.gram import DenseGram
+from kernreg._contracts.problem import Hessian, Problem
+from kernreg._contracts.solver import Options, Solver
+from kernreg._estimators.judging import NOT_SEPARABLE, Answer, judged, resumed, solve
+
+MOST_ROUNDS = 300
+
+
+def solve_by_convex_steps(problem: Problem, solver: Solver, name: str, options: Options) -> Answer:
+    signs = problem.A[0]
+    K = problem.Q._gram.dense()
+    K -= K.mean(axis=0)
+    K -= K.mean(axis=1, keepdims=True)
+    eigenvalues, vectors = np.linalg.eigh(K)
+    factor = vectors * np.sqrt(np.maximum(eigenvalues, 0))
+    convex = Hessian(DenseGram(factor @ factor.T), signs)
+
+    def at(alpha: np.ndarray, n_iter: int, status: str) -> Answer:
+        return judged(problem, alpha, problem.Q @ alpha + problem.p, n_iter, status)
+
+    answer = at(first_point(problem) if options.start is None else options.start, 0, "")
+    for _ in range(MOST_ROUNDS):
+        held = answer.gradient - problem.p - convex @ answer.alpha
+        held -= signs * np.mean(signs * held)  # A multiple of the constraint changes nothing.
+        part = replace(problem, Q=convex, p=problem.p + held, convex=True, _per_margin=False)
+        step = solve(part, solver, name, replace(resumed(options, answer), tol=options.tol / 2))
+        before, answer = answer, at(step.alpha, answer.n_iter + step.n_iter, step.status)
+        if is_ray(problem, answer.alpha, answer.gradient):
+            raise UnsolvableError(f"The objective is unbounded: {NOT_SEPARABLE}")
+        if kkt_gap(answer.levels) > options.tol and not answer.hit_limit:
+            # The rounds converge only linearly, but once they have found the free variables,
+            # a linear solve goes the rest of the way.
+            polished = at(problem.polish(answer.alpha), answer.n_iter, answer.status)
+            answer = max(answer, polished, key=lambda each: each.certificate.objective)
+        if kkt_gap(answer.levels) <= options.tol:
+            return answer
+        if limit := options.limit_reached(answer.n_iter):
+            return replace(answer, status=limit)
+        if answer.certificate.objective <= before.certificate.objective:
+            break
+    return replace(answer, status="the convex-concave procedure stalled")
