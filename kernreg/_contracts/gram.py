@@ -7,6 +7,7 @@ import numpy as np
 
 from kernreg._contracts.evaluator import Evaluator, require_finite
 from kernreg._contracts.samples import Array, Samples, count, spans
+from kernreg._contracts.stopwatch import charged_to
 from kernreg._contracts.threads import allowed_threads, spread
 
 
@@ -61,13 +62,16 @@ class KernelGram(Gram):
         self.size, self.cost = len(rows), evaluator.cost
 
     @classmethod
+    @charged_to("kernel")
     def of(cls, evaluator: Evaluator, X: Samples) -> "KernelGram":
         return cls(evaluator, evaluator.encode(X), np.arange(count(X)))
 
+    @charged_to("kernel")
     def block(self, rows: Array, columns: Array) -> Array:
         rows, data = self.rows[rows], self.encoded
         return self._checked(self.evaluator.block(data, rows, data, self.rows[columns]), rows)
 
+    @charged_to("kernel")
     def product(self, rows: Array, columns: Array, weights: Array) -> Array:
         rows, data = self.rows[rows], self.encoded
         sums = self.evaluator.product(data, rows, data, self.rows[columns], weights[None])
@@ -121,12 +125,14 @@ class FactoredGram(Gram):
         self.factor, self.signs = frozen(np.ascontiguousarray(factor)), signs
         self.size = len(factor)
 
+    @charged_to("kernel")
     def block(self, rows: Array, columns: Array) -> Array:
         left = self.factor[rows]
         if rows is columns and np.ndim(self.signs) == 0:
             return left @ left.T  # type: ignore[no-any-return]
         return (left * self.signs) @ self.factor[columns].T  # type: ignore[no-any-return]
 
+    @charged_to("kernel")
     def product(self, rows: Array, columns: Array, weights: Array) -> Array:
         from kernreg._contracts.stored import combine_rows, dot_rows
 

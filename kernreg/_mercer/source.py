@@ -12,6 +12,7 @@ from kernreg._contracts.formula import FormulaKernel
 from kernreg._contracts.gram import DenseGram, Gram, KernelGram
 from kernreg._contracts.kernel import Kernel
 from kernreg._contracts.samples import Array, Samples, count, precision, spans, take
+from kernreg._contracts.stopwatch import charged_to
 from kernreg._contracts.threads import spread
 from kernreg._mercer.matrix import EPS, Examined, examine, structure_of
 from kernreg._mercer.report import MercerReport, Verdict, Witness
@@ -38,6 +39,7 @@ class Source:
             return DenseGram(self._given.real)
         return KernelGram.of(self.kernel._evaluator(self.X), self.X)
 
+    @charged_to("check")
     def examine(self, rows: Array, most: int, sample: int, seed: int) -> Examined:
         """Check the matrix of `rows`; if there are over `most`, that of a seeded `sample`."""
         exhaustive = len(rows) <= most
@@ -83,6 +85,7 @@ class Source:
             return self._whole[np.ix_(rows, rows)]  # Class pairs share one evaluation.
         return self._evaluate(rows)
 
+    @charged_to("kernel")
     def _evaluate(self, rows: Array) -> Array:
         evaluator, encoded = self._general
         columns = take(encoded, rows)
