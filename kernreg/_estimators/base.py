@@ -2,8 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -18,28 +17,23 @@ from kernreg._contracts.certificate import combined
 from kernreg._contracts.errors import IndefiniteKernelWarning, InputError
 from kernreg._contracts.gram import IndexedGram
 from kernreg._contracts.problem import Problem
-from kernreg._contracts.samples import Array, Samples, take
-from kernreg._contracts.solver import Options
-from kernreg._contracts.threads import allowed_threads, serial_blas, spread, using_threads
-from kernreg._estimators import settings
+from kernreg._contracts.samples import Array, take
+from kernreg._contracts.threads import allowed_threads, using_threads
+from kernreg._estimators import settings, workspace
 from kernreg._estimators.data import Dataset, read_dataset, read_samples
 from kernreg._estimators.expansion import Expansion
-from kernreg._estimators.fitting import Outcome, solve_formulation
+from kernreg._estimators.fitting import Fit, Outcome
 from kernreg._estimators.formulations import Formulation
-from kernreg._estimators.progress import watching
-from kernreg._estimators.routing import Backend, choose_backend, require_room
+from kernreg._estimators.routing import choose_backend, require_room
 from kernreg._estimators.training import (
     DeferredReport,
     Plan,
     describe_violation,
-    prepare,
     worst,
 )
 from kernreg._kernels.polynomial import Linear
-from kernreg._mercer.report import MercerReport, Verdict
+from kernreg._mercer.report import MercerReport
 from kernreg._mercer.source import Source
-
-BLAS_THREADS_FROM = 1000
 
 
 # A dataclass writes the keyword-only constructor that scikit-learn asks for.
@@ -67,31 +61,34 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Train on X and y. A row of weight 0 is left out, and a whole weight repeats a row."""
-        began, before = time.monotonic(), dict(vars(self))
+        settings.check_arguments(self)
+        before = dict(vars(self))
         try:
             with using_threads(self._threads()):
-                data, formulations, backend, source = self._pose(X, y, sample_weight)
-                # BLAS's own threads pay only for large factorisations.
-                alone = len(data.rows) < BLAS_THREADS_FROM or allowed_threads() == 1
-                with serial_blas() if alone else nullcontext():
-                    self._train(data, formulations, backend, source, began)
+                data, fit = self._pose(X, y, sample_weight)
+                self._adopt(data, fit, fit.solve())
         except BaseException:  # A failed or interrupted fit leaves the earlier model whole.
             vars(self).clear()
             vars(self).update(before)
             raise
-        self._warn()
+        shared = workspace.current.get()
+        for warning in self._warnings():
+            if shared:  # A search says each thing once, also for fits on other machines.
+                shared.warnings.append(warning)
+            else:
+                warnings.warn(warning, stacklevel=2)
         return self
 
     def build_problem(self, X: Any, y: Any = None, sample_weight: Any = None) -> Problem:
         """Return the dual QP that `fit` would solve, checked and repaired, without solving it."""
         twin = type(self)(**self.get_params(deep=False))
+        settings.check_arguments(twin)
         with using_threads(twin._threads()):
-            data, (formulation, *others), backend, source = twin._pose(X, y, sample_weight)
+            data, fit = twin._pose(X, y, sample_weight)
+            formulation, *others = fit.formulations
             if others:
                 raise InputError("build_problem takes two classes. Pass the rows of one pair.")
-            training = prepare(
-                source, formulation.rows, data.weights, twin._plan(formulation, backend)
-            )
+            training = fit.training(0)
         gram = training.matrix.gram
         if len(data.rows) < data.total:  # Rows of weight 0 stay, as variables fixed at 0.
             gram = IndexedGram(gram, data.widened(gram.everything), repeats=True)
@@ -159,73 +156,42 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
         return support, sizes, outcome.coefficients[None, support], np.array([outcome.intercept])
 
     def _threads(self) -> int:
-        settings.check_arguments(self)
-        return settings.count_threads(self.n_jobs)
+        in_search = workspace.current.get() and self.n_jobs is None
+        return allowed_threads() if in_search else settings.count_threads(self.n_jobs)
 
-    def _pose(
-        self, X: Any, y: Any, sample_weight: Any
-    ) -> tuple[Dataset, list[Formulation], Backend, Source]:
+    def _pose(self, X: Any, y: Any, sample_weight: Any) -> tuple[Dataset, Fit]:
         """Everything that can be refused without calling the kernel is refused first."""
+        stop_at = None if self.time_limit is None else time.time() + self.time_limit
         kernel = settings.choose_kernel(self)
         data = read_dataset(self, kernel, X, y, sample_weight)
         formulations, backend = self._formulate(data), choose_backend(self.solver, self.shrinking)
         require_room(backend, max(len(formulation.p) for formulation in formulations))
-        kernel = settings.fit_kernel(self, kernel, data.X, data.weights)
-        source = Source(kernel, data.X, data.rows, data.eps)
-        source.require_repeatable()
-        return data, formulations, backend, source
-
-    def _plan(self, formulation: Formulation, backend: Backend) -> Plan:
         seed, dense = settings.seed_from(self.random_state), backend.solver.capabilities.needs_dense
-        return Plan(self.indefinite, self.rank, seed, dense, formulation.balanced)
-
-    def _train(
-        self,
-        data: Dataset,
-        formulations: list[Formulation],
-        backend: Backend,
-        source: Source,
-        began: float,
-    ) -> None:
-        plan = self._plan(formulations[0], backend)
-        deadline = None if self.time_limit is None else began + self.time_limit
-        options = Options(self.tol, None if self.max_iter == -1 else int(self.max_iter), deadline)
+        plan = Plan(self.indefinite, self.rank, seed, dense, formulations[0].balanced)
+        shared = workspace.current.get()
+        source = shared.source_for(data) if shared else None
+        if source is None:
+            fitted = settings.fit_kernel(self, kernel, data.X, data.weights)
+            source = Source(fitted, data.X, data.rows, data.eps)
+            source.require_repeatable()
+            source = shared.adopt(source, kernel, data, plan) if shared else source
+        max_iter = None if self.max_iter == -1 else int(self.max_iter)
+        limits = self.tol, max_iter, stop_at, self.cache_size, bool(self.verbose)
         starts = self._starts(formulations)
-        # Pairs that run side by side share the cache, and a dense backend's memory is for one.
-        side_by_side = 1 if plan.dense else min(allowed_threads(), len(formulations))
-
-        with watching(bool(self.verbose), len(formulations), self.tol) as reporter:
-
-            def solve(number: int) -> Outcome:
-                formulation, report = formulations[number], reporter(number)
-                training = prepare(source, formulation.rows, data.weights[formulation.rows], plan)
-                own = replace(options, start=starts[number], progress=report)
-                cache_size = self.cache_size / side_by_side
-                outcome = solve_formulation(formulation, training, backend, own, cache_size)
-                report(outcome.n_iter, outcome.certificate.kkt_gap)
-                return outcome
-
-            numbers = range(len(formulations))
-            outcomes = spread(solve, numbers) if side_by_side > 1 else list(map(solve, numbers))
-        self._adopt(data, formulations, source, outcomes, plan.seed)
+        return data, Fit(source, data.weights, formulations, starts, plan, backend, *limits)
 
     def _starts(self, formulations: Sequence[Formulation]) -> list[Array | None]:
         """The last solution, carried over to the new bounds."""
         last = getattr(self, "_solutions", []) if self.warm_start else []
+        if (shared := workspace.current.get()) and self.max_iter == -1:
+            last = shared.solutions
         if [len(alpha) for alpha, _ in last] != [len(each.p) for each in formulations]:
             return [None] * len(formulations)
         return [each.carry_over(*before) for each, before in zip(formulations, last, strict=True)]
 
-    def _adopt(
-        self,
-        data: Dataset,
-        formulations: Sequence[Formulation],
-        source: Source,
-        outcomes: Sequence[Outcome],
-        seed: int,
-    ) -> None:
+    def _adopt(self, data: Dataset, fit: Fit, outcomes: Sequence[Outcome]) -> None:
         """Set the fitted attributes."""
-        kernel = source.kernel
+        kernel, formulations = fit.source.kernel, fit.formulations
         support, sizes, coefficients, intercepts = self._arrange(data, formulations, outcomes)
         vectors = np.empty((0, 0)) if kernel._pairwise else take(data.X, support)
         support, sizes = data.rows[support].astype(np.int32), sizes.astype(np.int32)
@@ -237,7 +203,9 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
         self._install(expansion)
         reports = [outcome.report for outcome in outcomes if outcome.report]
         pairs = [formulation.rows for formulation in formulations]
-        self._mercer = worst(reports) if reports else DeferredReport.of(source, pairs, seed)
+        self._mercer = (
+            worst(reports) if reports else DeferredReport.of(fit.source, pairs, fit.plan.seed)
+        )
         self.rank_ = max(outcome.rank or 0 for outcome in outcomes) or None
         self.certificate_ = combined([outcome.certificate for outcome in outcomes])
         self.fit_status_ = int(not self.certificate_.converged)
@@ -253,6 +221,8 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
         self._solutions = [
             (a, float(f.upper.max())) for a, f in zip(alphas, formulations, strict=True)
         ]
+        if shared := workspace.current.get():
+            shared.solutions = self._solutions
         self._describe(data, formulations, outcomes)
 
     def _describe(
@@ -272,37 +242,31 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
         vectors = self._expansion.vectors
         return type(vectors)(array) if sparse.issparse(vectors) else array
 
-    def _warn(self) -> None:
+    def _warnings(self) -> Iterator[Warning]:
         report = self._mercer
-        indefinite = isinstance(report, MercerReport) and report.verdict is Verdict.INDEFINITE
-        if indefinite and self.indefinite == "auto":
-            assert isinstance(report, MercerReport)
+        flipped = isinstance(report, MercerReport) and report.repair and self.indefinite == "auto"
+        if flipped:
             how = f" on {self.rank_} landmarks" if self.rank_ else ""
-            warnings.warn(
-                f"{describe_violation(self.kernel_, report)} The negative eigenvalues were "
-                f'flipped{how}. Name a policy, such as indefinite="flip", to silence this.',
-                IndefiniteKernelWarning,
-                stacklevel=3,
+            yield IndefiniteKernelWarning(
+                f"{describe_violation(self.kernel_, self.mercer_)} The negative eigenvalues were "
+                f'flipped{how}. Name a policy, such as indefinite="flip", to silence this.'
             )
         if not self.certificate_.converged:
             limited = self._status in ("max_iter", "time_limit")
             advice = f"Raise {self._status}" if limited else "Scale the data, lower C, raise tol"
-            warnings.warn(
+            yield ConvergenceWarning(
                 f"The solver {self.solver_!r} ended with a KKT gap of "
                 f"{self.certificate_.kkt_gap:.3g}, above tol={self.tol:g} (status: "
                 f"{self._status or 'none given'}; {self.route_}). The model is feasible but not "
-                f"optimal. {advice}, or try another solver.",
-                ConvergenceWarning,
-                stacklevel=3,
+                f"optimal. {advice}, or try another solver."
             )
-
-    def _read(self, X: Any) -> Samples:
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-        return read_samples(self, self.kernel_, X, reset=False)
 
     def _decide(self, X: Any, finish: Callable[[Array], Array]) -> Array:
         """`finish` reduces the decision values of each batch, so that they need not all be held."""
-        X = self._read(X)
-        with using_threads(settings.count_threads(self.n_jobs)):
-            return self._expansion.decide(X, finish)
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        expansion, X = self._expansion, read_samples(self, self.kernel_, X, reset=False)
+        if shared := workspace.current.get():
+            expansion, X = shared.recall(expansion, X)
+        with using_threads(self._threads()):
+            return expansion.decide_anywhere(X, finish)

@@ -10,10 +10,12 @@ import numpy as np
 from kernreg._contracts.evaluator import Evaluator, require_finite
 from kernreg._contracts.kernel import Kernel
 from kernreg._contracts.samples import Array, Samples, count, spans
+from kernreg._estimators.cluster import active_client, capacity, distribute
 from kernreg._estimators.training import has_weight_vector
 
 # Values held at once, which bounds the working memory of a prediction.
 WORKING_VALUES = 2**22
+CLUSTER_ROWS, CLUSTER_ENTRIES = 10_000, 10**7
 
 
 @dataclass(eq=False)
@@ -40,14 +42,29 @@ class Expansion:
         sums = [self.coefficients[:, span] @ self.vectors[span] for span in self._classes]
         return self._by_pair(np.array(sums))
 
+    def decide_anywhere(self, X: Samples, finish: Callable[[Array], Array]) -> Array:
+        """As `decide`, but a large prediction goes to the cluster if there is one."""
+        n = count(X)
+        large = n >= CLUSTER_ROWS or n * len(self.support) >= CLUSTER_ENTRIES
+        client = active_client() if large else None
+        if client is None:
+            return self.decide(X, finish)
+        step = min(-(-n // (2 * capacity(client))), self._batch_rows(X))
+        batches = [(span.start, X[span]) for span in spans(n, step)]
+        return np.concatenate(distribute(client, _decide_batch, (self, finish), batches))
+
+    def _batch_rows(self, X: Samples) -> int:
+        width = X.shape[1] if isinstance(X, np.ndarray) else 256
+        return max(256, WORKING_VALUES // (width + 4 * len(self.intercepts)))
+
     def decide(self, X: Samples, finish: Callable[[Array], Array], first_row: int = 0) -> Array:
         """Apply `finish` to the decision values, which have a column for each output.
 
         Errors count rows from `first_row`.
         """
-        n, width = count(X), X.shape[1] if isinstance(X, np.ndarray) else 256
+        n = count(X)
         results = []
-        for span in spans(n, max(256, WORKING_VALUES // (width + 4 * len(self.intercepts)))):
+        for span in spans(n, self._batch_rows(X)):
             with np.errstate(over="ignore", invalid="ignore"):
                 values = self._values(X[span] if span.stop - span.start < n else X)
             require_finite(values, self.kernel, first_row + np.arange(span.start, span.stop))
@@ -102,3 +119,10 @@ class Expansion:
     def _encoded(self) -> tuple[Evaluator, Any]:
         evaluator = self.kernel._evaluator(self.vectors)
         return evaluator, evaluator.encode(self.vectors)
+
+
+def _decide_batch(
+    model: tuple[Expansion, Callable[[Array], Array]], batch: tuple[int, Samples]
+) -> Array:
+    (expansion, finish), (first_row, X) = model, batch
+    return expansion.decide(X, finish, first_row)

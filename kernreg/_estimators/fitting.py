@@ -1,5 +1,8 @@
-"""One problem from start to finish: a two-class pair, a regression or a one-class fit."""
+"""Solving a fit's problems: the pairs of classes, or the one regression or one-class problem."""
 
+import time
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,10 +13,17 @@ from kernreg._contracts.feasible import project, rebalance
 from kernreg._contracts.problem import Problem
 from kernreg._contracts.samples import Array
 from kernreg._contracts.solver import Options
+from kernreg._contracts.threads import allowed_threads, serial_blas, spread
+from kernreg._estimators import workspace
+from kernreg._estimators.cluster import active_client, capacity, distribute
 from kernreg._estimators.formulations import Formulation
+from kernreg._estimators.progress import watching
 from kernreg._estimators.routing import Backend, route
-from kernreg._estimators.training import Training
+from kernreg._estimators.training import Plan, Training, prepare
 from kernreg._mercer.report import MercerReport
+from kernreg._mercer.source import Source
+
+BLAS_THREADS_FROM = 1000  # Rows. BLAS's own threads pay only for large factorisations.
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,40 +45,87 @@ class Outcome:
     fitted_values: Array  # The decision values of the rows, on the matrix that was trained on.
 
 
-def solve_formulation(
-    formulation: Formulation,
-    training: Training,
-    backend: Backend,
-    options: Options,
-    cache_size: float,
-) -> Outcome:
-    gram = with_cache(training.matrix.gram, cache_size)
-    problem = formulation.problem(gram, training.convex, options.tol)
-    options = replace(options, tol=problem.tol, start=_feasible_start(problem, options.start))
-    routed = route(problem, training.definite, backend, options)
-    answer = routed.answer
-    beta, intercept, scale = formulation.decision(answer.alpha, answer.levels)
-    coefficients, addition = training.matrix.expand(beta)
-    sums = scale * (formulation.signs * (answer.gradient - problem.p))[: len(beta)]
-    return Outcome(
-        answer.alpha,
-        coefficients,
-        intercept + addition,
-        training.matrix.origin,
-        answer.certificate,
-        answer.n_iter,
-        answer.status,
-        routed.solver,
-        routed.route,
-        training.report,
-        training.rank,
-        float(np.sum(beta * sums)),
-        sums + intercept,
-    )
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """All that solving takes, apart from any estimator, so that it can travel to a worker."""
+
+    source: Source
+    weights: Array
+    formulations: list[Formulation]
+    starts: list[Array | None]
+    plan: Plan
+    backend: Backend
+    tol: float
+    max_iter: int | None
+    stop_at: float | None  # On the wall clock, which machines share.
+    cache_size: float
+    verbose: bool
+
+    def solve(self) -> list[Outcome]:
+        numbers = range(len(self.formulations))
+        client = active_client() if len(numbers) > 1 else None
+        if client is None:
+            return self.solve_some(numbers)
+        source, step = self.source, min(4 * capacity(client), len(numbers))
+        bare = Source(source.kernel, source.X, source.labels, source.eps)
+        batches = [numbers[first::step] for first in range(step)]
+        parts = distribute(client, Fit.solve_some, replace(self, source=bare), batches)
+        return [parts[number % step][number // step] for number in numbers]
+
+    def solve_some(self, numbers: Sequence[int]) -> list[Outcome]:
+        deadline = None if self.stop_at is None else time.monotonic() + self.stop_at - time.time()
+        # Pairs that run side by side share the cache, and a dense backend's memory is for one.
+        side_by_side = 1 if self.plan.dense else min(allowed_threads(), len(numbers))
+
+        with watching(self.verbose, len(self.formulations), self.tol) as reporter:
+
+            def solve_one(number: int) -> Outcome:
+                options = Options(self.tol, self.max_iter, deadline, None, reporter(number))
+                alone = len(self.formulations[number].rows) < BLAS_THREADS_FROM
+                with serial_blas() if alone or allowed_threads() == 1 else nullcontext():
+                    outcome = self._solve(number, options, self.cache_size / side_by_side)
+                options.progress(outcome.n_iter, outcome.certificate.kkt_gap)
+                return outcome
+
+            return spread(solve_one, numbers) if side_by_side > 1 else list(map(solve_one, numbers))
+
+    def training(self, number: int) -> Training:
+        rows, shared = self.formulations[number].rows, workspace.current.get()
+        arguments = self.source, rows, self.weights[rows], self.plan
+        return shared.training(number, *arguments) if shared else prepare(*arguments)
+
+    def _solve(self, number: int, options: Options, cache_size: float) -> Outcome:
+        formulation, training = self.formulations[number], self.training(number)
+        gram = with_cache(training.matrix.gram, cache_size)
+        problem = formulation.problem(gram, training.convex, self.tol)
+        # In a search, a start must not decide which local optimum is found.
+        cold = training.convex is False and workspace.current.get() is not None
+        start = None if cold else _feasible(problem, self.starts[number])
+        routed = route(
+            problem, training.definite, self.backend, replace(options, tol=problem.tol, start=start)
+        )
+        answer = routed.answer
+        beta, intercept, scale = formulation.decision(answer.alpha, answer.levels)
+        coefficients, addition = training.matrix.expand(beta)
+        sums = scale * (formulation.signs * (answer.gradient - problem.p))[: len(beta)]
+        return Outcome(
+            answer.alpha,
+            coefficients,
+            intercept + addition,
+            training.matrix.origin,
+            answer.certificate,
+            answer.n_iter,
+            answer.status,
+            routed.solver,
+            routed.route,
+            training.report,
+            training.rank,
+            float(np.sum(beta * sums)),
+            sums + intercept,
+        )
 
 
-def _feasible_start(problem: Problem, start: Array | None) -> Array | None:
-    if start is None or start.shape != problem.p.shape:
+def _feasible(problem: Problem, start: Array | None) -> Array | None:
+    if start is None:
         return None
-    inside = (start <= problem.upper).all()
-    return rebalance(problem, start) if inside else project(problem, start)
+    return rebalance(problem, start) if (start <= problem.upper).all() else project(problem, start)

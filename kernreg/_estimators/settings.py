@@ -85,7 +85,7 @@ def check_arguments(estimator: Any) -> None:
             )
 
 
-def choose_kernel(estimator: Any) -> Kernel:
+def choose_kernel(estimator: Any, quiet: bool = False) -> Kernel:
     """The kernel as the arguments describe it, before it has seen data."""
     kernel, params = estimator.kernel, dict(estimator.kernel_params or {})
     cls = None
@@ -101,7 +101,7 @@ def choose_kernel(estimator: Any) -> Kernel:
         value = getattr(estimator, name)
         if cls and name in field_names(cls) and name not in params:
             params[name] = value
-        elif value != default:
+        elif value != default and not quiet:
             why = (
                 "kernel_params overrides it"
                 if name in params
@@ -118,10 +118,10 @@ def choose_kernel(estimator: Any) -> Kernel:
 def fit_kernel(estimator: Any, kernel: Kernel, X: Samples, weights: Array) -> Kernel:
     rule = (estimator.kernel_params or {}).get("gamma", estimator.gamma)
     by_rule = isinstance(estimator.kernel, str) and isinstance(rule, str)
-    if by_rule and "gamma" in field_names(type(kernel)) and not _is_built_in(type(kernel)):
-        # On samples that are not vectors the default rule means nothing; the plugin's own stays.
-        if rule != SHORTCUTS["gamma"] or not isinstance(X, list):
-            kernel = kernel._replace(gamma=kernel._learn_gamma(rule, X, weights))
+    waiting = by_rule and "gamma" in field_names(type(kernel)) and not _is_built_in(type(kernel))
+    # On samples that are not vectors the default rule means nothing, and the plugin's own stays.
+    if waiting and (rule != SHORTCUTS["gamma"] or not isinstance(X, list)):
+        kernel = kernel._replace(gamma=kernel._learn_gamma(rule, X, weights))
     fitted = kernel.fit(X, weights)
     if not isinstance(fitted, Kernel):
         raise KernelError(f"fit() of {kernel!r} must return a kernel, not {fitted!r}.")

@@ -65,7 +65,8 @@ def prepare(source: Source, rows: Array, weights: Array, plan: Plan) -> Training
         eps = source.eps if examined is None else examined.eps
         matrix, definite = approximate(gram, weights, rank, policy, plan.seed, centre, eps)
         return Training(matrix, report, definite, definite, rank)
-    assert examined is not None and report is not None
+    assert examined is not None
+    assert report is not None
     if report.repair and report.exhaustive:
         return Training(repair_exactly(examined, weights, policy), report, True, True)
     if report.repair:
