@@ -1,0 +1,9 @@
+"""What `save` and `load` refuse. The manual page on model files states each figure.
+
+A later release may raise a limit, and never lower one.
+"""
+
+MANIFEST_BYTES = 64 * 2**20
+ARRAY_BYTES = 16 * 2**30  # All arrays together.
+DIMENSION = 2**31 - 1  # Compiled code holds a sparse column's index in 32 bits.
+NESTING = 64
