@@ -13,6 +13,7 @@ from kernreg._front.data.reading import read_data
 from kernreg._front.data.schema import Schema, Task
 from kernreg._front.data.state import from_state, to_state
 from kernreg._front.data.step import Preparation
+from kernreg._front.data.task import guess_task, target_cells
 from kernreg._front.data.training import TrainingSet, prepare
 
 __all__ = [
@@ -27,8 +28,10 @@ __all__ = [
     "Task",
     "TrainingSet",
     "from_state",
+    "guess_task",
     "prepare",
     "read_batches",
     "read_data",
+    "target_cells",
     "to_state",
 ]

@@ -1,0 +1,165 @@
+"""The flags that commands share, in groups. A command takes a group as one argument."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from enum import StrEnum
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+class TaskName(StrEnum):
+    CLASSIFICATION = "classification"
+    REGRESSION = "regression"
+    OUTLIERS = "outliers"
+
+
+def _panel(title: str) -> Callable[..., Any]:
+    def option(text: str, *names: str, metavar: str | None = None) -> Any:
+        return typer.Option(
+            *names, help=text, metavar=metavar, rich_help_panel=title, show_default=False
+        )
+
+    return option
+
+
+_file, _column, _kernel, _model = map(_panel, ("File format", "Columns", "Kernel", "Model"))
+
+
+@dataclass(frozen=True)
+class FileFlags:
+    format: Annotated[str | None, _file("csv, tsv, xlsx or libsvm.", metavar="NAME")] = None
+    encoding: Annotated[str | None, _file("Such as utf-8 or cp1252.", metavar="NAME")] = None
+    separator: Annotated[str | None, _file("A character, tab or space.", metavar="CHAR")] = None
+    decimal: Annotated[str | None, _file("The decimal mark: . or ,", metavar="CHAR")] = None
+    header: Annotated[
+        bool | None, _file("Whether the first row holds names.", "--header/--no-header")
+    ] = None
+    sheet: Annotated[str | None, _file("A sheet's name or number.", metavar="NAME")] = None
+    zero_based: Annotated[
+        bool | None, _file("LIBSVM features are numbered from 0.", "--zero-based")
+    ] = None
+
+
+@dataclass(frozen=True)
+class ColumnFlags:
+    target: Annotated[
+        str | None, _column("What to predict: a name, a number from 1, or last.", metavar="COLUMN")
+    ] = None
+    columns: Annotated[list[str] | None, _column("Use only these.", metavar="A,B")] = None
+    drop: Annotated[list[str] | None, _column("Leave these out.", metavar="A,B")] = None
+    categorical: Annotated[
+        list[str] | None, _column("Treat these as categories.", metavar="A,B")
+    ] = None
+    text: Annotated[
+        str | None, _column("Give only this column, to a sequence kernel.", metavar="COLUMN")
+    ] = None
+    no_scale: Annotated[bool, _column("Leave the inputs unscaled.", "--no-scale")] = False
+
+
+@dataclass(frozen=True)
+class KernelFlags:
+    gamma: Annotated[str | None, _kernel("A number, scale or auto.", metavar="VALUE")] = None
+    degree: Annotated[str | None, _kernel("Any real number from 0 up.", metavar="NUMBER")] = None
+    coef0: Annotated[str | None, _kernel("The constant term.", metavar="NUMBER")] = None
+    param: Annotated[
+        list[str] | None, _kernel("Any parameter of the kernel. Repeatable.", metavar="NAME=VALUE")
+    ] = None
+
+
+@dataclass(frozen=True)
+class ModelFlags:
+    task: Annotated[
+        TaskName | None,
+        _model("classification, regression or outliers. Default: by the target.", metavar="NAME"),
+    ] = None
+    C: Annotated[
+        float | None, _model("The cost of an error. Default: 1.", "-C", metavar="NUMBER")
+    ] = None
+    nu: Annotated[
+        float | None,
+        _model("Use the nu form: about this share of rows may be errors.", metavar="SHARE"),
+    ] = None
+    epsilon: Annotated[
+        float | None,
+        _model("Regression errors that are free, in standard deviations.", metavar="NUMBER"),
+    ] = None
+    balanced: Annotated[bool, _model("Weigh all classes equally.", "--balanced")] = False
+    indefinite: Annotated[
+        str | None, _model("auto, flip, clip, shift, keep or raise.", metavar="POLICY")
+    ] = None
+    rank: Annotated[int | None, _model("Approximate with N landmarks.", metavar="N")] = None
+    tol: Annotated[float | None, _model("The KKT gap to reach.", metavar="NUMBER")] = None
+    time_limit: Annotated[float | None, _model("For each fit.", metavar="SECONDS")] = None
+    seed: Annotated[int, _model("For folds and samples. Default: 0.", metavar="N")] = 0
+
+
+Data = Annotated[
+    str,
+    typer.Argument(
+        metavar="DATA",
+        help="A CSV, xlsx or LIBSVM file, or iris, wine, digits, breast_cancer or diabetes.",
+    ),
+]
+KernelName = Annotated[
+    str, _kernel("A name from `kernreg plugins`. Default: rbf.", "--kernel", metavar="NAME")
+]
+SolverName = Annotated[
+    str, _model("A name from `kernreg plugins`. Default: auto.", "--solver", metavar="NAME")
+]
+SolverNames = Annotated[
+    list[str] | None, _model("The backends. Default: all installed.", "--solver", metavar="A,B")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+ModelOutput = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Save the model here.")
+]
+Report = Annotated[
+    Path | None, typer.Option("--report", metavar="FILE.html", help="Write a page with plots.")
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What `fit`, `tune` and `compare` are all told: which data, and which model."""
+
+    data: Data
+    columns: ColumnFlags
+    kernel: KernelName = "rbf"
+    parameters: KernelFlags
+    model: ModelFlags
+    file: FileFlags
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of a command's dataclass arguments in place of those arguments."""
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        _call(command, values)
+
+    flat = _flatten(command)
+    run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return run
+
+
+def _flatten(function: Any) -> list[inspect.Parameter]:
+    flat = []
+    for parameter in inspect.signature(function).parameters.values():
+        if is_dataclass(parameter.annotation):
+            flat += _flatten(parameter.annotation)
+        else:
+            flat.append(parameter.replace(kind=parameter.KEYWORD_ONLY))
+    return flat
+
+
+def _call(function: Any, values: dict[str, Any]) -> Any:
+    arguments = {
+        name: _call(p.annotation, values) if is_dataclass(p.annotation) else values[name]
+        for name, p in inspect.signature(function).parameters.items()
+    }
+    return function(**arguments)
