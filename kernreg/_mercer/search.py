@@ -11,10 +11,11 @@ from kernreg._contracts.threads import serial_blas
 from kernreg._mercer.matrix import examine
 from kernreg._mercer.report import MercerReport, Verdict, Witness
 from kernreg._mercer.source import Source
-from kernreg._mercer.trials import Trial, point_sets
+from kernreg._mercer.trials import Trial, point_sets, takes_any_vectors
 
 WITNESS_POINTS = 10
-SHRINK_ATTEMPTS = 12
+SHRINK_ATTEMPTS = 6
+SHARPENING_MOVES = 300
 # The share of the largest entry below which nothing counts as a find. It allows for a kernel
 # that works in single precision inside.
 FLOOR = 5e-6
@@ -49,10 +50,9 @@ def _search(kernel: Kernel, rng: np.random.Generator) -> MercerReport:
         except KernregError as error:
             refusals.append(error)
             continue
-        finite = np.isfinite(trial.values).all()
-        if not finite and ordinary and not _is_overflow(trial):
+        if ordinary and not np.isfinite(trial.values).all() and not _is_overflow(trial):
             return _broken(trial)
-        if not finite or trial.overflowed or trial.largest > 1e150 or 0 < trial.largest < 1e-150:
+        if not trial.in_range:
             out_of_range.append(trial)
             continue
         if not sound:
@@ -67,7 +67,7 @@ def _search(kernel: Kernel, rng: np.random.Generator) -> MercerReport:
             f"The search found no samples that the kernel takes. Pass some, as in "
             f"check_mercer(kernel, X), or give the kernel a domain. {refusals[0]}"
         ) from refusals[0]
-    return _counterexample(sound) or _clearance(sound, len(out_of_range))
+    return _counterexample(sound, rng) or _clearance(sound, len(out_of_range))
 
 
 def _is_overflow(trial: Trial) -> bool:
@@ -124,7 +124,7 @@ def _broken(trial: Trial) -> MercerReport:
     return replace(report, witness=None, detail=detail)
 
 
-def _counterexample(trials: list[Trial]) -> MercerReport | None:
+def _counterexample(trials: list[Trial], rng: np.random.Generator) -> MercerReport | None:
     scored = [(float(_violation(trial.real)), trial) for trial in trials if trial.largest]
     scored.sort(key=lambda pair: -pair[0] / pair[1].largest)
     finds = (trial for violation, trial in scored if _is_beyond_rounding(violation, trial))
@@ -136,6 +136,11 @@ def _counterexample(trials: list[Trial]) -> MercerReport | None:
     if not shrunk:
         return None
     best = min(shrunk, key=lambda trial: trial.size)
+    while best.size > WITNESS_POINTS and takes_any_vectors(best.kernel):
+        smaller = _shrink(_sharpen(best, rng))
+        if smaller.size == best.size:
+            break
+        best = smaller
     report = _judged(best)
     shape = f" of dimension {best.points.shape[1]}" if hasattr(best.points, "shape") else ""
     detail = f"The search found a counterexample of {best.size} samples{shape}. {report.detail}"
@@ -155,7 +160,7 @@ def _shrink(trial: Trial) -> Trial:
         # Relative to the largest entry, since that sets the rounding.
         shares = _violation(stack) / np.maximum(np.abs(stack).max(axis=(1, 2)), 1e-300)
         smaller = trial.subset(others[shares.argmax()])
-        if not np.isfinite(smaller.values).all():
+        if not smaller.in_range:
             break
         violation = float(_violation(smaller.real))
         plain = violation > FLOOR * smaller.largest
@@ -163,6 +168,22 @@ def _shrink(trial: Trial) -> Trial:
         if not (plain or trial.size > WITNESS_POINTS) or violation <= smaller.noise:
             break
         trial = smaller
+    return trial
+
+
+def _sharpen(trial: Trial, rng: np.random.Generator) -> Trial:
+    """Move points at random while the violation deepens, so that one of them can be spared."""
+    depth = _violation(trial.real) / trial.largest
+    for _ in range(SHARPENING_MOVES):
+        points = trial.points.copy()
+        step = rng.normal(size=points.shape) * points.std() * 10 ** rng.uniform(-2, 0)
+        points += step * (rng.random((trial.size, 1)) < 0.2)
+        try:
+            moved = Trial.of(trial.kernel, points)
+        except KernregError:
+            continue
+        if moved.in_range and moved.largest and _violation(moved.real) / moved.largest > depth:
+            trial, depth = moved, _violation(moved.real) / moved.largest
     return trial
 
 

@@ -48,6 +48,11 @@ class Trial:
     def largest(self) -> float:
         return float(np.abs(self.values).max())
 
+    @property
+    def in_range(self) -> bool:
+        """Whether the values are finite, and clear of both ends of floating point."""
+        return not self.overflowed and (self.largest == 0 or 1e-150 < self.largest < 1e150)
+
     @cached_property
     def real(self) -> Array:
         half = np.asarray(self.values.real, dtype=float) / 2
@@ -72,12 +77,15 @@ class Trial:
         return SAFETY * error
 
 
+def takes_any_vectors(kernel: Kernel) -> bool:
+    return kernel.domain in (None, VECTORS)
+
+
 def point_sets(kernel: Kernel, rng: np.random.Generator) -> Iterator[tuple[Samples, bool]]:
     """Yield samples, and whether they are of a scale that every kernel should cope with."""
-    domain = kernel.domain
-    if domain is not None and domain != VECTORS:
+    if kernel.domain and not takes_any_vectors(kernel):
         for _ in range(DOMAIN_DRAWS):
-            yield as_samples(domain.sample(rng, POINTS)), True
+            yield as_samples(kernel.domain.sample(rng, POINTS)), True
         return
     dimensions = _dimensions(kernel, rng)
     for scale in SCALES:
