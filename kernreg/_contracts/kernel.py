@@ -1,5 +1,7 @@
 """The base class of all kernels."""
 
+from collections.abc import Iterable
+from numbers import Number
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +20,7 @@ class Kernel(Parametrised):
     """
 
     _error = KernelError
+    __array_ufunc__ = None  # A NumPy number on the left leaves the operation to us.
 
     def gram(self, X: Samples, Z: Samples) -> Array:
         """Return the len(X) x len(Z) matrix of values, real or complex.
@@ -89,6 +92,45 @@ class Kernel(Parametrised):
         evaluator = self._evaluator(X)
         return require_finite(evaluator.diagonal(evaluator.encode(X), np.arange(count(X))), self)
 
+    # The algebra's classes are kernels themselves, so they are imported on use.
+
+    def __add__(self, other: "Kernel | float") -> "Kernel":
+        from kernreg._contracts.algebra import Shifted, Sum
+
+        if isinstance(other, Kernel):
+            return Sum.of(self, other)
+        if not isinstance(other, Number):
+            return NotImplemented
+        return self._replace() if other == 0 else Shifted(self._replace(), other)
+
+    def __mul__(self, other: "Kernel | float") -> "Kernel":
+        from kernreg._contracts.algebra import Product, Scaled
+
+        if isinstance(other, Kernel):
+            return Product.of(self, other)
+        return Scaled(self._replace(), other) if isinstance(other, Number) else NotImplemented
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __pow__(self, exponent: int) -> "Kernel":
+        from kernreg._contracts.algebra import Raised
+
+        return Raised(self._replace(), exponent)
+
+    def normalized(self) -> "Kernel":
+        """Return the kernel k(x, z) / sqrt(k(x, x) k(z, z))."""
+        from kernreg._contracts.algebra import Normalized
+
+        return Normalized(self._replace())
+
+    def on_columns(self, columns: Iterable[int]) -> "Kernel":
+        """Return this kernel on the given columns of a table, counted from 0."""
+        from kernreg._contracts.algebra import OnColumns
+
+        chosen: Any = list(columns) if isinstance(columns, Iterable) else columns
+        return OnColumns(self._replace(), chosen)
+
     # What follows is for kernreg's own use.
 
     @property
@@ -103,6 +145,11 @@ class Kernel(Parametrised):
     def _proven(self) -> bool:
         """Whether validity is a theorem about our own code, and not a plugin's claim."""
         return bool(self.valid) and type(self).__module__.startswith("kernreg._kernels.")
+
+    @property
+    def _dear(self) -> bool:
+        """Whether a value costs much more than a call, so that none should be wasted."""
+        return False
 
     def _evaluator(self, reference: Samples) -> Evaluator:
         """The route to real values against `reference`: the training rows or support vectors."""

@@ -4,7 +4,7 @@ import copy
 import inspect
 import math
 from functools import cache
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 from kernreg._contracts.errors import InputError, KernregError, suggest
@@ -67,6 +67,16 @@ class Parametrised:
         raise self._error(
             f"{name} of {type(self).__name__} must be a finite number{bound}, not {value!r}."
         )
+
+    def _require_whole(self, name: str, advice: str = "") -> None:
+        """Raise unless the field is a whole number from 0 up, which 2.0 is too."""
+        value: Any = getattr(self, name)
+        whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+        if not whole or value < 0:
+            raise self._error(
+                f"{name} of {type(self).__name__} must be a whole number from 0 up, "
+                f"not {value!r}. {advice}".strip()
+            )
 
 
 @cache

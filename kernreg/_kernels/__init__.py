@@ -9,6 +9,17 @@ _KERNELS = {
     "sigmoid": "sigmoid:Sigmoid",
     "rbf": "radial:Gaussian",
     "exponential": "radial:Exponential",
+    "rational_quadratic": "radial:RationalQuadratic",
+    "power": "radial:Power",
+    "matern": "matern:Matern",
+    "laplacian": "featurewise:Laplacian",
+    "anova": "featurewise:Anova",
+    "periodic": "featurewise:Periodic",
+    "chi2": "histogram:ChiSquared",
+    "intersection": "histogram:Intersection",
+    "cosine": "angular:Cosine",
+    "tanimoto": "angular:Tanimoto",
+    "arccos": "angular:ArcCosine",
 }
 
 

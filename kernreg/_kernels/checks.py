@@ -1,8 +1,9 @@
-"""Checks of the parameters that several built-ins share."""
+"""Checks of parameters and of data that several built-ins share."""
 
 from typing import Any
 
-from kernreg._contracts.errors import KernelError
+from kernreg._contracts.errors import InputError, KernelError
+from kernreg._contracts.samples import Samples, is_complex
 
 
 def require_gamma(kernel: Any) -> None:
@@ -17,4 +18,20 @@ def require_metric(kernel: Any) -> None:
         raise KernelError(
             f'metric must be "euclidean" or "precomputed", not {kernel.metric!r}. '
             'For another metric, compute the distances and pass them as "precomputed".'
+        )
+
+
+def require_table(kernel: Any, X: Samples, *, real: bool = True) -> None:
+    if isinstance(X, list) or X.shape[1] == 0:
+        raise InputError(f"{kernel!r} needs a two-dimensional table of numbers, a row a sample.")
+    if real and is_complex(X):
+        raise InputError(
+            f"{kernel!r} needs real numbers. Give real and imaginary parts columns of their own."
+        )
+
+
+def require_same_width(kernel: Any, X: Samples, Z: Samples) -> None:
+    if X.shape[1] != Z.shape[1]:
+        raise InputError(
+            f"{kernel!r} got samples with {X.shape[1]} and with {Z.shape[1]} features."
         )

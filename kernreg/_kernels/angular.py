@@ -1,0 +1,99 @@
+"""Kernels of the angle between two rows, and of their lengths."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+from scipy import sparse
+
+from kernreg._contracts.errors import KernelError
+from kernreg._contracts.pairwise import SampleKernel
+from kernreg._contracts.samples import Array, Samples, canonical_csr
+from kernreg._kernels.checks import require_same_width, require_table
+from kernreg._kernels.featurewise import ValidOnVectors
+from kernreg._kernels.polynomial import inner_products
+
+
+def _squared_lengths(X: Samples) -> Array:
+    squares = abs(X).power(2) if sparse.issparse(X) else np.abs(X) ** 2
+    return np.asarray(squares.sum(axis=1)).ravel()
+
+
+@dataclass
+class Cosine(ValidOnVectors):
+    """<x, z> / (|x| |z|), and 0 for a row of zeros"""
+
+    def prepare(self, X: Samples) -> Samples:
+        require_table(self, X, real=False)
+        lengths = np.sqrt(_squared_lengths(X))
+        lengths[lengths == 0] = 1
+        if sparse.issparse(X):
+            return canonical_csr(sparse.diags_array(1 / lengths) @ X)
+        return X / lengths[:, None]
+
+    def gram(self, X: Samples, Z: Samples) -> Array:
+        require_same_width(self, X, Z)
+        return inner_products(X, Z)
+
+    @property
+    def accepts_sparse(self) -> bool:
+        return True
+
+    def feature_dimension(self, n_features: int) -> float:
+        return n_features
+
+
+@dataclass
+class Tanimoto(ValidOnVectors):
+    """<x, z> / (|x|^2 + |z|^2 - <x, z>), and 1 for two rows of zeros
+
+    On rows of 0 and 1 it is the Jaccard index. It is valid on all real vectors, as a geometric
+    series in the valid kernel <x, z> / (|x|^2 + |z|^2).
+    """
+
+    def gram(self, X: Samples, Z: Samples) -> Array:
+        require_table(self, X)
+        require_table(self, Z)
+        require_same_width(self, X, Z)
+        shared = inner_products(X, Z)
+        union = _squared_lengths(X)[:, None] + _squared_lengths(Z) - shared
+        return np.divide(shared, union, out=np.ones(shared.shape), where=union != 0)
+
+    @property
+    def accepts_sparse(self) -> bool:
+        return True
+
+
+@dataclass
+class ArcCosine(ValidOnVectors, SampleKernel):
+    """(|x| |z|)^order J(angle) / pi: an infinitely wide layer of step, ReLU or squared ReLU units
+
+    For orders 0, 1 and 2, J(t) is pi - t, sin t + (pi - t) cos t, and
+    3 sin t cos t + (pi - t) (1 + 2 cos^2 t).
+    """
+
+    order: int = 1
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.order, Real) or self.order not in (0, 1, 2):
+            raise KernelError(f"order of ArcCosine must be 0, 1 or 2, not {self.order!r}.")
+
+    @staticmethod
+    def formula(x: Array, z: Array, order: float) -> float:
+        xx = zz = apart = together = 0.0
+        for i in range(len(x)):
+            xx += x[i] * x[i]
+            zz += z[i] * z[i]
+        x_unit, z_unit = 1 / math.sqrt(xx) if xx else 0.0, 1 / math.sqrt(zz) if zz else 0.0
+        for i in range(len(x)):
+            apart += (x[i] * x_unit - z[i] * z_unit) ** 2
+            together += (x[i] * x_unit + z[i] * z_unit) ** 2
+        # The arc cosine of the cosine would lose half the digits of a small angle.
+        angle = 2 * math.atan2(math.sqrt(apart), math.sqrt(together))
+        rest, sin, cos = math.pi - angle, math.sin(angle), math.cos(angle)
+        if order == 0:
+            return rest / math.pi
+        if order == 1:
+            return math.sqrt(xx) * math.sqrt(zz) * (sin + rest * cos) / math.pi
+        return xx * zz * (3 * sin * cos + rest * (1 + 2 * cos * cos)) / math.pi

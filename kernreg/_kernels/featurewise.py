@@ -1,0 +1,91 @@
+"""Kernels that compare two rows feature by feature."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernreg._contracts.kernel import Kernel
+from kernreg._contracts.pairwise import SampleKernel
+from kernreg._contracts.samples import VECTORS, Array, Domain, Samples
+from kernreg._kernels.checks import require_gamma, require_table
+from kernreg._kernels.radial import Gaussian
+
+
+class ValidOnVectors(Kernel):
+    """A kernel that is PSD on real vectors of any dimension."""
+
+    @property
+    def valid(self) -> bool:
+        return True
+
+    @property
+    def domain(self) -> Domain:
+        return VECTORS
+
+
+@dataclass
+class Laplacian(ValidOnVectors, SampleKernel):
+    """exp(-gamma sum |x_i - z_i|)"""
+
+    gamma: float | str = 1.0
+
+    def __post_init__(self) -> None:
+        require_gamma(self)
+
+    @staticmethod
+    def formula(x: Array, z: Array, gamma: float) -> float:
+        distance = 0.0
+        for i in range(len(x)):
+            distance += abs(x[i] - z[i])
+        return math.exp(-gamma * distance)
+
+    def feature_dimension(self, n_features: int) -> float:
+        return 1 if self.gamma == 0 else math.inf
+
+
+@dataclass
+class Anova(ValidOnVectors, SampleKernel):
+    """(sum exp(-gamma (x_i - z_i)^2))^degree: interactions of up to `degree` features"""
+
+    gamma: float | str = 1.0
+    degree: int = 2
+
+    def __post_init__(self) -> None:
+        require_gamma(self)
+        self._require_whole("degree")
+
+    @staticmethod
+    def formula(x: Array, z: Array, gamma: float, degree: float) -> float:
+        total = 0.0
+        for i in range(len(x)):
+            total += math.exp(-gamma * (x[i] - z[i]) ** 2)
+        return math.pow(total, degree)
+
+
+@dataclass
+class Periodic(ValidOnVectors):
+    """exp(-2 sum sin^2(pi (x_i - z_i) / period) / length_scale^2)
+
+    The sum runs over features. The same formula of the Euclidean distance is indefinite in
+    two dimensions.
+    """
+
+    period: float = 1.0
+    length_scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        self._require_number("period", 0, strict=True)
+        self._require_number("length_scale", 0, strict=True)
+
+    def prepare(self, X: Samples) -> Array:
+        """Wind each feature round a circle, where a chord is twice the formula's sine."""
+        require_table(self, X)
+        angles = 2 * math.pi / self.period * np.fmod(X, self.period)
+        return np.hstack([np.cos(angles), np.sin(angles)])
+
+    def gram(self, X: Samples, Z: Samples) -> Array:
+        return Gaussian(gamma=0.5 / self.length_scale**2).gram(X, Z)
+
+    def feature_dimension(self, n_features: int) -> float:
+        return math.inf

@@ -1,0 +1,88 @@
+"""Kernels on counts and proportions, which are valid only where nothing is negative."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernreg._contracts.errors import InputError
+from kernreg._contracts.pairwise import SampleKernel
+from kernreg._contracts.samples import Array, Domain, Samples, densified, moments, spans
+from kernreg._kernels.checks import require_gamma, require_table
+
+
+def _draw_histograms(rng: np.random.Generator, n: int) -> Array:
+    shape = (n, int(rng.integers(2, 9)))
+    return rng.exponential(10 ** rng.uniform(-1, 1), shape) * (rng.random(shape) < 0.8)
+
+
+HISTOGRAMS = Domain("rows of non-negative numbers", _draw_histograms, vectors=True)
+
+
+class _OnHistograms(SampleKernel):
+    def gram(self, X: Samples, Z: Samples) -> Array:
+        self._require_histograms(X)
+        self._require_histograms(Z)
+        return super().gram(X, Z)
+
+    @property
+    def valid(self) -> bool:
+        return True
+
+    @property
+    def domain(self) -> Domain:
+        return HISTOGRAMS
+
+    def _require_histograms(self, X: Samples) -> None:
+        require_table(self, X)
+        if X.shape[0] and X.min() < 0:
+            raise InputError(
+                f"{type(self).__name__} is for {HISTOGRAMS.description}, and the data holds the "
+                f"negative value {X.min():.6g}. Leave counts as they are, or scale with "
+                "MinMaxScaler(clip=True)."
+            )
+
+
+@dataclass
+class ChiSquared(_OnHistograms):
+    """exp(-gamma sum (x_i - z_i)^2 / (x_i + z_i)), without the terms where both are 0"""
+
+    gamma: float | str = 1.0
+
+    def __post_init__(self) -> None:
+        require_gamma(self)
+
+    @staticmethod
+    def formula(x: Array, z: Array, gamma: float) -> float:
+        distance = 0.0
+        for i in range(len(x)):
+            if x[i] + z[i] != 0:
+                distance += (x[i] - z[i]) ** 2 / (x[i] + z[i])
+        return math.exp(-gamma * distance)
+
+    def _learn_gamma(self, rule: str, X: Samples, weights: Array | None) -> float:
+        """For "scale", 1 over the mean distance to the mean row.
+
+        The usual rule suits squared distances. On proportions it would make the matrix diagonal.
+        """
+        if rule == "auto":
+            return super()._learn_gamma(rule, X, weights)
+        self._require_histograms(X)
+        mean, distances = moments(X, weights)[0], np.empty(X.shape[0])
+        for span in spans(len(distances), 2**16 // len(mean)):
+            rows = densified(X[span])
+            distances[span] = np.sum((rows - mean) ** 2 / np.where(mean > 0, rows + mean, 1), 1)
+        typical = np.average(distances, weights=weights)
+        return float(1 / typical) if typical > np.finfo(float).eps * mean.sum() else 1.0
+
+
+@dataclass
+class Intersection(_OnHistograms):
+    """sum min(x_i, z_i)"""
+
+    @staticmethod
+    def formula(x: Array, z: Array) -> float:
+        total = 0.0
+        for i in range(len(x)):
+            total += np.minimum(x[i], z[i])
+        return total

@@ -1,0 +1,93 @@
+"""The Matérn family, whose smoothness runs from the exponential kernel to the Gaussian."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from kernreg._contracts.errors import KernelError
+from kernreg._contracts.evaluator import Evaluator
+from kernreg._contracts.formula import DistanceKernel
+from kernreg._contracts.samples import Array, Samples
+from kernreg._kernels.checks import require_metric
+
+# Beyond this, the Bessel function overflows at distances where the kernel is not yet 1.
+LARGEST_NU = 50
+
+
+def _matern_one_half(d2: float, length_scale: float) -> float:
+    return math.exp(-math.sqrt(d2) / length_scale)
+
+
+def _matern_three_halves(d2: float, length_scale: float) -> float:
+    r = math.sqrt(3 * d2) / length_scale
+    return (1 + r) * math.exp(-r)
+
+
+def _matern_five_halves(d2: float, length_scale: float) -> float:
+    r = math.sqrt(5 * d2) / length_scale
+    return (1 + r + r * r / 3) * math.exp(-r)
+
+
+def _matern_limit(d2: float, length_scale: float) -> float:
+    return math.exp(-d2 / (2 * length_scale * length_scale))
+
+
+def _matern_radius(d2: float, length_scale: float, nu: float) -> float:
+    return math.sqrt(2 * nu * d2) / length_scale
+
+
+_CLOSED_FORMS: dict[float, Callable[..., float]] = {
+    0.5: _matern_one_half,
+    1.5: _matern_three_halves,
+    2.5: _matern_five_halves,
+    math.inf: _matern_limit,
+}
+
+
+@dataclass
+class Matern(DistanceKernel):
+    """2^(1 - nu) / Gamma(nu) r^nu K_nu(r), with r = sqrt(2 nu) |x - z| / length_scale
+
+    A nu of 0.5, 1.5, 2.5 or inf has a closed form, which is compiled.
+    """
+
+    length_scale: float = 1.0
+    nu: float = 1.5
+    metric: str = "euclidean"
+
+    def __post_init__(self) -> None:
+        self._require_number("length_scale", 0, strict=True)
+        require_metric(self)
+        if self.nu != math.inf:
+            self._require_number("nu", 0, strict=True)
+            if self.nu > LARGEST_NU:
+                raise KernelError(
+                    f"nu of Matern can be at most {LARGEST_NU}, not {self.nu!r}. "
+                    "Use nu=math.inf for the limit."
+                )
+
+    def gram(self, X: Samples, Z: Samples) -> Array:
+        if self.nu in _CLOSED_FORMS:
+            return super().gram(X, Z)
+        r, nu = super().gram(X, Z), float(self.nu)
+        with np.errstate(all="ignore"):
+            bessel = special.kv(nu, r)
+            values = np.where(bessel == 0, 0, 2 / special.gamma(nu) * bessel * (r / 2) ** nu)
+        near_zero = 1 - r * r / (4 * (nu - 1)) if nu > 1 else 1
+        return np.where(np.isinf(bessel), near_zero, values)
+
+    @property
+    def valid(self) -> bool | None:
+        return None if self._pairwise else True
+
+    def feature_dimension(self, n_features: int) -> float:
+        return math.inf
+
+    def _formula(self) -> Callable[..., float]:
+        return _CLOSED_FORMS.get(self.nu, _matern_radius)
+
+    def _evaluator(self, reference: Samples) -> Evaluator:
+        return super()._evaluator(reference) if self.nu in _CLOSED_FORMS else Evaluator(self)
