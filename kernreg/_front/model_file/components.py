@@ -3,17 +3,29 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from kernreg._contracts import registry
+from kernreg._contracts import algebra, registry
 from kernreg._contracts.adapters import Function, Precomputed
+from kernreg._contracts.cached import Cached
 from kernreg._contracts.discovery import CORE, Kind
 from kernreg._contracts.errors import KernregError, PluginError
 from kernreg._contracts.kernel import Kernel
+from kernreg._contracts.pairwise import Pairwise
 from kernreg._contracts.problem import Problem
 from kernreg._contracts.solver import Capabilities, Options, Solution, Solver
-from kernreg._front.model_file.faults import Damage, Unsavable
+from kernreg._front.model_file.faults import Damage, Unsavable, require
 
 # Kernels of our own that the registry does not list, by their names in the format.
-UNLISTED: dict[str, type[Kernel]] = {"precomputed": Precomputed}
+UNLISTED: dict[str, type[Kernel]] = {
+    "precomputed": Precomputed,
+    "sum": algebra.Sum,
+    "product": algebra.Product,
+    "scaled": algebra.Scaled,
+    "shifted": algebra.Shifted,
+    "raised": algebra.Raised,
+    "normalized": algebra.Normalized,
+    "on_columns": algebra.OnColumns,
+    "cached": Cached,
+}
 FUNCTION_ADVICE = (
     "a model file holds no code. Write the function as a kernreg.Kernel subclass, register it "
     "with kernreg.register_kernel or as a plugin, and fit again"
@@ -47,9 +59,11 @@ class SavedSolver(Solver):
 
 
 def describe_kernel(kernel: Kernel) -> Component:
-    if isinstance(kernel, Function):
+    if type(kernel) in (Function, Pairwise):
         raise Unsavable(f"its kernel is a function, and {FUNCTION_ADVICE}")
     parameters = kernel.get_params(deep=False)
+    if isinstance(kernel, Cached):
+        parameters.pop("path", None)
     for name, cls in UNLISTED.items():
         if type(kernel) is cls:
             return Component(name, CORE, parameters)
@@ -59,6 +73,8 @@ def describe_kernel(kernel: Kernel) -> Component:
 def build_kernel(name: str, distribution: str, parameters: dict[str, Any]) -> Kernel:
     cls = UNLISTED.get(name) if distribution == CORE else None
     cls = cls or registry.find("kernel", _installed_name("kernel", name, distribution))
+    if issubclass(cls, Cached):  # A file must not choose what is opened or written.
+        require("path" not in parameters, "it gives a cached kernel a path")
     try:
         return cls(**parameters)
     except Exception as error:
@@ -105,8 +121,8 @@ def _installed_name(kind: Kind, name: str, distribution: str) -> str:
     # A notebook's class may since have become a plugin, and the other way round.
     if registry.LOCAL in claims:
         return f"{registry.LOCAL}:{name}"
-    if distribution == registry.LOCAL and claims - {CORE}:
-        return f"{claims.pop()}:{name}" if len(claims) == 1 and CORE not in claims else name
+    if distribution == registry.LOCAL and len(claims) == 1 and CORE not in claims:
+        return name
     if distribution == registry.LOCAL:
         advice = f"Call kernreg.register_{kind}({name!r}, cls) first, as was done before saving"
     elif distribution == CORE:

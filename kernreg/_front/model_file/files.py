@@ -10,9 +10,9 @@ from kernreg._contracts.errors import InputError, PluginError
 from kernreg._front.atomic import replacing
 from kernreg._front.model_file.archive import Archive, dump_manifest, write_archive
 from kernreg._front.model_file.faults import Damage, TooLarge, Unsavable, require
-from kernreg._front.model_file.machines import require_same_decisions
 from kernreg._front.model_file.models import build_model, describe_model, machine_of
 from kernreg._front.model_file.records import Record
+from kernreg._front.model_file.trial import require_same_decisions
 from kernreg._front.model_file.values import Decoder, Encoder
 
 FORMAT = "kernreg-model"

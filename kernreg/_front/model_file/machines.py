@@ -8,7 +8,7 @@ from scipy import sparse
 from kernreg._contracts.errors import InputError
 from kernreg._contracts.kernel import Kernel
 from kernreg._contracts.parameters import field_names
-from kernreg._contracts.samples import Samples, count, take
+from kernreg._contracts.samples import Samples
 from kernreg._estimators.base import BaseSVM
 from kernreg._estimators.classifiers import SVC, BaseSVC, NuSVC
 from kernreg._estimators.expansion import Expansion
@@ -16,7 +16,7 @@ from kernreg._estimators.outliers import OneClassSVM
 from kernreg._estimators.regressors import SVR, NuSVR
 from kernreg._estimators.settings import check_arguments
 from kernreg._front.model_file import limits
-from kernreg._front.model_file.faults import Damage, Unsavable, require_within
+from kernreg._front.model_file.faults import Damage, require_within
 from kernreg._front.model_file.records import Record, is_array, listed_names
 from kernreg._front.model_file.training import describe_training, restore_training
 from kernreg._front.model_file.values import Encoder
@@ -29,7 +29,6 @@ MACHINES: dict[str, type[BaseSVM]] = {
     "nu_svr": NuSVR,
     "one_class_svm": OneClassSVM,
 }
-TRIAL_ROWS = 32
 
 
 def describe_machine(model: Any, encoder: Encoder) -> dict[str, Any]:
@@ -56,7 +55,7 @@ def describe_machine(model: Any, encoder: Encoder) -> dict[str, Any]:
     }
 
 
-def build_machine(cls: type[BaseSVM], record: Record) -> BaseSVM:
+def build_machine(cls: type, record: Record) -> BaseSVM:
     arguments = record.record("arguments").everything()
     record.require(set(arguments) <= set(field_names(cls)), "arguments")
     model: Any = cls(**arguments)
@@ -116,26 +115,3 @@ def _are_samples(vectors: Samples, kernel: Kernel, size: int, features: int | No
         and vectors.shape == (size, features or vectors.shape[1])
         and (not sparse.issparse(vectors) or vectors.has_canonical_format)
     )
-
-
-def require_same_decisions(model: BaseSVM, rebuilt: BaseSVM) -> None:
-    """Catch a kernel that keeps something outside its fields, while the model still exists."""
-    expansion = model._expansion
-    if expansion.kernel._pairwise:
-        trial = np.random.default_rng(0).random((2, model.shape_fit_[0]))
-    elif size := count(expansion.vectors):
-        trial = take(expansion.vectors, np.arange(0, size, -(-size // TRIAL_ROWS)))
-    else:
-        return
-    expected = expansion.decide(trial, np.asarray)
-    fault = Unsavable(
-        f"its kernel, {type(expansion.kernel).__name__}, gives other values once it is rebuilt "
-        "from its fields. Keep everything that a kernel knows, what it learns in fit() included, "
-        "in fields that its constructor takes and stores unchanged"
-    )
-    try:
-        found = rebuilt._expansion.decide(trial, np.asarray)
-    except Exception as error:
-        raise fault from error
-    if not np.array_equal(found, expected):
-        raise fault

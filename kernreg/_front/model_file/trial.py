@@ -1,0 +1,50 @@
+"""Catches a kernel that keeps something outside its fields, while the model still exists."""
+
+import numpy as np
+
+from kernreg._contracts.cached import Cached
+from kernreg._contracts.composite import Combination, Wrapper
+from kernreg._contracts.kernel import Kernel
+from kernreg._contracts.samples import Samples, count, take
+from kernreg._estimators.base import BaseSVM
+from kernreg._front.model_file.faults import Unsavable
+
+TRIAL_ROWS = 8
+
+
+def require_same_decisions(model: BaseSVM, rebuilt: BaseSVM) -> None:
+    expansion = model._expansion
+    if expansion.kernel._pairwise:
+        trial = np.random.default_rng(0).random((2, model.shape_fit_[0]))
+    elif size := count(expansion.vectors):
+        trial = take(expansion.vectors, np.arange(0, size, -(-size // TRIAL_ROWS)))
+    else:
+        return
+    expected = expansion.decide(trial, np.asarray)
+    fault = Unsavable(
+        f"its kernel, {type(expansion.kernel).__name__}, gives other values once it is rebuilt "
+        "from its fields. Keep everything that a kernel knows, what it learns in fit() included, "
+        "in fields that its constructor takes and stores unchanged"
+    )
+    try:
+        same = np.array_equal(rebuilt._expansion.decide(trial, np.asarray), expected)
+        acceptable = same or _is_noisy(_uncached(rebuilt.kernel_), trial)
+    except Exception as error:
+        raise fault from error
+    if not acceptable:
+        raise fault
+
+
+def _is_noisy(kernel: Kernel, samples: Samples) -> bool:
+    """Such a kernel differs from itself, so the trial says nothing about it."""
+    return not np.array_equal(kernel(samples), kernel(samples))
+
+
+def _uncached(kernel: Kernel) -> Kernel:
+    if isinstance(kernel, Cached):
+        return _uncached(kernel.kernel)
+    if isinstance(kernel, Wrapper):
+        return kernel._replace(kernel=_uncached(kernel.kernel))
+    if isinstance(kernel, Combination):
+        return kernel._replace(parts={name: _uncached(p) for name, p in kernel.parts.items()})
+    return kernel
