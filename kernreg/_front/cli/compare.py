@@ -41,4 +41,8 @@ def run(request: Request, solvers: list[str], report: Path | None, as_json: bool
             show_mercer(kernel, mercer)
             terminal.show()
         terminal.show(str(comparison))
+    if report is not None:
+        from kernreg._front.cli.pages import write_comparison
+
+        write_comparison(report, job, kernel, comparison)
     return comparison.agree

@@ -8,7 +8,7 @@ import kernreg
 from kernreg._front.cli import terminal
 from kernreg._front.cli.check import mercer_values
 from kernreg._front.cli.job import Job, estimator_of, start
-from kernreg._front.cli.kernels import brief, describe_kernel, plain_parameters
+from kernreg._front.cli.kernels import describe_kernel, describe_values, plain_parameters
 from kernreg._front.cli.options import Request
 from kernreg._front.cli.outputs import require_writable
 from kernreg._front.cli.scoring import Tally, make_folds
@@ -76,7 +76,7 @@ def model_values(job: Job, model: Any, output: Path | None) -> dict[str, Any]:
 def model_facts(job: Job, model: Any) -> dict[str, str]:
     svm = estimator_of(model)
     mercer, certificate = svm.mercer_, svm.certificate_
-    settings = ", ".join(f"{name}={brief(value)}" for name, value in _settings(svm).items())
+    settings = describe_values(_settings(svm))
     sample = "" if mercer.exhaustive else f" on a sample of {mercer.n_examined:,} rows"
     repair = f", repaired by {mercer.repair}" if mercer.repair else ""
     landmarks = f", {mercer.rank:,} landmarks" if mercer.rank else ""

@@ -58,7 +58,8 @@ def kernel_arguments(name: str, flags: KernelFlags) -> dict[str, Any]:
     """Return the estimator's arguments, so that flags mean just what those do in Python."""
     if name == "precomputed":
         raise InputError("A precomputed matrix can be used only from Python. Name a kernel.")
-    parameters, known = kernel_parameters(flags), field_names(registry.find("kernel", name))
+    cls: type = registry.find("kernel", name)
+    parameters, known = kernel_parameters(flags), field_names(cls)
     for key in parameters:
         if key not in known:
             raise InputError(f"The kernel {name!r} has no parameter {key!r}. {suggest(key, known)}")
@@ -77,8 +78,12 @@ def make_kernel(name: str, flags: KernelFlags, X: Any = None) -> Kernel:
 
 def describe_kernel(name: str, kernel: Kernel) -> str:
     """Return such as "rbf (gamma=0.25)", without the arrays that a kernel may have learnt."""
-    shown = ", ".join(f"{key}={brief(value)}" for key, value in plain_parameters(kernel).items())
+    shown = describe_values(plain_parameters(kernel))
     return f"{name} ({shown})" if shown else name
+
+
+def describe_values(values: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={brief(value)}" for name, value in values.items())
 
 
 def plain_parameters(kernel: Kernel) -> dict[str, Any]:

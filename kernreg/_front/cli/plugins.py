@@ -43,7 +43,7 @@ def _origin(name: str, source: Any) -> dict[str, Any]:
 
 
 def _details(entry: Entry) -> dict[str, Any]:
-    cls = registry.load(entry)
+    cls: Any = registry.load(entry)
     declared = inspect.signature(cls).parameters
     defaults = {name: declared[name].default for name in field_names(cls)}
     parameters = {k: None if v is inspect.Parameter.empty else v for k, v in defaults.items()}

@@ -19,7 +19,6 @@ SCORE_NAMES = {
     "balanced_accuracy": "balanced accuracy",
     "r2": "R^2",
     "rmse": "RMSE",
-    "roc_auc": "ROC AUC",
     "outlier_share": "share of outliers",
 }
 

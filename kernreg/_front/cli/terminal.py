@@ -5,8 +5,9 @@ import math
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -91,18 +92,17 @@ def is_watched() -> bool:
 
 
 @contextmanager
-def working(message: str) -> Iterator[None]:
-    """Announce a long step, with a spinner and a clock where someone is watching."""
+def working(message: str, steps: int | None = None) -> Iterator[Callable[[], None]]:
+    """Announce long work, with a bar where someone is watching. Yields what marks a step done."""
+    tell(message)
     if not is_watched():
-        tell(message)
-        yield
+        yield lambda: None
         return
-    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
-    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
-    with Progress(*columns, console=_console(stderr=True), redirect_stdout=False) as progress:
-        progress.add_task(printable(message), total=None)
-        yield
+    columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=_console(stderr=True), transient=True) as progress:
+        yield partial(progress.advance, progress.add_task("", total=steps))
 
 
 def show(text: str = "", style: str = "") -> None:
