@@ -51,12 +51,16 @@ class Fidelity(DotProductKernel):
     def gram(self, X: Samples, Z: Samples) -> Array:
         X, Z = as_samples(X), as_samples(Z)
         if is_complex(X) or is_complex(Z):
-            return np.abs(inner_products(X, Z)) ** 2  # type: ignore[no-any-return]
+            return np.abs(inner_products(X, Z)) ** 2
         return super().gram(X, Z)
 
     @property
     def valid(self) -> bool:
         return True
+
+    def feature_dimension(self, n_features: int) -> float:
+        """For real samples; complex ones have n_features^2."""
+        return math.comb(n_features + 1, 2)
 
 
 def _small_power(
@@ -143,6 +147,8 @@ class Polynomial(DotProductKernel):
         return None if self.degree == 1 or self.gamma == 0 else False
 
     def feature_dimension(self, n_features: int) -> float:
+        if self.gamma == 0:
+            return 1
         if not self._whole:
             return math.inf
         homogeneous = self.coef0 == 0

@@ -61,7 +61,7 @@ def shift_without_matrix(gram: Gram, weights: Array, seed: int) -> Repaired:
     start = np.random.default_rng(seed).normal(size=gram.size)
 
     def times(vector: Array) -> Array:
-        return root * gram.product(rows, rows, root * vector.ravel())  # type: ignore[no-any-return]
+        return root * gram.product(rows, rows, root * vector.ravel())
 
     # Lanczos judges its error against the eigenvalue, so keep that away from 0.
     lift = 1e-3 * float(np.linalg.norm(times(start)) / np.linalg.norm(start))

@@ -55,7 +55,7 @@ class Trial:
 
     @cached_property
     def real(self) -> Array:
-        half = np.asarray(self.values.real, dtype=float) / 2
+        half: Array = np.asarray(self.values.real, dtype=float) / 2
         return half + half.T
 
     @cached_property
