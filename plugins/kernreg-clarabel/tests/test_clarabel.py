@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from sklearn import svm
+from sklearn.datasets import load_wine
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import scale
+
+import kernreg
+
+X, y = load_wine(return_X_y=True)
+X = scale(X)
+
+
+def test_keeps_the_contract(kernreg_solver_check):
+    kernreg_solver_check("clarabel")
+
+
+@pytest.mark.parametrize("name", ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"])
+def test_matches_libsvm(name):
+    ours = getattr(kernreg, name)(solver="clarabel", tol=1e-6).fit(X, y)
+    theirs = getattr(svm, name)(tol=1e-8).fit(X, y)
+    method = "predict" if name.endswith("SVR") else "decision_function"
+    assert ours.solver_ == "clarabel"
+    np.testing.assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), atol=1e-4)
+
+
+@pytest.mark.parametrize("C", [1e-6, 1, 1e6, np.inf])
+def test_certifies_unscaled_data(C):
+    raw, _ = load_wine(return_X_y=True)
+    model = kernreg.SVC(kernel="linear", C=C, solver="clarabel").fit(raw, y)
+    assert model.certificate_.converged
+
+
+@pytest.mark.parametrize("limit", [{"max_iter": 2}, {"time_limit": 0}])
+def test_stops_at_a_limit(limit):
+    with pytest.warns(ConvergenceWarning, match=f"Raise {next(iter(limit))}"):
+        model = kernreg.SVC(solver="clarabel", **limit).fit(X, y == 0)
+    assert model.n_iter_[0] <= 2
+
+
+def test_hard_margin_on_overlapping_classes_is_refused():
+    with pytest.raises(kernreg.SolverError, match="not separable"):
+        kernreg.SVC(kernel="linear", C=np.inf, solver="clarabel").fit(X[:, :1], y == 0)
