@@ -1,6 +1,7 @@
 """Loads the entry-point group `kernreg`, so that no plugin can harm another."""
 
 import re
+import sys
 import warnings
 from dataclasses import dataclass, field
 from importlib.metadata import EntryPoint, entry_points
@@ -51,6 +52,7 @@ class Failure:
 class Installed:
     entries: list[Entry] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
+    waiting: list[EntryPoint] = field(default_factory=list)
 
 
 def normalised(distribution: str) -> str:
@@ -62,16 +64,35 @@ def require_name(name: object) -> None:
         raise PluginError(f"A name is made of letters, digits and _ . + -, and {name!r} is not.")
 
 
-def discover(installed: Installed) -> None:
-    """Fill `installed`. Built-ins come first, so that a plugin may use them as it is imported."""
+def scan() -> Installed:
+    """Built-ins come first, so that a plugin may use them as it is imported."""
     points = entry_points(group="kernreg")
-    for point in sorted(points, key=lambda point: (_origin(point)[0] != CORE, _origin(point))):
+    return Installed(
+        waiting=sorted(points, key=lambda point: (_origin(point)[0] != CORE, _origin(point)))
+    )
+
+
+def load_waiting(installed: Installed) -> None:
+    # A look-up from inside a plugin finds nothing waiting, and gets what is loaded so far.
+    points, installed.waiting = installed.waiting, []
+    unready, earlier = [], len(installed.failures)
+    for point in points:
+        if _being_imported(point):
+            unready.append(point)
+            continue
         try:
-            installed.entries += _load(point)
+            installed.entries += [entry for entry in _load(point) if entry not in installed.entries]
         except (Exception, SystemExit) as error:
             installed.failures.append(Failure(point.name, *_origin(point), error))
-    for failure in installed.failures:
+    installed.waiting = unready
+    for failure in installed.failures[earlier:]:
         warnings.warn(f"{failure}. Repair or uninstall it.", PluginWarning, stacklevel=2)
+
+
+def _being_imported(point: EntryPoint) -> bool:
+    """A plugin that the user imports may look a name up before it has defined its hooks."""
+    module = sys.modules.get(point.value.partition(":")[0].strip())
+    return bool(getattr(getattr(module, "__spec__", None), "_initializing", False))
 
 
 def _origin(point: EntryPoint) -> tuple[str, str]:

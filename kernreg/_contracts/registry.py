@@ -11,9 +11,10 @@ from kernreg._contracts.discovery import (
     Entry,
     Installed,
     Kind,
-    discover,
+    load_waiting,
     normalised,
     require_name,
+    scan,
 )
 from kernreg._contracts.errors import MissingDependencyError, PluginError, suggest
 
@@ -36,9 +37,10 @@ def installed() -> Installed:
     global _installed
     with _lock:
         if _installed is None:
-            _installed = Installed()
+            _installed = scan()
+        if _installed.waiting:
             try:
-                discover(_installed)
+                load_waiting(_installed)
             except KeyboardInterrupt:
                 _installed = None
                 raise
