@@ -204,4 +204,4 @@ def _objective_difference(one: Any, other: Any) -> float:
     """Relative to the larger one; near 0, to tol * sum(alpha), which is all that tol resolves."""
     a, b = one.certificate_.objective, other.certificate_.objective
     resolution = one.tol * max(float(np.hstack(model.alpha_).sum()) for model in (one, other))
-    return abs(a - b) / (max(abs(a), abs(b), resolution) or math.inf)
+    return float(abs(a - b) / (max(abs(a), abs(b), resolution) or math.inf))

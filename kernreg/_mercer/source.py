@@ -60,6 +60,7 @@ class Source:
             report = replace(report, detail=detail.strip())
         return replace(examined, report=report)
 
+    @charged_to("kernel")
     def require_repeatable(self) -> None:
         """Refuse a kernel whose values change from call to call: it has no fixed matrix."""
         if self.kernel._pairwise or isinstance(self.kernel, FormulaKernel):

@@ -82,7 +82,7 @@ class Subject:
         if np.shape(found) != expected.shape:
             raise Fault(f"it returned the shape {np.shape(found)} for {expected.shape}.")
         limit = (share or np.sqrt(precision(self.K))) * np.abs(self.K).max()
-        return ~(np.abs(found - expected) <= limit)
+        return np.asarray(~(np.abs(found - expected) <= limit))
 
     def require_same(
         self, found: Array, expected: Array, fault: str, share: float | None = None
@@ -139,7 +139,7 @@ def blocks(subject: Subject) -> None:
         # A sample against itself is left to the check of the diagonal.
         others = left[:, None] != right
         wrong = subject.differing(found, expected) & others
-        on_diagonal = not (wrong & ~np.eye(*wrong.shape, dtype=bool)).any() and wrong.size > 1
+        on_diagonal = wrong.size > 1 and wrong.sum() == wrong.diagonal().sum()
         subject.require_same(
             found[others],
             expected[others],
@@ -193,9 +193,13 @@ def routes(subject: Subject) -> None:
     quick = gram.fast().dense()
     if np.isfinite(quick).all():  # Solvers drop a single-precision route that overflows.
         agree("single precision", quick, real, SINGLE_PRECISION_SHARE)
-    if not isinstance(subject.X, list):
-        other = densified(subject.X) if sparse.issparse(subject.X) else sparse.csr_array(subject.X)
-        agree("dense and sparse input alike", kernel.real(other))
+    # A plain function is handed sparse input as it is, and never claimed to take it.
+    parts = kernel.get_params().values()
+    functions = any(callable(part) and not isinstance(part, Kernel) for part in parts)
+    if sparse.issparse(subject.X):
+        agree("dense input", kernel.real(densified(subject.X)))
+    elif isinstance(subject.X, np.ndarray) and not functions:
+        agree("sparse input", kernel.real(sparse.csr_array(subject.X)))
 
 
 def clone_and_pickle(subject: Subject) -> None:
