@@ -18,10 +18,8 @@ class TaskName(StrEnum):
 
 
 def _panel(title: str) -> Callable[..., Any]:
-    def option(text: str, *names: str, metavar: str | None = None) -> Any:
-        return typer.Option(
-            *names, help=text, metavar=metavar, rich_help_panel=title, show_default=False
-        )
+    def option(text: str, *names: str, **more: Any) -> Any:
+        return typer.Option(*names, help=text, rich_help_panel=title, show_default=False, **more)
 
     return option
 
@@ -94,7 +92,7 @@ class ModelFlags:
     rank: Annotated[int | None, _model("Approximate with N landmarks.", metavar="N")] = None
     tol: Annotated[float | None, _model("The KKT gap to reach.", metavar="NUMBER")] = None
     time_limit: Annotated[float | None, _model("For each fit.", metavar="SECONDS")] = None
-    seed: Annotated[int, _model("For folds and samples. Default: 0.", metavar="N")] = 0
+    seed: Annotated[int, _model("For folds and samples. Default: 0.", metavar="N", min=0)] = 0
 
 
 Data = Annotated[

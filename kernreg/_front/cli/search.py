@@ -17,7 +17,7 @@ from kernreg._estimators.candidates import find_svm
 from kernreg._estimators.search import KernelSearchCV
 from kernreg._estimators.settings import check_arguments, choose_kernel
 from kernreg._front.cli import terminal
-from kernreg._front.cli.grids import MODEL_AXES, Grid
+from kernreg._front.cli.grids import MODEL_AXES, Grid, kernel_values
 from kernreg._front.cli.job import Job
 from kernreg._front.cli.kernels import as_arguments, describe_values, kernel_parameters
 from kernreg._front.cli.scoring import make_folds
@@ -93,10 +93,10 @@ def _arguments(job: Job, settings: list[dict[str, Any]]) -> list[dict[str, Any]]
     fixed, everything = kernel_parameters(job.request.parameters), []
     kernels: dict[str, dict[str, Any]] = {}
     for values in settings:
-        own = {name: value for name, value in values.items() if name not in MODEL_AXES}
+        own = kernel_values(values)
         # The search shares kernel values only where `kernel_params` is the very same object.
         arguments = kernels.setdefault(repr(own), as_arguments(fixed | own))
-        everything.append(arguments | {name: values[name] for name in values if name not in own})
+        everything.append(arguments | {name: values[name] for name in MODEL_AXES if name in values})
         estimator = clone(job.estimator).set_params(**everything[-1])
         check_arguments(estimator)
         choose_kernel(estimator)

@@ -16,7 +16,14 @@ from rich.table import Table
 from rich.text import Text
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_PYTHON_ARGUMENT = re.compile(r"""\b(indefinite|solver)=["']([\w.:+-]+)["']""")
+# The library words its advice for Python callers.
+_ADVICE = {
+    r"""\b(indefinite|solver)=["']([\w.:+-]+)["']""": r"--\1 \2",
+    'class_weight="balanced"': "--balanced",
+    "set indefinite to": "set --indefinite to",
+    "Raise time_limit": "Raise --time-limit",
+    r", or scale with MinMaxScaler\S*\)": ", with --no-scale",
+}
 _WIDER_THAN_ANY_TABLE = 10_000
 
 notes: list[str] = []
@@ -41,8 +48,9 @@ def _text(text: str, style: str = "") -> Text:
 
 
 def _in_flags(message: str) -> str:
-    """The library words its advice for Python callers."""
-    return _PYTHON_ARGUMENT.sub(r"--\1 \2", message).replace("time_limit", "--time-limit")
+    for python, flags in _ADVICE.items():
+        message = re.sub(python, flags, message)
+    return message
 
 
 def _aside(label: str, style: str, message: str) -> None:
@@ -83,7 +91,7 @@ def warnings_summarised() -> Iterator[None]:
         yield
     for kind in dict.fromkeys(warning.category for warning in caught):
         first = next(warning for warning in caught if warning.category is kind)
-        note(f"In cross-validation: {_in_flags(str(first.message))}")
+        note(f"Cross-validation: {_in_flags(str(first.message))}")
 
 
 def is_watched() -> bool:

@@ -1,0 +1,80 @@
+import base64
+import sys
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+MARKUP = "<script>alert(1)</script>[/red]$x^$"
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.addresses, self.text = set(), [], ""
+        self.feed(Path(path).read_text("utf-8"))
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.addresses += [value for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+    @property
+    def pictures(self):
+        """How many there are. The page may refer to nothing else."""
+        for address in self.addresses:
+            assert base64.b64decode(address.removeprefix("data:image/png;base64,"))[1:4] == b"PNG"
+        return len(self.addresses)
+
+
+@pytest.fixture
+def marked_up(table):
+    x, z = np.random.default_rng(0).normal(size=(2, 30)).round(2)
+    labels = np.where(x > 0, MARKUP, "\x1b[2Jplain")
+    table("data.csv", {f"x{MARKUP}": x, "z": z, f"y{MARKUP}": labels})
+
+
+@pytest.mark.parametrize(
+    ("line", "heading"),
+    [("compare --solver smo,cvxopt", "Boundary"), ("tune --grid C=1,10 --cv 2", "Search")],
+)
+def test_report_is_self_contained_and_names_stay_text(run, marked_up, line, heading):
+    run(f"{line} data.csv --encoding utf-8 --target last --report page.html")
+    page = Page("page.html")
+    assert page.pictures == 2
+    assert "script" not in page.tags
+    for words in (f"y{MARKUP}", "positive semidefinite", "KKT gap", heading):
+        assert words in page.text
+
+
+@pytest.mark.parametrize(("flags", "pictures"), [("--target kind", 2), ("--target price", 1)])
+def test_report_draws_a_boundary_where_there_is_one(run, fruit, flags, pictures):
+    run(f"compare fruit.csv {flags} --solver smo --report page.html")
+    assert Page("page.html").pictures == pictures
+
+
+def test_report_without_matplotlib_stops_before_reading(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    assert "pip install matplotlib" in run("tune nothing.csv --report page.html", code=2).err
+
+
+def test_names_stay_text_in_the_terminal(run, marked_up, monkeypatch):
+    fitted = run("fit data.csv --encoding utf-8 --target last -o model")
+    assert f"y{MARKUP}" in fitted.out
+    assert f"x{MARKUP}" in fitted.err
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    predicted = run("predict model data.csv --encoding utf-8").out
+    assert "\x1b" not in predicted
+    assert r"\x1b[2Jplain" in predicted
+
+
+def test_progress_bars_leave_standard_output_alone(run, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    result = run("tune iris --grid C=1,10 --cv 2 -o model --json")
+    assert "100%" in result.err
+    assert "KKT gap" in result.err
+    assert result.json["model"] == "model"
