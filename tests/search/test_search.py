@@ -1,0 +1,147 @@
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from samples import gaussian_gram, noisy_plane, standardised
+from scipy import sparse
+from sklearn import clone, svm
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.exceptions import FitFailedWarning
+from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import kernreg
+from kernreg import SVC, SVR, KernelSearchCV, NuSVC, NuSVR, OneClassSVM
+
+X, y = noisy_plane(120)
+X[:40] = 3 * X[:40] + 1  # The folds differ, so a leak would show.
+TIGHT = {"tol": 1e-8}
+
+
+def mean_value(model, X, y=None):
+    """Unlike accuracy, it moves with any change in the model."""
+    return np.mean(np.tanh(getattr(model, "decision_function", model.predict)(X)))
+
+
+@dataclass
+class Counting(kernreg.Kernel):
+    width: float = 0.5
+    entries: ClassVar[list] = []
+
+    def gram(self, X, Z):
+        self.entries.append(len(X) * len(Z))
+        return gaussian_gram(X, Z, self.width)
+
+
+def assert_same_scores(ours, theirs, atol=1e-5):
+    assert ours.cv_results_.keys() == theirs.cv_results_.keys()
+    for key, expected in theirs.cv_results_.items():
+        if key.startswith("split"):
+            assert_allclose(ours.cv_results_[key], expected, atol=atol, err_msg=key)
+
+
+@pytest.mark.parametrize("cache_size", [0, 0.08, 2000])
+@pytest.mark.parametrize("name", ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"])
+def test_results_are_those_of_scikit_learn(name, cache_size):
+    grid = {"gamma": [0.3, "scale"]} | (
+        {"C": [10, 0.5, 3]} if name[0] == "S" else {"nu": [0.4, 0.6]}
+    )
+    options = {"scoring": mean_value, "cv": 3, "return_train_score": True}
+    ours = KernelSearchCV(getattr(kernreg, name)(**TIGHT), grid, cache_size=cache_size, **options)
+    theirs = GridSearchCV(getattr(svm, name)(**TIGHT), grid, **options)
+    assert_same_scores(ours.fit(X, y), theirs.fit(X, y))
+    assert (ours.best_params_, ours.n_splits_) == (theirs.best_params_, 3)
+    assert ours.score(X, y) == pytest.approx(theirs.score(X, y), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "grid", "data"),
+    [
+        (
+            SVC(kernel="poly", gamma=0.2, coef0=1, **TIGHT),
+            {"degree": [2, 2.5], "indefinite": ["flip", "clip", "shift", "keep"], "C": [0.1, 1]},
+            X,
+        ),
+        (
+            SVC(kernel="poly", kernel_params={"center": True}, gamma=0.1, **TIGHT),
+            {"coef0": [1, 2], "C": [0.1, 1]},
+            X,
+        ),
+        (SVC(kernel=Counting(), **TIGHT), {"kernel__width": [0.1, 1], "C": [1, 5]}, X),
+        (SVC(kernel="precomputed", **TIGHT), {"C": [1, 5]}, gaussian_gram(X)),
+        (SVC(gamma=0.5, **TIGHT), {"rank": [None, 20], "solver": ["smo", "cvxopt"]}, X),
+        (NuSVC(**TIGHT), [{"kernel": ["linear"]}, {"gamma": [0.5], "nu": [0.5, 0.7]}], X),
+        (NuSVR(gamma=0.5, **TIGHT), {"C": [1, 5]}, sparse.csr_array(X)),
+        (OneClassSVM(gamma=0.5, **TIGHT), {"nu": [0.1, 0.5]}, pd.DataFrame(X, columns=[*"abc"])),
+        (
+            make_pipeline(StandardScaler(), SVC(gamma=0.5, **TIGHT)),
+            {"standardscaler__with_std": [True, False], "svc__C": [1, 5]},
+            X,
+        ),
+        (
+            TransformedTargetRegressor(SVR(**TIGHT), transformer=StandardScaler()),
+            {"regressor__C": [1, 5]},
+            X,
+        ),
+    ],
+)
+def test_sharing_changes_no_result(estimator, grid, data):
+    ours, theirs = (
+        search(estimator, grid, scoring=mean_value, cv=3, error_score="raise").fit(data, y)
+        for search in (KernelSearchCV, GridSearchCV)
+    )
+    assert_same_scores(ours, theirs)
+
+
+def test_groups_weights_several_metrics_and_classes():
+    X, y = standardised("wine")
+    params = {"groups": np.arange(len(y)) % 7, "sample_weight": np.arange(len(y)) % 3}
+    options = {"scoring": ["accuracy", "f1_macro"], "refit": "f1_macro", "cv": GroupKFold(3)}
+    ours, theirs = (
+        search(SVC(**TIGHT), {"C": [0.1, 1], "gamma": [0.02, 0.5]}, **options).fit(X, y, **params)
+        for search in (KernelSearchCV, GridSearchCV)
+    )
+    assert_same_scores(ours, theirs, atol=1e-12)
+    assert ours.best_score_ == pytest.approx(theirs.best_score_)
+    assert_array_equal(ours.predict(X), theirs.predict(X))
+
+
+def test_kernel_values_are_computed_once_for_all_folds_and_bounds():
+    Counting.entries.clear()
+    grid = {"kernel__width": [0.1, 1], "C": [0.1, 1, 10]}
+    KernelSearchCV(
+        SVC(kernel=Counting()), grid, cv=ShuffleSplit(5, random_state=0), refit=False
+    ).fit(X, y)
+    assert sum(Counting.entries) < 2 * 1.05 * len(X) ** 2
+
+
+def test_fits_start_from_the_next_lower_bound():
+    def steps(model, X, y):
+        return model.n_iter_[0]
+
+    grid = {"C": [1.0, 1.02, 1.01]}
+    search = KernelSearchCV(SVC(), grid, scoring=steps).fit(X, y)
+    first, *later = search.cv_results_["mean_test_score"]
+    assert max(later) < 0.7 * first
+
+
+def test_a_failing_candidate_scores_nan():
+    with pytest.warns(FitFailedWarning), pytest.warns(UserWarning, match="non-finite"):
+        search = KernelSearchCV(NuSVC(), {"nu": [0.2, 0.9]}).fit(X, X[:, 0] > 1)
+    assert_array_equal(np.isnan(search.cv_results_["mean_test_score"]), [False, True])
+
+
+def test_a_warning_is_given_once():
+    search = KernelSearchCV(SVC(kernel="sigmoid"), {"C": [1, 2]}, refit=False)
+    with pytest.warns(kernreg.IndefiniteKernelWarning, match="In 10 of 10 fits") as caught:
+        clone(search).fit(X, y)
+    assert len(caught) == 1
+
+
+def test_other_estimators_are_sent_to_grid_search():
+    with pytest.raises(kernreg.InputError, match="use GridSearchCV"):
+        KernelSearchCV(svm.SVC(), {"C": [1]}).fit(X, y)
