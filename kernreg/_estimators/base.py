@@ -68,8 +68,7 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
                 data, fit = self._pose(X, y, sample_weight)
                 self._adopt(data, fit, fit.solve())
         except BaseException:  # A failed or interrupted fit leaves the earlier model whole.
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__ = before
             raise
         shared = workspace.current.get()
         for warning in self._warnings():

@@ -52,7 +52,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
             return self._votes(values, self.break_ties).argmax(axis=1)  # type: ignore[no-any-return]
 
         winners = self._decide(X, finish)
-        return self.classes_[winners]  # type: ignore[no-any-return]
+        return self.classes_[winners]
 
     def _votes(self, values: Array, with_confidence: bool) -> Array:
         k = len(self.classes_)

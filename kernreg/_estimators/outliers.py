@@ -30,7 +30,7 @@ class OneClassSVM(OutlierMixin, BaseSVM):  # type: ignore[misc]
 
     def score_samples(self, X: Any) -> Array:
         """Return the decision values without their offset."""
-        return self.decision_function(X) + self.offset_  # type: ignore[no-any-return]
+        return self.decision_function(X) + self.offset_
 
     def predict(self, X: Any) -> Array:
         """Return +1 for inliers and -1 for outliers."""

@@ -38,6 +38,9 @@ class KernelSearchCV(GridSearchCV):  # type: ignore[misc]
         Megabytes for stored kernel matrices. A matrix that does not fit is not stored.
     """
 
+    multimetric_: bool
+    cv_results_: dict[str, Any]
+
     def __init__(
         self,
         estimator: Any,

@@ -42,7 +42,7 @@ class OSQP(Solver):
         model = _set_up(osqp.OSQP(), problem)
         if options.start is not None:
             model.warm_start(x=options.start)
-        most = self.patience if options.max_iter is None else max(options.max_iter, 1)
+        most = 1 if options.limit_reached(0) else options.max_iter or self.patience
         burst = 50 * int(np.clip(1e6 / len(problem.p) ** 2, 1, 10))
         eps, n_iter, next_polish = self.eps, 0, 1000.0
         best, best_objective = None, -np.inf
@@ -55,7 +55,9 @@ class OSQP(Solver):
                 raise KeyboardInterrupt
             if status == Status.OSQP_DUAL_INFEASIBLE:
                 raise UnsolvableError("OSQP found the objective unbounded.")
-            alpha, solved = np.array(result.x, dtype=float), status == Status.OSQP_SOLVED
+            # The status of an earlier burst stays when a later one runs out of iterations.
+            solved = status == Status.OSQP_SOLVED and result.info.iter < model.settings.max_iter
+            alpha = np.array(result.x, dtype=float)
             if status == Status.OSQP_NON_CVX or not np.isfinite(alpha).all():
                 return Solution(np.full_like(alpha, np.nan), n_iter, status=result.info.status)
             limit = options.limit_reached(n_iter)
@@ -71,15 +73,6 @@ class OSQP(Solver):
             if limit or exhausted:
                 alpha = alpha if best is None else best
                 return Solution(alpha, n_iter, True, limit or result.info.status)
-            print(
-                n_iter,
-                result.info.status,
-                result.info.rho_estimate,
-                result.info.rho_updates,
-                result.info.prim_res,
-                result.info.dual_res,
-                result.info.obj_val,
-            ) if os.environ.get("DBG") else 0
             options.progress(n_iter, result.info.dual_res)
             eps /= 10 if solved else 1
 
@@ -95,6 +88,7 @@ def _set_up(model: Any, problem: Problem) -> Any:
         verbose=False,
         scaling=0,  # The core has rescaled, and OSQP's own scaling stalls polynomial kernels.
         polishing=False,  # It can fail and return zeros while the status says "solved".
+        adaptive_rho_tolerance=20,  # At the default, rho can swing back and forth for ever.
         eps_prim_inf=1e-30,  # These problems are always feasible.
         eps_dual_inf=1e-12 if np.isinf(problem.upper).any() else 1e-30,
     )

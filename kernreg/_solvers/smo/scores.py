@@ -16,11 +16,14 @@ class Scores:
     Scores are in the Gram matrix's own units. Raising a variable pays if its score is high.
     """
 
+    active: list[Array]  # For each equality, the variables whose scores are current.
+    rows: Array  # All of those.
+
     def __init__(self, problem: Problem, alpha: Array) -> None:
         self.problem, self.signs = problem, problem.A[0]
         self.exact: Gram = problem.Q._gram
         self.gram = _trusted_fast(self.exact)
-        self.beta = self.signs * alpha
+        self.beta: Array = self.signs * alpha
         self.low = np.where(self.signs > 0, 0.0, -problem.upper)
         self.high = np.where(self.signs > 0, problem.upper, 0.0)
         self.groups = [members[problem.upper[members] > 0] for members, _ in problem._groups]
