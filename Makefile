@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PLUGINS := $(wildcard plugins/*)
+
+.PHONY: demo test lint docs bench
+
+demo: .venv/core
+	$(BIN)/kernreg compare breast_cancer --kernel poly --degree 2.5 --coef0 1 --solver smo,osqp,cvxopt
+
+test: .venv/dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/dev
+	$(BIN)/mkdocs build --strict --config-file docs/mkdocs.yml
+
+# make bench DATA=folder [ARGS=--quick]
+bench: .venv/dev
+	@test -d "$(DATA)" || { echo "Name the data folder: make bench DATA=folder"; exit 2; }
+	-$(BIN)/pip install -q scikit-learn-intelex
+	$(BIN)/python tests/benchmarks/speed.py "$(DATA)" $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/core: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/dev: pyproject.toml $(PLUGINS:=/pyproject.toml) | $(BIN)/python
+	$(BIN)/pip install -q -e ".[dev]" $(PLUGINS:%=-e %)
+	touch $@ .venv/core

@@ -1,0 +1,112 @@
+"""What kernels other than the Gaussian cost: plugins, fractional degrees, and start-up."""
+
+import argparse
+import multiprocessing
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+from cases import CASES
+from contestant import timed
+from scipy.spatial.distance import cdist
+from sklearn import svm
+
+import kernreg
+from kernreg._contracts.gram import KernelGram
+
+
+@dataclass
+class Cauchy(kernreg.Kernel):
+    scale: float = 3.0
+
+    def gram(self, X, Z):
+        return 1 / (1 + cdist(X, Z, "sqeuclidean") / self.scale**2)
+
+
+@dataclass
+class CompiledCauchy(kernreg.DistanceKernel):
+    scale: float = 3.0
+
+    @staticmethod
+    def formula(d2, scale):
+        return 1 / (1 + d2 / scale**2)
+
+
+FRACTIONAL = {"kernel": "poly", "degree": 2.5, "coef0": 1, "indefinite": "flip"}
+FITS = {
+    "magic, Cauchy as gram(), kernreg": ("magic", lambda: kernreg.SVC(kernel=Cauchy())),
+    "magic, Cauchy as a formula, kernreg": ("magic", lambda: kernreg.SVC(kernel=CompiledCauchy())),
+    "magic, Cauchy, scikit-learn": ("magic", lambda: svm.SVC(kernel=Cauchy().gram)),
+    "magic, degree 2.5, kernreg": ("magic", lambda: kernreg.SVC(**FRACTIONAL)),
+    "magic, degree 3, scikit-learn": ("magic", lambda: svm.SVC(kernel="poly", coef0=1)),
+    "skin, degree 2.5, kernreg": ("skin", lambda: kernreg.SVC(**FRACTIONAL)),
+}
+FIRST_FIT = """
+import time, numpy as np, kernreg
+X = np.random.default_rng(0).normal(size=(2000, 5))
+model, times = kernreg.SVC(), []
+for _ in range(2):
+    began = time.perf_counter()
+    model.fit(X, X[:, 0] > X[:, 1] ** 2)
+    times.append(time.perf_counter() - began)
+print(times[0] - times[1])
+"""
+
+
+def fit_once(title, folder):
+    name, make = FITS[title]
+    X, y = CASES[name].load(folder)
+    step = len(y) // 3000
+    make().fit(X[::step], y[::step])  # Loads compiled code.
+    began = time.perf_counter()
+    model = make().fit(X, y)
+    seconds = time.perf_counter() - began
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+    certified = f", certified: {model.certificate_.converged}" if "kernreg" in title else ""
+    return f"{title}: {seconds:.2f} s, peak {megabytes:.0f} MB{certified}"
+
+
+def entry_costs(kernels, X):
+    """Nanoseconds for an entry in a gradient update on one thread, in float32 and float64."""
+    exact = [KernelGram.of(kernel._evaluator(X), X) for kernel in kernels]
+    grams = [[gram.fast() for gram in exact], exact]
+    rows, columns, weights = np.arange(len(X)), np.arange(512), np.ones(512)
+    rounds = [
+        [[timed(lambda g=g: g.product(rows, columns, weights), 0.1) for g in row] for row in grams]
+        for _ in range(7)
+    ]
+    return 1e9 * np.median(rounds, axis=0) / (len(rows) * len(columns))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data")
+    folder = parser.parse_args().data
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
+        for title in FITS:
+            print(pool.submit(fit_once, title, folder).result(), flush=True)
+    X, _ = CASES["magic"].load(folder)
+    polynomials = [kernreg.get_kernel("poly", degree=degree, gamma=0.1) for degree in (2.5, 3)]
+    pairs = {
+        "Cauchy formula / rbf": [CompiledCauchy(), kernreg.get_kernel("rbf", gamma=0.1)],
+        "degree 2.5 / degree 3": polynomials,
+    }
+    for title, kernels in pairs.items():
+        for precision, (ours, base) in zip((32, 64), entry_costs(kernels, X), strict=True):
+            print(f"{title}, float{precision}: {ours:.2f} / {base:.2f} ns = {ours / base:.2f}")
+    with tempfile.TemporaryDirectory() as cache:
+        for title in ("The first fit ever", "The first fit in a later process"):
+            environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+            added = subprocess.check_output([sys.executable, "-c", FIRST_FIT], env=environment)
+            print(f"{title} adds {float(added):.2f} s")
+
+
+if __name__ == "__main__":
+    main()
