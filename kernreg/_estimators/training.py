@@ -62,6 +62,8 @@ def prepare(source: Source, rows: Array, weights: Array, plan: Plan) -> Training
     gram = source.gram.subset(rows)
     if rank is not None:
         centre = plan.balanced and not indefinite
+        if report and report.verdict is Verdict.CONDITIONALLY_PSD and not centre:
+            policy = "keep"  # One class cannot be centred, and a flip would turn it inside out.
         eps = source.eps if examined is None else examined.eps
         matrix, definite = approximate(gram, weights, rank, policy, plan.seed, centre, eps)
         return Training(matrix, report, definite, definite, rank)
