@@ -14,22 +14,29 @@ from kernreg._contracts.errors import UnsolvableError
 from kernreg._contracts.feasible import first_point
 from kernreg._contracts.gram import DenseGram
 from kernreg._contracts.problem import Hessian, Problem
+from kernreg._contracts.samples import Array
 from kernreg._contracts.solver import Options, Solver
 from kernreg._estimators.judging import NOT_SEPARABLE, Answer, judged, resumed, solve
+from kernreg._mercer.matrix import EPS
 
 MOST_ROUNDS = 300
 
 
 def solve_by_convex_steps(problem: Problem, solver: Solver, name: str, options: Options) -> Answer:
     signs = problem.A[0]
+    # With no curvature at all, a backend would only drift. The two classes' means show it.
+    means = 1 / np.where(signs > 0, np.sum(signs > 0), np.sum(signs < 0))
+    _refuse_ray(problem, means, problem.Q @ means + problem.p)
     K = problem.Q._gram.dense()
     K -= K.mean(axis=0)
     K -= K.mean(axis=1, keepdims=True)
     eigenvalues, vectors = np.linalg.eigh(K)
-    factor = vectors * np.sqrt(np.maximum(eigenvalues, 0))
+    # Curvature that is mere rounding would hide an unbounded direction from the backend.
+    curved = eigenvalues > 4 * EPS * np.abs(eigenvalues).max()
+    factor = vectors[:, curved] * np.sqrt(eigenvalues[curved])
     convex = Hessian(DenseGram(factor @ factor.T), signs)
 
-    def at(alpha: np.ndarray, n_iter: int, status: str) -> Answer:
+    def at(alpha: Array, n_iter: int, status: str) -> Answer:
         return judged(problem, alpha, problem.Q @ alpha + problem.p, n_iter, status)
 
     answer = at(first_point(problem) if options.start is None else options.start, 0, "")
@@ -39,8 +46,7 @@ def solve_by_convex_steps(problem: Problem, solver: Solver, name: str, options: 
         part = replace(problem, Q=convex, p=problem.p + held, convex=True, _per_margin=False)
         step = solve(part, solver, name, replace(resumed(options, answer), tol=options.tol / 2))
         before, answer = answer, at(step.alpha, answer.n_iter + step.n_iter, step.status)
-        if is_ray(problem, answer.alpha, answer.gradient):
-            raise UnsolvableError(f"The objective is unbounded: {NOT_SEPARABLE}")
+        _refuse_ray(problem, answer.alpha, answer.gradient)
         if kkt_gap(answer.levels) > options.tol and not answer.hit_limit:
             # The rounds converge only linearly, but once they have found the free variables,
             # a linear solve goes the rest of the way.
@@ -53,3 +59,8 @@ def solve_by_convex_steps(problem: Problem, solver: Solver, name: str, options: 
         if answer.certificate.objective <= before.certificate.objective:
             break
     return replace(answer, status="the convex-concave procedure stalled")
+
+
+def _refuse_ray(problem: Problem, alpha: Array, gradient: Array) -> None:
+    if is_ray(problem, alpha, gradient):
+        raise UnsolvableError(f"The objective is unbounded: {NOT_SEPARABLE}")
