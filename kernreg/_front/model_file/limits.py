@@ -6,4 +6,5 @@ A later release may raise a limit, and never lower one.
 MANIFEST_BYTES = 64 * 2**20
 ARRAY_BYTES = 16 * 2**30  # All arrays together.
 DIMENSION = 2**31 - 1  # Compiled code holds a sparse column's index in 32 bits.
+INTEGER_BITS = 14_000  # Python reads no more than 4,300 digits.
 NESTING = 64

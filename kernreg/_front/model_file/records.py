@@ -1,5 +1,6 @@
 """Checked access to the JSON objects of a manifest."""
 
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,7 +33,8 @@ class Record:
 
     def get(self, key: str, kind: Any = object) -> Any:
         value = self.decoder.value(self.raw(key))
-        self.require(isinstance(value, kind), key)
+        overflows = isinstance(value, int) and abs(value) > sys.float_info.max
+        self.require(isinstance(value, kind) and not overflows, key)
         return value
 
     def choice(self, key: str, choices: Any) -> Any:

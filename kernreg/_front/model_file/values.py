@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
@@ -23,7 +24,6 @@ _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _COMPOUNDS: dict[str, tuple[type, tuple[str, ...]]] = {
     "complex": (complex, ("real", "imag")),
     "fraction": (Fraction, ("numerator", "denominator")),
-    "range": (range, ("start", "stop", "step")),
     "slice": (slice, ("start", "stop", "step")),
 }
 _SPARSE = {"csr_array": sparse.csr_array, "csr_matrix": sparse.csr_matrix}
@@ -42,9 +42,12 @@ class Encoder:
         require_within(depth, limits.NESTING, "the nesting of values")
         # Exact types: a subclass would come back without its behaviour.
         cls, depth = type(value), depth + 1
+        if cls is int:
+            require_within(value.bit_length(), limits.INTEGER_BITS, "an integer's size in bits")
         if value is None or cls in (bool, int, str) or (cls is float and math.isfinite(value)):
             return value
-        if cls is list:
+        # A range is written out, or a few bytes could stand for any number of items.
+        if cls in (list, range):
             return [self.value(item, depth) for item in value]
         if isinstance(value, Kernel | Solver):
             if isinstance(value, Kernel):
@@ -67,7 +70,11 @@ def _take_apart(value: Any) -> tuple[str, dict[str, Any]]:
     if cls is bytes:
         return "bytes", {"hex": value.hex()}
     if cls in _COLLECTIONS.values():
-        return name, {"items": list(value) if cls is tuple else sorted(value, key=repr)}
+        items = list(value)
+        if cls is not tuple:  # A set's own order changes from process to process.
+            with suppress(ValueError):  # An integer too long to print is refused next.
+                items = sorted(value, key=repr)
+        return name, {"items": items}
     for tag, (compound, parts) in _COMPOUNDS.items():
         if cls is compound:
             return tag, {part: getattr(value, part) for part in parts}

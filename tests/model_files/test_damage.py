@@ -1,0 +1,207 @@
+import contextlib
+import io
+import pickle
+import random
+import struct
+import tracemalloc
+import zipfile
+
+import numpy as np
+import pytest
+from model_files.editing import pack, places, unpack
+from model_files.kinds import KINDS, VERSION_1, decisions, machine, queries
+
+import kernreg
+from kernreg import InputError, KernregError
+
+SVC_FILE = VERSION_1 / "svc.krm"
+DEBRIS = [
+    *(None, True, 0, -1, 1, 3, 2**31, 10**30, 10**400, 0.5, -1e308, float("nan")),
+    *("", "x", "precomputed", "pipeline", "array", "kernel", [], [[]], [1, 2], ["a"], {}),
+    {"type": "float", "text": "inf"},
+    {"type": "dict", "keys": [[]], "values": [1]},
+    {"type": "array", "number": 0},
+    {"type": "object_array", "shape": [10**12], "items": []},
+]
+DISTORTIONS = [
+    lambda array: array.ravel()[:-1],
+    lambda array: array[None],
+    lambda array: array.T,
+    lambda array: np.flip(array),
+    lambda array: np.repeat(array, 2, axis=-1),
+    lambda array: np.full_like(array, 100),
+    lambda array: np.full(array.shape, -1),
+    lambda array: np.full(array.shape, np.nan),
+    lambda array: np.ones(array.shape, complex),
+    lambda array: np.ones(array.shape, np.float16),
+    lambda array: array.astype(str),
+    lambda array: array.astype(object),
+]
+
+
+def use(path, kind):
+    """Load and predict, where the only errors allowed are kernreg's own."""
+    with contextlib.suppress(KernregError):
+        model, samples = kernreg.load(path), queries(kind)
+        assert "verdict" in str(machine(model).mercer_)
+        # A file that is still a valid model, but of other columns, is not the loader's concern.
+        if same_input(model, kernreg.load(VERSION_1 / f"{kind}.krm")):
+            assert len(model.predict(samples)) == len(decisions(model, samples)) == 10
+
+
+def same_input(model, original):
+    if not hasattr(original, "steps"):
+        return True
+    first, expected = model.steps[0][1], original.steps[0][1]
+    return all(
+        np.array_equal(getattr(first, name, None), getattr(expected, name, None))
+        for name in ("schema", "feature_names_in_")
+    )
+
+
+@pytest.mark.parametrize("kind", ["svc", "sparse", "table_regression"])
+def test_damaged_bytes_give_an_error_or_the_very_same_model(path, kind):
+    rng, whole = random.Random(kind), (VERSION_1 / f"{kind}.krm").read_bytes()
+    expected = decisions(kernreg.load(VERSION_1 / f"{kind}.krm"), queries(kind))
+    refused = 0
+    for _ in range(150):
+        start, noise = rng.randrange(len(whole)), rng.randbytes(rng.choice([0, 1, 1, 4]))
+        end = start + rng.choice([len(noise), len(noise), len(noise), 0, 50, len(whole)])
+        path.write_bytes(whole[:start] + noise + whole[end:])
+        try:
+            model = kernreg.load(path)
+        except InputError:
+            refused += 1
+        else:
+            assert np.array_equal(decisions(model, queries(kind)), expected)
+    assert refused > 75
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning:sklearn")
+@pytest.mark.parametrize("kind", KINDS)
+def test_damaged_values_give_results_or_our_own_errors(path, kind):
+    rng = random.Random(kind)
+    for _ in range(30):
+        manifest, arrays = unpack(VERSION_1 / f"{kind}.krm")
+        container, key = rng.choice(list(places(manifest)))
+        match rng.randrange(6):
+            case 0:
+                del container[key]
+            case 1 | 2:
+                number = rng.randrange(len(arrays))
+                arrays[number] = rng.choice(DISTORTIONS)(np.atleast_1d(arrays[number]))
+            case _:
+                container[key] = rng.choice(DEBRIS)
+        use(pack(path, manifest, arrays), kind)
+
+
+@pytest.mark.parametrize(
+    ("kind", "keys", "change"),
+    [
+        ("precomputed", ["support_rows"], lambda rows: rows + 24),
+        ("svc", ["support_counts"], lambda counts: counts + 1),
+        ("svc", ["coefficients"], lambda values: values[:, 1:]),
+        ("svc", ["intercepts"], lambda values: values[1:]),
+        ("svc", ["support_vectors"], lambda vectors: vectors[1:]),
+        ("svc", ["support_vectors"], lambda vectors: vectors[:, 1:]),
+        ("sparse", ["support_vectors", "columns"], lambda columns: columns + 60),
+        ("sparse", ["support_vectors", "columns"], lambda columns: columns - 1),
+        ("sparse", ["support_vectors", "row_starts"], lambda starts: starts * 2),
+        ("sparse", ["support_vectors", "row_starts"], lambda s: np.r_[0, 999, s[2:]]),
+        ("nu_svr", ["kernel", "parameters", "mean"], lambda mean: mean[1:]),
+    ],
+)
+def test_arrays_that_do_not_fit_together_are_refused(path, kind, keys, change):
+    manifest, arrays = unpack(VERSION_1 / f"{kind}.krm")
+    node = manifest["model"]["decision"]
+    for key in keys:
+        node = node[key]
+    arrays[node["number"]] = change(arrays[node["number"]])
+    with pytest.raises(InputError, match=r"damaged.*fit"):
+        kernreg.load(pack(path, manifest, arrays))
+
+
+@pytest.mark.parametrize("compression", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_a_newer_version_asks_for_an_upgrade(path, compression):
+    manifest = {"format": "kernreg-model", "version": 2, "written_by": "9.1"}
+    with pytest.raises(InputError, match=r"version 2.*9\.1.*Upgrade kernreg"):
+        kernreg.load(pack(path, manifest, [np.zeros(999)], compression))
+
+
+def test_other_files_are_told_apart(path):
+    with pytest.raises(InputError, match="No such file"):
+        kernreg.load(path)
+    with pytest.raises(InputError, match="not a regular file"):
+        kernreg.load(path.parent)
+    for content in (b"", b"x,y\n1,2\n", pickle.dumps({})):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match="not a kernreg model file"):
+            kernreg.load(path)
+
+
+def test_a_pickled_array_is_never_read(path):
+    manifest, arrays = unpack(SVC_FILE)
+    with pytest.raises(InputError, match="values of type object"):
+        kernreg.load(pack(path, manifest, [array.astype(object) for array in arrays]))
+
+
+def test_an_array_serves_only_once(path):
+    manifest, arrays = unpack(SVC_FILE)
+    manifest["model"]["training"]["alpha"] = [manifest["model"]["decision"]["intercepts"]] * 3
+    with pytest.raises(InputError, match="used twice"):
+        kernreg.load(pack(path, manifest, arrays))
+
+
+def test_a_number_beyond_floating_point_is_refused(path):
+    manifest, arrays = unpack(SVC_FILE)
+    manifest["model"]["arguments"]["n_jobs"] = 10**400
+    with pytest.raises(InputError, match="n_jobs is invalid"):
+        kernreg.load(pack(path, manifest, arrays))
+
+
+def test_deep_nesting_is_refused(path):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("model.json", "[" * 100_000)
+    with pytest.raises(InputError, match="damaged"):
+        kernreg.load(path)
+
+
+def with_header(path, shape):
+    manifest, arrays = unpack(SVC_FILE)
+    header = {"descr": "<f8", "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(buffer := io.BytesIO(), header)
+    return pack(path, manifest, [buffer.getvalue(), *arrays[1:]])
+
+
+def with_listed_size(path, member):
+    content = bytearray(SVC_FILE.read_bytes())
+    # In the ZIP directory, the unpacked size stands 22 bytes before the name.
+    struct.pack_into("<I", content, content.rindex(member) - 22, 2**31)
+    path.write_bytes(content)
+
+
+def with_compressed_zeros(path, size):
+    manifest, arrays = unpack(SVC_FILE)
+    pack(path, manifest, [np.zeros(size), *arrays[1:]], zipfile.ZIP_DEFLATED)
+
+
+@pytest.mark.parametrize(
+    ("write", "argument", "message"),
+    [
+        (with_header, (10**9,), "false size"),
+        (with_header, (10**12, 0), "too large"),
+        (with_listed_size, b"model.json", "too large"),
+        (with_listed_size, b"arrays/0.npy", "larger than the file"),
+        (with_compressed_zeros, 10**6, "compressed"),
+    ],
+)
+def test_a_declared_size_takes_no_memory(path, write, argument, message):
+    write(path, argument)
+    kernreg.load(SVC_FILE)  # So that imports are not counted.
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match=message):
+            kernreg.load(path)
+        assert tracemalloc.get_traced_memory()[1] < 2**20
+    finally:
+        tracemalloc.stop()

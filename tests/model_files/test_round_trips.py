@@ -1,0 +1,212 @@
+import dataclasses
+import json
+import os
+import pickle
+import subprocess
+import sys
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+import pytest
+from model_files.editing import places, unpack
+from model_files.kinds import (
+    KINDS,
+    TARGET,
+    THREE,
+    TRAINING,
+    TWO,
+    VERSION_1,
+    Overlap,
+    X,
+    decisions,
+    fitted,
+    machine,
+    queries,
+    scaled_target,
+)
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import kernreg
+from kernreg._contracts import registry
+from kernreg._contracts.discovery import CORE
+from kernreg._front.model_file.components import UNLISTED
+
+ROWS = X[:TRAINING]
+
+
+def assert_same(found, expected):
+    assert type(found) is type(expected)
+    if dataclasses.is_dataclass(expected):
+        for field in dataclasses.fields(expected):
+            assert_same(getattr(found, field.name), getattr(expected, field.name))
+    elif isinstance(expected, np.random.Generator):
+        assert_same(found.bit_generator.state, expected.bit_generator.state)
+    elif isinstance(expected, dict):
+        assert_same(list(found.items()), list(expected.items()))
+    elif isinstance(expected, list | tuple):
+        for pair in zip(found, expected, strict=True):
+            assert_same(*pair)
+    elif sparse.issparse(expected):
+        assert_same(found.toarray(), expected.toarray())
+    else:
+        np.testing.assert_array_equal(found, expected, strict=True)
+
+
+def public(model):
+    return {name: value for name, value in sorted(vars(model).items()) if name[0] != "_"}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_argument_attribute_and_decision_comes_back(reloaded, kind):
+    model = fitted(kind)
+    loaded = reloaded(model)
+    assert type(loaded) is type(model)
+    assert_same(public(machine(loaded)), public(machine(model)))
+    assert_same(machine(loaded).mercer_, machine(model).mercer_)
+    assert_same(decisions(loaded, queries(kind)), decisions(model, queries(kind)))
+    assert_same(loaded.predict(queries(kind)), model.predict(queries(kind)))
+
+
+def test_scalers_come_back_whole(reloaded):
+    model = fitted("scalers")
+    for (name, found), expected in zip(reloaded(model).steps[:-1], model.steps, strict=False):
+        assert name == expected[0]
+        if found != "passthrough":
+            assert_same(public(found), public(expected[1]))
+
+
+def test_another_process_decides_bit_for_bit(tmp_path):
+    for kind in KINDS:
+        kernreg.save(fitted(kind), tmp_path / kind)
+    script = (
+        "import json, kernreg; from model_files.kinds import *; register()\n"
+        "print(json.dumps({k: decisions(kernreg.load(k), queries(k)).tolist() for k in KINDS}))"
+    )
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment)
+    assert json.loads(output) == {k: decisions(fitted(k), queries(k)).tolist() for k in KINDS}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_version_1_files_still_predict(kind):
+    model = kernreg.load(VERSION_1 / f"{kind}.krm")
+    expected = json.loads((VERSION_1 / f"{kind}.json").read_text())
+    # Another processor may round differently.
+    found = decisions(model, queries(kind))
+    np.testing.assert_allclose(found, expected["decisions"], rtol=1e-10, atol=1e-10)
+    assert model.predict(queries(kind)).tolist() == pytest.approx(expected["predictions"])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_version_1_files_open_whole(path, kind):
+    kernreg.save(kernreg.load(VERSION_1 / f"{kind}.krm"), path)
+    (old, old_arrays), (new, new_arrays) = unpack(VERSION_1 / f"{kind}.krm"), unpack(path)
+
+    def assert_kept(before, after):
+        if isinstance(before, dict) and before.get("type") in ("array", "scalar"):
+            assert_same(new_arrays[after["number"]], old_arrays[before["number"]])
+        elif isinstance(before, dict):  # A later release may add keys.
+            for key in before:
+                assert_kept(before[key], after[key])
+        elif isinstance(before, list):
+            for pair in zip(before, after, strict=True):
+                assert_kept(*pair)
+        else:
+            assert after == before
+
+    assert_kept(old["model"], new["model"])
+
+
+def test_every_built_in_has_its_fields_pinned_by_a_version_1_file():
+    manifests = [unpack(file)[0] for file in VERSION_1.glob("*.krm")]
+    nodes = [
+        node for manifest in manifests for node, key in places(manifest) if key == "parameters"
+    ]
+    listed = (*registry.entries("kernel"), *registry.entries("solver"))
+    ours = {entry.name for entry in listed if entry.distribution == CORE}
+    assert ours | set(UNLISTED) <= {node["name"] for node in nodes}
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        THREE.astype(np.uint8),
+        THREE.astype(np.float32),
+        THREE > 0,
+        THREE.astype("datetime64[D]"),
+        np.array(["", "é\n", "=1+\ud800"], dtype=object)[THREE],
+        np.array([-(2**63), 0, 2**63 - 1])[THREE],
+    ],
+    ids=lambda labels: str(labels.dtype),
+)
+def test_labels_keep_their_type(reloaded, labels):
+    model = kernreg.SVC().fit(ROWS, labels)
+    assert_same(reloaded(model).predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {(1, "a"): [None, True, 2**80], "type": -0.0, np.int8(3): -np.inf},
+        [np.nan, 1 - 2j, Fraction(5, 2), slice(None, 3), b"\xff", np.str_("a")],
+        np.array([np.zeros(2), np.ones(3)], dtype=object),
+        np.array([["a", "bc"]], dtype="T"),
+        np.asfortranarray(X),
+        np.array(2.5),
+    ],
+    ids=["dict", "scalars", "ragged", "text", "fortran", "no-axes"],
+)
+def test_a_kernel_field_may_hold_any_plain_value(reloaded, value):
+    @dataclasses.dataclass
+    class Annotated(Overlap):
+        note: object = None
+
+    kernreg.register_kernel("annotated", Annotated)
+    model = kernreg.SVC(kernel=Annotated(note=value)).fit(KINDS["strings"][1][:TRAINING], TWO)
+    assert repr(reloaded(model).kernel_.note) == repr(value)
+
+
+@pytest.mark.parametrize("algorithm", ["MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64"])
+@pytest.mark.parametrize("cls", [np.random.Generator, np.random.RandomState])
+def test_a_generator_goes_on_where_it_was(reloaded, cls, algorithm):
+    model = kernreg.SVC(random_state=cls(getattr(np.random, algorithm)(7))).fit(ROWS, TWO)
+    assert_same(reloaded(model).random_state.normal(size=5), model.random_state.normal(size=5))
+
+
+def test_a_search_saves_its_best_estimator(reloaded):
+    search = GridSearchCV(kernreg.SVC(), {"C": np.logspace(-1, 1, 2)}, cv=2)
+    for model in (search, make_pipeline(StandardScaler(), search)):
+        loaded = reloaded(model.fit(ROWS, TWO))
+        assert search.best_params_["C"] == machine(loaded).C
+        assert_same(loaded.decision_function(X), model.decision_function(X))
+
+
+@pytest.mark.filterwarnings("ignore:A column-vector y")
+def test_a_column_of_targets_stays_a_column(reloaded):
+    model = scaled_target(kernreg.SVR()).fit(ROWS, TARGET[:, None])
+    assert_same(reloaded(model).predict(X), model.predict(X))
+
+
+def test_rows_of_weight_zero_keep_their_places(reloaded):
+    model = kernreg.SVC(kernel="precomputed").fit(ROWS @ ROWS.T, TWO, np.arange(TRAINING) % 3)
+    assert_same(public(reloaded(model)), public(model))
+
+
+@pytest.mark.parametrize("kind", ["svc", "nu_svr", "table_regression"])
+def test_a_loaded_model_is_an_ordinary_estimator(reloaded, kind):
+    _, samples, target = KINDS[kind]
+    loaded, expected = reloaded(fitted(kind)), decisions(fitted(kind), queries(kind))
+    assert_same(decisions(pickle.loads(pickle.dumps(loaded)), queries(kind)), expected)
+    for model in (clone(loaded), loaded):
+        assert_same(decisions(model.fit(samples[:TRAINING], target), queries(kind)), expected)
+
+
+def test_one_model_always_gives_the_same_bytes(path, reloaded):
+    loaded, first = reloaded(fitted("objects")), path.read_bytes()
+    kernreg.save(loaded, path)
+    assert path.read_bytes() == first
