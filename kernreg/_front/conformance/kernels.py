@@ -118,7 +118,9 @@ def untouched_input(subject: Subject) -> None:
 
 
 def _fingerprint(arguments: tuple[Any, ...]) -> str:
-    return str(joblib.hash([densified(each) for each in arguments]))
+    # A sparse encoding may be far too wide to make dense.
+    entries = [sparse.find(each) if sparse.issparse(each) else each for each in arguments]
+    return str(joblib.hash(entries))
 
 
 def repeatable(subject: Subject) -> None:
