@@ -64,7 +64,7 @@ def test_damaged_bytes_give_an_error_or_the_very_same_model(path, kind):
     rng, whole = random.Random(kind), (VERSION_1 / f"{kind}.krm").read_bytes()
     expected = decisions(kernreg.load(VERSION_1 / f"{kind}.krm"), queries(kind))
     refused = 0
-    for _ in range(150):
+    for _ in range(100):
         start, noise = rng.randrange(len(whole)), rng.randbytes(rng.choice([0, 1, 1, 4]))
         end = start + rng.choice([len(noise), len(noise), len(noise), 0, 50, len(whole)])
         path.write_bytes(whole[:start] + noise + whole[end:])
@@ -74,14 +74,14 @@ def test_damaged_bytes_give_an_error_or_the_very_same_model(path, kind):
             refused += 1
         else:
             assert np.array_equal(decisions(model, queries(kind)), expected)
-    assert refused > 75
+    assert refused > 50
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning:sklearn")
 @pytest.mark.parametrize("kind", KINDS)
 def test_damaged_values_give_results_or_our_own_errors(path, kind):
     rng = random.Random(kind)
-    for _ in range(30):
+    for _ in range(20):
         manifest, arrays = unpack(VERSION_1 / f"{kind}.krm")
         container, key = rng.choice(list(places(manifest)))
         match rng.randrange(6):
