@@ -108,7 +108,7 @@ class Normalized(Wrapper):
         return Bundle(encoded, np.sqrt(own.real))
 
     def gram(self, X: Samples, Z: Samples) -> Array:
-        (A, left), (B, right) = X.encodings, Z.encodings
+        (A, left), (B, right) = self._encodings(X), self._encodings(Z)
         values, lengths = values_of(self.kernel, A, B), np.outer(left, right)
         at_origin = lengths == 0
         if values[at_origin].any():
@@ -117,7 +117,7 @@ class Normalized(Wrapper):
                 "Normalize the data instead."
             )
         with np.errstate(invalid="ignore"):
-            return values / np.where(at_origin, 1, lengths)  # type: ignore[no-any-return]
+            return values / np.where(at_origin, 1, lengths)
 
 
 @dataclass
@@ -138,11 +138,11 @@ class OnColumns(Wrapper):
                 "For names, use frame.columns.get_indexer(names)."
             )
 
-    def prepare(self, X: Samples) -> Any:
-        return super().prepare(self._chosen(X))
+    def prepare(self, X: Samples) -> Bundle:
+        return Bundle(super().prepare(self._chosen(X)))
 
     def gram(self, X: Samples, Z: Samples) -> Array:
-        return values_of(self.kernel, X, Z)
+        return values_of(self.kernel, *self._encodings(X), *self._encodings(Z))
 
     def fit(self, X: Samples, sample_weight: Array | None = None) -> Self:
         return super().fit(self._chosen(as_samples(X)), sample_weight)

@@ -80,7 +80,7 @@ class Cached(Wrapper):
         return Bundle(sample_digests(X), super().prepare(X))
 
     def gram(self, X: Samples, Z: Samples) -> Array:
-        (left, A), (right, B) = X.encodings, Z.encodings
+        (left, A), (right, B) = self._encodings(X), self._encodings(Z)
         store = self._store()
         with store.changed:
             keys, turned = store.keys(left, right)

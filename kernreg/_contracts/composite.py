@@ -13,7 +13,7 @@ from kernreg._contracts.evaluator import Evaluator
 from kernreg._contracts.kernel import Kernel
 from kernreg._contracts.parameters import field_names
 from kernreg._contracts.registry import name_of
-from kernreg._contracts.samples import VECTORS, Array, Domain, Samples, count, take
+from kernreg._contracts.samples import VECTORS, Array, Domain, Samples, as_samples, count, take
 
 # The columns that a kernel reads (None for whole samples), and the domain that it wants there.
 Demand = tuple[Sequence[int] | None, Domain | None]
@@ -68,6 +68,11 @@ class Composite(Kernel):
 
     def _demands(self) -> list[Demand]:
         return [demand for member in self._members for demand in _demands_of(member)]
+
+    def _encodings(self, X: Samples) -> tuple[Any, ...]:
+        """Open what `prepare` bundled. A kernel that wraps this one may have skipped that step."""
+        bundle: Bundle = X if isinstance(X, Bundle) else self.prepare(as_samples(X))
+        return bundle.encodings
 
     def _require_kernels(self) -> None:
         for member in self._members:
@@ -166,7 +171,7 @@ class Combination(Composite):
 
     def gram(self, X: Samples, Z: Samples) -> Array:
         right = X if Z is None else Z  # There is no Z beside a precomputed matrix.
-        pairs = zip(self._members, X.encodings, right.encodings, strict=True)
+        pairs = zip(self._members, self._encodings(X), self._encodings(right), strict=True)
         total = values_of(*next(pairs))
         for part, A, B in pairs:
             values = values_of(part, A, B)

@@ -101,7 +101,7 @@ class Kernel(Parametrised):
             return Sum.of(self, other)
         if not isinstance(other, Number):
             return NotImplemented
-        return self._replace() if other == 0 else Shifted(self._replace(), other)
+        return Shifted(self._replace(), other) if other else self._replace()
 
     def __mul__(self, other: "Kernel | float") -> "Kernel":
         from kernreg._contracts.algebra import Product, Scaled

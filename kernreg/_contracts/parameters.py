@@ -60,9 +60,9 @@ class Parametrised:
     def _require_number(self, name: str, low: float = -math.inf, *, strict: bool = False) -> None:
         """Raise unless the field is a finite real number from `low` up (above it, if `strict`)."""
         value: Any = getattr(self, name)
-        if isinstance(value, Real) and math.isfinite(value):
-            if float(value) > low or (value == low and not strict):
-                return
+        finite = isinstance(value, Real) and math.isfinite(value)
+        if finite and (value > low or (value == low and not strict)):
+            return
         bound = "" if low == -math.inf else f" above {low:g}" if strict else f" from {low:g} up"
         raise self._error(
             f"{name} of {type(self).__name__} must be a finite number{bound}, not {value!r}."
@@ -79,7 +79,11 @@ class Parametrised:
             )
 
 
-@cache
 def field_names(cls: type) -> tuple[str, ...]:
+    return _field_names(cls)
+
+
+@cache  # Apart from field_names, because type checkers do not take a class for hashable.
+def _field_names(cls: type) -> tuple[str, ...]:
     parameters = inspect.signature(cls).parameters.values()
     return tuple(p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL))

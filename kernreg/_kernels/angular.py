@@ -9,8 +9,8 @@ from scipy import sparse
 
 from kernreg._contracts.errors import KernelError
 from kernreg._contracts.pairwise import SampleKernel
-from kernreg._contracts.samples import Array, Samples, canonical_csr
-from kernreg._kernels.checks import require_same_width, require_table
+from kernreg._contracts.samples import Array, Samples
+from kernreg._kernels.checks import require_tables
 from kernreg._kernels.featurewise import ValidOnVectors
 from kernreg._kernels.polynomial import inner_products
 
@@ -24,17 +24,10 @@ def _squared_lengths(X: Samples) -> Array:
 class Cosine(ValidOnVectors):
     """<x, z> / (|x| |z|), and 0 for a row of zeros"""
 
-    def prepare(self, X: Samples) -> Samples:
-        require_table(self, X, real=False)
-        lengths = np.sqrt(_squared_lengths(X))
-        lengths[lengths == 0] = 1
-        if sparse.issparse(X):
-            return canonical_csr(sparse.diags_array(1 / lengths) @ X)
-        return X / lengths[:, None]
-
     def gram(self, X: Samples, Z: Samples) -> Array:
-        require_same_width(self, X, Z)
-        return inner_products(X, Z)
+        require_tables(self, X, Z, real=False)
+        lengths = np.outer(np.sqrt(_squared_lengths(X)), np.sqrt(_squared_lengths(Z)))
+        return inner_products(X, Z) / np.where(lengths == 0, 1, lengths)
 
     @property
     def accepts_sparse(self) -> bool:
@@ -53,12 +46,12 @@ class Tanimoto(ValidOnVectors):
     """
 
     def gram(self, X: Samples, Z: Samples) -> Array:
-        require_table(self, X)
-        require_table(self, Z)
-        require_same_width(self, X, Z)
+        require_tables(self, X, Z)
         shared = inner_products(X, Z)
         union = _squared_lengths(X)[:, None] + _squared_lengths(Z) - shared
-        return np.divide(shared, union, out=np.ones(shared.shape), where=union != 0)
+        values = np.ones(shared.shape)
+        np.divide(shared, union, out=values, where=union != 0)
+        return values
 
     @property
     def accepts_sparse(self) -> bool:

@@ -30,7 +30,9 @@ def require_table(kernel: Any, X: Samples, *, real: bool = True) -> None:
         )
 
 
-def require_same_width(kernel: Any, X: Samples, Z: Samples) -> None:
+def require_tables(kernel: Any, X: Samples, Z: Samples, *, real: bool = True) -> None:
+    require_table(kernel, X, real=real)
+    require_table(kernel, Z, real=real)
     if X.shape[1] != Z.shape[1]:
         raise InputError(
             f"{kernel!r} got samples with {X.shape[1]} and with {Z.shape[1]} features."

@@ -8,7 +8,7 @@ import numpy as np
 from kernreg._contracts.kernel import Kernel
 from kernreg._contracts.pairwise import SampleKernel
 from kernreg._contracts.samples import VECTORS, Array, Domain, Samples
-from kernreg._kernels.checks import require_gamma, require_table
+from kernreg._kernels.checks import require_gamma, require_tables
 from kernreg._kernels.radial import Gaussian
 
 
@@ -78,14 +78,14 @@ class Periodic(ValidOnVectors):
         self._require_number("period", 0, strict=True)
         self._require_number("length_scale", 0, strict=True)
 
-    def prepare(self, X: Samples) -> Array:
-        """Wind each feature round a circle, where a chord is twice the formula's sine."""
-        require_table(self, X)
+    def gram(self, X: Samples, Z: Samples) -> Array:
+        require_tables(self, X, Z)
+        return Gaussian(gamma=0.5 / self.length_scale**2).gram(self._wound(X), self._wound(Z))
+
+    def _wound(self, X: Array) -> Array:
+        """Each feature as a point on the unit circle, where a chord is twice the formula's sine."""
         angles = 2 * math.pi / self.period * np.fmod(X, self.period)
         return np.hstack([np.cos(angles), np.sin(angles)])
-
-    def gram(self, X: Samples, Z: Samples) -> Array:
-        return Gaussian(gamma=0.5 / self.length_scale**2).gram(X, Z)
 
     def feature_dimension(self, n_features: int) -> float:
         return math.inf
