@@ -12,8 +12,6 @@ import pytest
 from samples import BACKENDS
 
 ROOT = Path(__file__).parents[2]
-# With `--dist loadgroup`, one worker runs them all, so the environment is made once.
-pytestmark = pytest.mark.xdist_group("fresh_environment")
 
 
 class Newcomer:
