@@ -65,6 +65,11 @@ def test_one_class_is_too_few(run, table):
     assert "--task outliers" in run("fit data.csv --target y", code=2).err
 
 
+def test_a_target_with_units_is_not_taken_for_classes(run, fruit, table):
+    table("data.csv", {"x": fruit["width"], "y": [f"${price}" for price in fruit["price"]]})
+    assert "remove any units" in run("fit data.csv --target y", code=2).err
+
+
 def test_a_model_saved_from_python_is_explained(run):
     kernreg.save(kernreg.SVC().fit([[0.0], [1.0]], [0, 1]), "model")
     assert "kernreg.load" in run("predict model iris", code=2).err

@@ -20,7 +20,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with terminal.collecting_notes():
             app(arguments, prog_name="kernreg")
     except SystemExit as end:
-        return int(end.code or 0)
+        if isinstance(end.code, int | None):
+            return end.code or 0
+        terminal.fail(f"A plugin ended the program: {end.code}")
+        return FAULT
     except KernregError as error:
         terminal.fail(str(error))
         return MISTAKE

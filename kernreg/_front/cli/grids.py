@@ -37,7 +37,7 @@ _BY_KERNEL: dict[str, Grid] = {
     "power": {"beta": [0.5, 1, 1.5]},
     # Those of kernreg-sequences are counts, whose size calls for a small C.
     "spectrum": {"C": [0.001, 0.01, 0.1], "k": [2, 3, 4, 5]},
-    "mismatch": {"C": [1e-5, 1e-4, 1e-3], "k": [4, 5]},
+    "mismatch": {"C": [0.0001, 0.001, 0.01], "k": [4, 5]},
     "weighted_degree": {"C": [0.01, 0.1, 1], "degree": [1, 3, 6]},
 }
 

@@ -102,9 +102,9 @@ def require_suited(name: str, kernel: Kernel, is_text: bool) -> None:
     if not is_text:
         raise InputError(f"The kernel {name!r} takes text. Name its column with --text.")
     raise InputError(
-        f"The kernel {name!r} takes numbers, and --text gives text. Choose a sequence kernel, as "
-        "in --kernel spectrum. `kernreg plugins` lists what is installed; in kernreg's source "
-        "folder, `pip install ./plugins/kernreg-sequences` adds three."
+        f"The kernel {name!r} takes numbers, and --text gives text. Choose a sequence kernel: "
+        "--kernel weighted_degree if positions matter, or --kernel spectrum if not. In kernreg's "
+        "source folder, `pip install ./plugins/kernreg-sequences` installs both."
     )
 
 

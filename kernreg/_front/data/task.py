@@ -2,12 +2,15 @@
 
 from collections import Counter
 
+from kernreg._contracts.errors import InputError
 from kernreg._front.data.cells import category_column, is_gap, to_number
 from kernreg._front.data.datasets import SparseSet, Table
 from kernreg._front.data.names import ColumnFinder
 from kernreg._front.data.schema import Task
+from kernreg._front.data.wording import quote
 
 _MOST_CLASSES = 30
+_MOST_NAMED_CLASSES = 100
 _ROWS_IN_A_CLASS = 3
 
 
@@ -25,7 +28,10 @@ def guess_task(data: Table | SparseSet, target: str | None, notes: list[str]) ->
     """Return the likelier task. Numbers can be either, so the choice is then noted."""
     tally = Counter(cell for cell in target_cells(data, target) if not is_gap(cell))
     numbers = [number for cell in tally if (number := _either_mark(cell)) is not None]
-    if len(tally) <= 2 or 2 * len(numbers) <= len(tally):
+    if len(tally) <= 2:
+        return "classification"
+    if 2 * len(numbers) <= len(tally):
+        _require_plausible_classes(data.source, tally)
         return "classification"
     few = len(tally) <= min(_MOST_CLASSES, tally.total() / _ROWS_IN_A_CLASS)
     if few and len(numbers) < len(tally):
@@ -39,6 +45,17 @@ def guess_task(data: Table | SparseSet, target: str | None, notes: list[str]) ->
         return "classification"
     notes.append(f"{found}, taken as a quantity. If they are classes, pass --task classification.")
     return "regression"
+
+
+def _require_plausible_classes(source: str, tally: Counter[str]) -> None:
+    """Each pair of classes is a problem to solve, so a wrong --target could take hours."""
+    thin = _ROWS_IN_A_CLASS * len(tally) > tally.total()
+    if len(tally) > (_MOST_CLASSES if thin else _MOST_NAMED_CLASSES):
+        raise InputError(
+            f"{source}: the target has {len(tally):,} different values in {tally.total():,} rows, "
+            f"such as {quote(next(iter(tally)))}. Check --target, remove any units if they are "
+            "numbers, or pass --task classification if they are all classes."
+        )
 
 
 def _either_mark(cell: str) -> float | None:
