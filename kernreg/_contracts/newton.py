@@ -4,7 +4,7 @@ Variables are signed here (`beta = A[0] * alpha`), so each equality fixes a plai
 """
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from kernreg._contracts.samples import Array
 
@@ -71,4 +71,4 @@ def _inverse_root(K: Array) -> Array | None:
 def _forbid(root: Array, normal: Array) -> None:
     """Keep later directions within one more constraint c'd = 0, where `normal` is M'c."""
     if normal.any():
-        root -= np.outer(root @ (normal / (normal @ normal)), normal)
+        blas.dger(-1 / (normal @ normal), normal, root @ normal, a=root.T, overwrite_a=True)

@@ -20,7 +20,7 @@ class SMO(Solver):
         Whether to put off the gradient of variables that are stuck at a bound.
     """
 
-    block_size: int = 512
+    block_size: int = 1024
     shrinking: bool = True
 
     capabilities = Capabilities(needs_dense=False, convex_only=False, warm_start=True)

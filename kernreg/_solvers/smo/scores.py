@@ -1,5 +1,7 @@
 """The gradient, kept current only for the variables that can still move."""
 
+import math
+
 import numpy as np
 
 from kernreg._contracts.gram import Gram
@@ -16,8 +18,8 @@ class Scores:
     Scores are in the Gram matrix's own units. Raising a variable pays if its score is high.
     """
 
-    active: list[Array]  # For each equality, the variables whose scores are current.
-    rows: Array  # All of those.
+    rows: Array  # The active variables, whose scores are current.
+    split: int  # Where those of a second equality begin.
 
     def __init__(self, problem: Problem, alpha: Array) -> None:
         self.problem, self.signs = problem, problem.A[0]
@@ -53,31 +55,29 @@ class Scores:
 
     def noise(self) -> float:
         """The error that rounding may have put into a score by now."""
-        drift = self.beta - self.anchor if self.is_fast else 0
-        return self.rounding + 1e-7 * self.exact.magnitude * float(np.linalg.norm(drift))
+        if not self.is_fast:
+            return self.rounding
+        drift = self.beta - self.anchor
+        return self.rounding + 1e-7 * self.exact.magnitude * math.sqrt(drift @ drift)
 
-    def move(self, variables: Array, beta: Array) -> None:
+    def move(self, variables: Array, beta: Array) -> float:
+        """Set new values, and return the gain in the objective: positive if anything moved."""
         change = beta - self.beta[variables]
-        self.beta[variables] = beta
-        self.fresh = False
-        self._update(self.rows, variables[change != 0], change[change != 0])
+        moved = change.nonzero()[0]
+        if not len(moved):
+            return 0.0
+        variables, change = variables[moved], change[moved]
+        self.beta[variables], self.fresh = beta[moved], False
+        before = self.score[variables]
+        self._update(self.rows, variables, change)
+        return max(float(change @ (before + self.score[variables])) / 2, 1e-300)
 
-    def shrink(self, ends: list[tuple[float, float]], block: Array) -> None:
-        """Put to sleep the variables at a bound whose score is beyond all possible partners."""
-        stuck = []
-        outside = np.ones(len(self.beta), bool)
-        outside[block] = False
-        for members, (highest, lowest) in zip(self.active, ends, strict=True):
-            score, beta = self.score[members], self.beta[members]
-            at_low, at_high = beta == self.low[members], beta == self.high[members]
-            beyond = (at_low & (score < lowest)) | (at_high & (score > highest))
-            stuck.append(beyond & outside[members])
-        sleepers = self.rows[np.concatenate(stuck)]
-        if len(sleepers) > len(self.rows) / 8:
-            support = np.flatnonzero(self.beta)
-            self.asleep.append((sleepers, support, self.beta[support]))
-            self.active = [own[~mask] for own, mask in zip(self.active, stuck, strict=True)]
-            self.rows = np.concatenate(self.active)
+    def shrink(self, stuck: Array) -> None:
+        """Put to sleep the active variables that `stuck` marks."""
+        support = np.flatnonzero(self.beta)
+        self.asleep.append((self.rows[stuck], support, self.beta[support]))
+        self.split -= int(np.count_nonzero(stuck[: self.split]))
+        self.rows = self.rows[~stuck]
 
     def catch_up(self) -> None:
         """Bring the sleepers up to date. A variable that moved many times costs them one column."""
@@ -94,15 +94,17 @@ class Scores:
         if not len(moved):
             return True
         effect = self.gram.product(rows, moved, change)
-        if self.is_fast and not np.isfinite(effect).all():
+        if self.is_fast and not math.isfinite(effect.sum()):
             self.use_exact()
             return False
-        self.score[rows] -= effect
+        if len(rows) == len(self.score) == len(self.groups[0]):
+            self.score -= effect
+        else:
+            self.score[rows] -= effect
         return True
 
     def _wake(self) -> None:
-        self.active = self.groups
-        self.rows = np.concatenate(self.groups)
+        self.rows, self.split = np.concatenate(self.groups), len(self.groups[0])
         self.asleep: list[tuple[Array, Array, Array]] = []
 
 

@@ -1,0 +1,104 @@
+"""The working set of a round: how it is chosen, and how its subproblem is solved."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernreg._contracts.gram import Gram
+from kernreg._contracts.newton import descend
+from kernreg._contracts.samples import Array
+from kernreg._solvers.smo.pairs import solve_block
+from kernreg._solvers.smo.scores import Scores
+from kernreg._solvers.smo.selection import choose
+
+# A round takes in this share of the variables anew, so that its block costs less than the
+# update of the scores that follows.
+NEW_SHARE, FEWEST_NEW = 1 / 32, 96
+ALWAYS_WHOLE = 384
+STEPS_PER_VARIABLE = 20  # A block that takes more is ill-conditioned.
+
+
+@dataclass(frozen=True)
+class Block:
+    variables: Array
+    split: int  # Where those of a second equality begin.
+    middles: list[float]  # Of each equality's extreme scores.
+    gap: float
+    stuck: Array  # Among the active variables, those that could go to sleep.
+    n_stuck: int
+
+
+class Blocks:
+    def __init__(self, state: Scores, most: int) -> None:
+        self.state, self.most = state, most
+        n = len(state.beta)
+        self.kept: Array = np.empty(0, np.intp)
+        self.is_kept, self.age = np.zeros(n, bool), np.zeros(n, np.intp)
+        self._last: tuple[Gram, Array, Array] | None = None
+
+    def choose(self) -> Block:
+        state, kept = self.state, len(self.kept)
+        rows = state.rows
+        new = int(
+            min(
+                max(NEW_SHARE * len(state.beta), kept / 2, FEWEST_NEW),
+                self.most // 2,
+                self.most - kept,
+            )
+        )
+        whole = len(rows) <= min(max(1.5 * (kept + new), ALWAYS_WHOLE), self.most)
+        groups = [slice(0, state.split), slice(state.split, None)][: len(state.groups)]
+        wanted = len(rows) if whole else new // len(groups)
+        variables, stuck = np.empty(self.most + 4, np.intp), np.empty(len(rows), bool)
+        bounds = state.score, state.beta, state.low, state.high
+        sizes, middles, gap, n_stuck = [0], [], -math.inf, 0
+        for group in groups:
+            out = variables[sum(sizes) :], stuck[group]
+            highest, lowest, size, sleepers = choose(
+                *bounds, rows[group], self.is_kept, wanted, *out
+            )
+            sizes.append(size)
+            middles.append((highest + lowest) / 2 if math.isfinite(highest + lowest) else 0.0)
+            gap, n_stuck = max(gap, highest - lowest), n_stuck + sleepers
+        return Block(variables[: sum(sizes)], sizes[1], middles, gap, stuck, n_stuck)
+
+    def solve(self, block: Block, target: float, most_steps: int) -> tuple[Array, int]:
+        """Return new values for the block's variables, and the steps that it took."""
+        state, own = self.state, block.variables
+        K, score = self._matrix(state.gram, own), state.score[own]
+        score[: block.split] -= block.middles[0]
+        score[block.split :] -= block.middles[-1]
+        beta, low, high = state.beta[own], state.low[own], state.high[own]
+        patience = STEPS_PER_VARIABLE * max(len(own), 64)
+        limits = block.gap, target, state.exact.magnitude, min(patience, most_steps)
+        steps = solve_block(K, score, beta, low, high, block.split, *limits)
+        if steps == patience and np.isfinite(beta).all():
+            steps += self._newton(block, score, beta, most_steps - steps)
+        self._keep(own[(beta > low) & (beta < high)])
+        return beta, steps
+
+    def _matrix(self, gram: Gram, own: Array) -> Array:
+        last = self._last
+        if not (last and last[0] is gram and np.array_equal(last[1], own)):
+            last = self._last = gram, own, gram.block(own, own)
+        return last[2]
+
+    def _newton(self, block: Block, score: Array, beta: Array, most_steps: int) -> int:
+        """Where pair steps crawl, move all of the block's free variables at once."""
+        state, own = self.state, block.variables
+        K, low, high = self._matrix(state.exact, own), state.low[own], state.high[own]
+        score = score - K @ (beta - state.beta[own])
+        free = np.flatnonzero((beta > low) & (beta < high))
+        problem = K[np.ix_(free, free)], score[free], beta[free], low[free], high[free]
+        beta[free], steps = descend(*problem, free >= block.split, min(len(free) + 2, most_steps))
+        return steps
+
+    def _keep(self, free: Array) -> None:
+        """Carry over the free variables that joined last; without them, rounds zigzag."""
+        ages, room = self.age[free] + 1, self.most * 5 // 8
+        if len(free) > room:
+            youngest = np.argsort(ages, kind="stable")[:room]
+            free, ages = free[youngest], ages[youngest]
+        self.is_kept[self.kept], self.age[self.kept] = False, 0
+        self.kept, self.is_kept[free], self.age[free] = free, True, ages
