@@ -186,7 +186,7 @@ class FormulaEvaluator(Evaluator):
 
     def product(self, A: Any, rows: Array, B: Any, columns: Array, weights: Array) -> Array:
         if len(rows) <= 8:  # Too few to fill the vector lanes.
-            return weights @ self.block(A, rows, B, columns).T  # type: ignore[no-any-return]
+            return weights @ self.block(A, rows, B, columns).T
         weights = np.array(weights, self.dtype, order="C")
         nothing = np.empty((0, 0), self.dtype)
 

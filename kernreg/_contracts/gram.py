@@ -187,7 +187,7 @@ class ShiftedGram(Gram):
 
     def product(self, rows: Array, columns: Array, weights: Array) -> Array:
         own = self.shift * np.bincount(columns, weights, self.size)
-        return self.base.product(rows, columns, weights) + own[rows]  # type: ignore[no-any-return]
+        return self.base.product(rows, columns, weights) + own[rows]
 
     def fast(self) -> Gram:
         base = self.base.fast()

@@ -56,7 +56,7 @@ class Hessian:
             if few and np.abs(change).sum() <= np.abs(weights).sum():
                 return self._scale * self._signs * (self._last[1] + self._times(change))  # type: ignore[no-any-return]
         self._last = weights, self._times(weights)
-        return self._scale * self._signs * self._last[1]  # type: ignore[no-any-return]
+        return self._scale * self._signs * self._last[1]
 
     def _scaled(self, factor: float) -> "Hessian":
         return Hessian(self._gram, self._signs, self._scale * factor)

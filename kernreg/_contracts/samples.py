@@ -119,3 +119,20 @@ def moments(X: Samples, weights: Array | None) -> tuple[Array, Array]:
         deviation = X[span] - mean
         variance += share[span] @ (deviation * deviation.conj()).real
     return mean, variance
+
+
+def first_copies(X: Samples) -> Array:
+    """For each row, an equal row that stands for it. Equal rows may be missed, never invented."""
+    n, width = X.shape
+    keys = (X @ np.random.default_rng(0).normal(size=width)).real
+    order = np.argsort(keys)
+    repeats = np.flatnonzero(np.diff(keys[order]) == 0) + 1
+    follows = np.zeros(n, bool)
+    for span in spans(len(repeats), max(256, 2**20 // width)):
+        differing = X[order[repeats[span]]] != X[order[repeats[span] - 1]]
+        counts = differing.sum(axis=1) if sparse.issparse(X) else differing.any(axis=1)
+        follows[repeats[span]] = np.ravel(counts) == 0
+    starts = np.flatnonzero(~follows)
+    copies = np.empty(n, np.intp)
+    copies[order] = np.minimum.reduceat(order, starts)[np.cumsum(~follows) - 1]
+    return copies

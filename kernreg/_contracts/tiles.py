@@ -118,11 +118,11 @@ def _gather(
             continue
         at, norm = np.uint64(starts[j]), 0.0
         for k in range(np.uint64(row_starts[row]), np.uint64(row_starts[row + 1])):
-            feature = np.uint32(indices[k])
-            if slot_of[feature] == 0:
-                slot_of[feature] = used
+            index = np.uint32(indices[k])
+            if slot_of[index] == 0:
+                slot_of[index] = used
                 used += 1
-            values[at], slots[at] = data[k], slot_of[feature]
+            values[at], slots[at] = data[k], slot_of[index]
             norm += data[k] * data[k]
             at += np.uint64(1)
         norms[j] = norm

@@ -10,6 +10,7 @@ import numpy as np
 from kernreg._contracts.cache import with_cache
 from kernreg._contracts.certificate import Certificate
 from kernreg._contracts.feasible import project, rebalance
+from kernreg._contracts.gram import Gram
 from kernreg._contracts.problem import Problem
 from kernreg._contracts.samples import Array
 from kernreg._contracts.solver import Options
@@ -20,6 +21,7 @@ from kernreg._estimators.formulations import Formulation
 from kernreg._estimators.progress import watching
 from kernreg._estimators.routing import Backend, route
 from kernreg._estimators.training import Plan, Training, prepare
+from kernreg._estimators.twins import FEWEST_ROWS, Twins
 from kernreg._mercer.report import MercerReport
 from kernreg._mercer.source import Source
 
@@ -98,13 +100,19 @@ class Fit:
         formulation, training = self.formulations[number], self.training(number)
         gram = with_cache(training.matrix.gram, cache_size)
         problem = formulation.problem(gram, training.convex, self.tol)
+        twins = self._twins(formulation, training, problem, gram)
+        posed, start = twins.problem if twins else problem, self.starts[number]
         # In a search, a start must not decide which local optimum is found.
-        cold = training.convex is False and workspace.current.get() is not None
-        start = None if cold else _feasible(problem, self.starts[number])
-        routed = route(
-            problem, training.definite, self.backend, replace(options, tol=problem.tol, start=start)
-        )
+        if start is not None and not (training.convex is False and workspace.current.get()):
+            options = replace(
+                options, start=_feasible(posed, twins.gather(start) if twins else start)
+            )
+        routed = route(posed, training.definite, self.backend, replace(options, tol=problem.tol))
         answer = routed.answer
+        if twins:
+            answer = replace(
+                answer, alpha=twins.share_out(answer.alpha), gradient=answer.gradient[twins.merged]
+            )
         beta, intercept, scale = formulation.decision(answer.alpha, answer.levels)
         coefficients, addition = training.matrix.expand(beta)
         sums = scale * (formulation.signs * (answer.gradient - problem.p))[: len(beta)]
@@ -124,8 +132,17 @@ class Fit:
             sums + intercept,
         )
 
+    def _twins(
+        self, formulation: Formulation, training: Training, problem: Problem, gram: Gram
+    ) -> Twins | None:
+        """Only where the matrix is a built-in's own are equal rows known to give equal values."""
+        source, rows = self.source, formulation.rows
+        own = source.kernel._proven and training.rank is None and not isinstance(source.X, list)
+        if not own or len(rows) < FEWEST_ROWS:
+            return None
+        _, first, same = np.unique(source.copies[rows], return_index=True, return_inverse=True)
+        return Twins.find(problem, gram, first[same]) if len(first) < len(rows) else None
 
-def _feasible(problem: Problem, start: Array | None) -> Array | None:
-    if start is None:
-        return None
+
+def _feasible(problem: Problem, start: Array) -> Array:
     return rebalance(problem, start) if (start <= problem.upper).all() else project(problem, start)

@@ -11,7 +11,7 @@ from kernreg._contracts.evaluator import TILE_ENTRIES, Evaluator
 from kernreg._contracts.formula import FormulaKernel
 from kernreg._contracts.gram import DenseGram, Gram, KernelGram
 from kernreg._contracts.kernel import Kernel
-from kernreg._contracts.samples import Array, Samples, count, precision, spans, take
+from kernreg._contracts.samples import Array, Samples, count, first_copies, precision, spans, take
 from kernreg._contracts.stopwatch import charged_to
 from kernreg._contracts.threads import spread
 from kernreg._mercer.matrix import EPS, Examined, examine, structure_of
@@ -38,6 +38,10 @@ class Source:
         if self.kernel._pairwise:
             return DenseGram(self._given.real)
         return KernelGram.of(self.kernel._evaluator(self.X), self.X)
+
+    @cached_property
+    def copies(self) -> Array:
+        return first_copies(self.X)
 
     @charged_to("check")
     def examine(self, rows: Array, most: int, sample: int, seed: int) -> Examined:

@@ -8,12 +8,13 @@ import oracle
 import pytest
 from numpy.testing import assert_allclose
 from samples import gaussian_gram, noisy_plane, spirals, standardised
+from scipy import sparse
 from sklearn import svm
 from sklearn.exceptions import ConvergenceWarning
 
 import kernreg
 from kernreg import SVC, SVR, NuSVC, NuSVR, OneClassSVM
-from kernreg._solvers.smo import rounds
+from kernreg._solvers.smo.blocks import Blocks
 
 X, y = noisy_plane(200)
 QUARTIC = {"kernel": "poly", "degree": 4, "gamma": 0.1, "coef0": 1, "C": 1000, "tol": 1e-6}
@@ -26,7 +27,7 @@ def run_python(code):
 @pytest.fixture
 def crawling(monkeypatch):
     """Without its Newton steps, SMO needs millions of pair steps on the spirals."""
-    monkeypatch.setattr(rounds.Rounds, "_newton", lambda *_: None)
+    monkeypatch.setattr(Blocks, "_newton", lambda *_: 0)
 
 
 def test_auto_starts_with_smo_and_does_not_load_cvxopt():
@@ -174,3 +175,17 @@ def test_regression_does_not_double_the_kernel_work():
 
     SVR(kernel=counting).fit(X, X[:, 0])
     assert sum(entries) < 1.01 * len(X) ** 2
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_matrix])
+@pytest.mark.parametrize("cls", [SVC, NuSVC, SVR, OneClassSVM])
+def test_duplicate_rows_are_solved_as_one_and_shared_out(cls, form):
+    X, y = noisy_plane(2200, 2)
+    X, weights = form(X.round() / 2), np.random.default_rng(0).uniform(0.5, 2, 2200)
+    model = cls(gamma=1, tol=1e-6).fit(X, y, weights)
+    certificate = model.build_problem(X, y, weights).certify(model.alpha_)
+    assert certificate.converged
+    assert certificate.objective == pytest.approx(model.certificate_.objective, rel=1e-9)
+    reference = getattr(svm, cls.__name__)(gamma=1, tol=1e-6).fit(X, y, weights)
+    method = "predict" if cls is SVR else "decision_function"
+    assert_allclose(getattr(model, method)(X[:99]), getattr(reference, method)(X[:99]), atol=1e-3)
