@@ -19,6 +19,7 @@ SHARPENING_MOVES = 300
 # The share of the largest entry below which nothing counts as a find. It allows for a kernel
 # that works in single precision inside.
 FLOOR = 5e-6
+GLARING = 0.1
 
 
 def search(kernel: Kernel, seed: int) -> MercerReport:
@@ -126,7 +127,8 @@ def _broken(trial: Trial) -> MercerReport:
 
 def _counterexample(trials: list[Trial], rng: np.random.Generator) -> MercerReport | None:
     scored = [(float(_violation(trial.real)), trial) for trial in trials if trial.largest]
-    scored.sort(key=lambda pair: -pair[0] / pair[1].largest)
+    # The strongest first; but among the glaring ones, few dimensions are easier to read.
+    scored.sort(key=lambda pair: (-min(pair[0] / pair[1].largest, GLARING), _width(pair[1])))
     finds = (trial for violation, trial in scored if _is_beyond_rounding(violation, trial))
     shrunk: list[Trial] = []
     for find in finds:
@@ -142,7 +144,7 @@ def _counterexample(trials: list[Trial], rng: np.random.Generator) -> MercerRepo
             break
         best = smaller
     report = _judged(best)
-    shape = f" of dimension {best.points.shape[1]}" if hasattr(best.points, "shape") else ""
+    shape = f" of dimension {_width(best)}" if _width(best) else ""
     detail = f"The search found a counterexample of {best.size} samples{shape}. {report.detail}"
     return replace(
         report,
@@ -150,6 +152,10 @@ def _counterexample(trials: list[Trial], rng: np.random.Generator) -> MercerRepo
         witness=Witness(best.points, np.linalg.eigh(best.real)[1][:, 0]),
         detail=detail.strip(),
     )
+
+
+def _width(trial: Trial) -> int:
+    return int(trial.points.shape[1]) if hasattr(trial.points, "shape") else 0
 
 
 def _shrink(trial: Trial) -> Trial:

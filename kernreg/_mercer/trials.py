@@ -102,8 +102,10 @@ def _shapes(rng: np.random.Generator, dimension: int) -> Iterator[Array]:
     yield rng.uniform(0.01, 2, size=cloud.shape) / np.sqrt(dimension)
     # A lattice finds what random points blur, such as a tent function in the plane.
     side = max(2, round(POINTS ** (1 / dimension)))
-    lattice = np.unique(rng.integers(side, size=(8 * POINTS, dimension)), axis=0)
-    lattice = rng.permutation(lattice)[:POINTS] - (side - 1) / 2 + 0.25
+    digits = min(dimension, 32)
+    nodes = rng.choice(side**digits, min(POINTS, side**digits), replace=False)
+    lattice = nodes[:, None] // side ** (np.arange(dimension) % digits) % side
+    lattice = lattice - (side - 1) / 2 + 0.25
     yield lattice * (3 / side / np.sqrt(dimension))
 
 

@@ -41,7 +41,7 @@ def test_sigmoid_is_refuted():
 def test_a_kernel_that_is_valid_on_a_line_only_is_refuted_repeatably():
     first, again, other = (check_mercer(cosine_of_distance, random_state=s) for s in (1, 1, 2))
     assert_refuted(first, cosine_of_distance)
-    assert first.witness.points.shape[1] > 1
+    assert first.witness.points.shape[1] == 2
     assert first.min_eigenvalue == again.min_eigenvalue != other.min_eigenvalue
 
 
