@@ -35,7 +35,8 @@ class Routed:
 
 def choose_backend(solver: object, shrinking: bool) -> Backend:
     if isinstance(solver, Solver):
-        return Backend(solver, registry.name_of("solver", type(solver)) or type(solver).__name__)
+        unregistered = getattr(solver, "name", type(solver).__name__)
+        return Backend(solver, registry.name_of("solver", type(solver)) or str(unregistered))
     if not isinstance(solver, str):
         raise InputError(f'solver must be "auto", a name or a Solver instance, not {solver!r}.')
     if solver in ("auto", "smo"):

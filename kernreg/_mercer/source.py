@@ -87,7 +87,7 @@ class Source:
         if self.kernel._pairwise:
             return self._given if len(rows) == self.size else self._given[np.ix_(rows, rows)]
         if self.size <= EXACT_ROWS and len(rows) < self.size and not self.kernel._proven:
-            return self._whole[np.ix_(rows, rows)]  # Class pairs share one evaluation.
+            return self._whole[rows][:, rows]  # Class pairs share one evaluation.
         return self._evaluate(rows)
 
     @charged_to("kernel")

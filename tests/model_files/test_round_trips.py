@@ -212,3 +212,12 @@ def test_one_model_always_gives_the_same_bytes(path, reloaded):
     loaded, first = reloaded(fitted("objects")), path.read_bytes()
     kernreg.save(loaded, path)
     assert path.read_bytes() == first
+
+
+def test_a_cached_kernel_that_rounds_by_block_shape_is_saved(tmp_path):
+    X = np.random.default_rng(0).random((100, 20))
+    kernel = kernreg.Cached(kernreg.get_kernel("tanimoto"))
+    model = kernreg.SVC(kernel=kernel).fit(X, np.arange(100) % 2)
+    kernreg.save(model, tmp_path / "model")
+    loaded = kernreg.load(tmp_path / "model")
+    np.testing.assert_allclose(loaded.decision_function(X), model.decision_function(X), atol=1e-12)

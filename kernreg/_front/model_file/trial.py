@@ -1,11 +1,13 @@
 """Catches a kernel that keeps something outside its fields, while the model still exists."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kernreg._contracts.cached import Cached
 from kernreg._contracts.composite import Combination, Wrapper
 from kernreg._contracts.kernel import Kernel
-from kernreg._contracts.samples import Samples, count, take
+from kernreg._contracts.samples import Array, Samples, count, take
 from kernreg._estimators.base import BaseSVM
 from kernreg._front.model_file.faults import Unsavable
 
@@ -20,19 +22,24 @@ def require_same_decisions(model: BaseSVM, rebuilt: BaseSVM) -> None:
         trial = take(expansion.vectors, np.arange(0, size, -(-size // TRIAL_ROWS)))
     else:
         return
-    expected = expansion.decide(trial, np.asarray)
+    expected = _decisions(model, trial)
     fault = Unsavable(
         f"its kernel, {type(expansion.kernel).__name__}, gives other values once it is rebuilt "
         "from its fields. Keep everything that a kernel knows, what it learns in fit() included, "
         "in fields that its constructor takes and stores unchanged"
     )
     try:
-        same = np.array_equal(rebuilt._expansion.decide(trial, np.asarray), expected)
+        same = np.array_equal(_decisions(rebuilt, trial), expected)
         acceptable = same or _is_noisy(_uncached(rebuilt.kernel_), trial)
     except Exception as error:
         raise fault from error
     if not acceptable:
         raise fault
+
+
+def _decisions(model: BaseSVM, trial: Samples) -> Array:
+    """Without caches, whose values came from blocks of other shapes and may round otherwise."""
+    return replace(model._expansion, kernel=_uncached(model.kernel_)).decide(trial, np.asarray)
 
 
 def _is_noisy(kernel: Kernel, samples: Samples) -> bool:
