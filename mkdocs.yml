@@ -1,0 +1,46 @@
+site_name: kernreg
+theme: readthedocs
+use_directory_urls: false
+exclude_docs: |
+  examples/__pycache__/
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+markdown_extensions:
+  - pymdownx.superfences
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            show_root_heading: true
+            show_source: false
+            show_bases: false
+            heading_level: 3
+            filters: ["!^_"]
+nav:
+  - Quick start: index.md
+  - From scikit-learn and LIBSVM: estimators.md
+  - Guides:
+      - Kernels: kernels.md
+      - Fractional degrees and indefinite kernels: indefinite-kernels.md
+      - Backends and the certificate: backends.md
+      - Comparing backends: comparing-backends.md
+      - Tuning and clusters: tuning.md
+      - The command line: command-line.md
+      - Data files: data-files.md
+      - Model files: model-files.md
+  - Plugins:
+      - How plugins work: plugins.md
+      - Writing a kernel: writing-a-kernel.md
+      - Writing a solver: writing-a-solver.md
+  - Reference:
+      - Troubleshooting: troubleshooting.md
+      - Limits: limits.md
+      - Speed: speed.md
+      - API: api.md
+      - Architecture: architecture.md
