@@ -55,7 +55,8 @@ def levels(problem: "Problem", alpha: Array, gradient: Array) -> list[Levels]:
     signs = problem.A[0]
     score = -signs * gradient
     above, below = alpha > 0, alpha < problem.upper
-    rises, falls = np.where(signs > 0, below, above), np.where(signs > 0, above, below)
+    plus, minus = signs > 0, signs < 0
+    rises, falls = plus & below | minus & above, plus & above | minus & below
     found = []
     for members, _ in problem._groups:
         own, up, down = score[members], rises[members], falls[members]

@@ -12,7 +12,9 @@ def first_point(problem: Problem) -> Array:
     """A feasible point with as few non-zeros as filling variables in order gives."""
     alpha = np.zeros(len(problem.p))
     for members, total in problem._groups:
-        members = members[problem.A[0][members] * total > 0]
+        if not total:
+            continue
+        members = np.arange(len(alpha))[members][problem.A[0][members] * total > 0]
         room = np.minimum(problem.upper[members], abs(total))
         alpha[members] = np.clip(abs(total) - (np.cumsum(room) - room), 0, room)
     return alpha

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -29,7 +30,7 @@ from kernreg._contracts.threads import allowed_threads, spread
 SPARSE_DENSITY = 0.3
 SPARSE_WIDTH = 48
 # Nanoseconds in one task: enough to be worth waking a thread for, and little enough for Ctrl-C.
-SHORTEST_TASK, LONGEST_TASK = 1e5, 5e7
+SHORTEST_TASK, LONGEST_TASK = 1.5e5, 5e7
 
 
 class FormulaKernel(Kernel):
@@ -145,6 +146,10 @@ class FormulaEvaluator(Evaluator):
         self._compile()
 
     def fast(self) -> Evaluator:
+        return self._single
+
+    @cached_property
+    def _single(self) -> Evaluator:
         twin = copy.copy(self)
         twin.dtype, twin.cost = np.float32, self.cost / 2.5
         if self.kernel._of_distance and not (self.is_sparse or self.is_complex):
@@ -167,8 +172,8 @@ class FormulaEvaluator(Evaluator):
                 "the linear, integer-degree poly, fidelity or a distance kernel."
             )
         if self.is_sparse:
-            X = canonical_csr(X) if sparse.issparse(X) else sparse.csr_array(X)
-            parts = (X.data, X.indices.astype(np.int32, copy=False), X.indptr.astype(np.int64))
+            values, indices, starts = _compressed(X)
+            parts = (values, indices.astype(np.int32, copy=False), starts.astype(np.int64))
         else:
             dense = np.ascontiguousarray(densified(X), complex if self.is_complex else float)
             parts = (dense.view(float).ravel(), np.empty(0, np.int32), np.empty(0, np.int64))
@@ -179,9 +184,14 @@ class FormulaEvaluator(Evaluator):
         nothing = np.empty((0, 0), self.dtype)
 
         def fill(span: slice) -> None:
-            self._sweep(B, columns, A, rows[span], nothing, out[span], np.empty((0, 0)))
+            if by_columns:
+                self._sweep(B, columns[span], A, rows, nothing, out, span.start, np.empty((0, 0)))
+            else:
+                self._sweep(B, columns, A, rows[span], nothing, out[span], 0, np.empty((0, 0)))
 
-        spread(fill, self._tasks(len(rows), len(columns)))
+        # Each task lays out all of the side that is not cut, so that is the shorter one.
+        by_columns = len(columns) > 2 * len(rows)
+        spread(fill, self._tasks(*out.shape[:: -1 if by_columns else 1]))
         return out
 
     def product(self, A: Any, rows: Array, B: Any, columns: Array, weights: Array) -> Array:
@@ -192,18 +202,21 @@ class FormulaEvaluator(Evaluator):
 
         def add(span: slice) -> Array:
             sums = np.zeros((len(weights), span.stop - span.start))
-            self._sweep(A, rows[span], B, columns, weights, nothing, sums)
+            self._sweep(A, rows[span], B, columns, weights, nothing, 0, sums)
             return sums
 
-        return np.hstack(spread(add, self._tasks(len(rows), len(columns))))
+        parts = spread(add, self._tasks(len(rows), len(columns)))
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
 
     def _tasks(self, rows: int, columns: int) -> list[slice]:
         row_cost = self.cost * (columns + 16)
-        share = rows * row_cost / allowed_threads()
-        time = min(max(share / max(1, share // 2e6), SHORTEST_TASK), LONGEST_TASK)
+        threads = allowed_threads()
+        share = rows * row_cost / threads  # In several parts, as a helper wakes late.
+        parts = 1 if threads == 1 else min(max(share // (3 * SHORTEST_TASK), 1), 4)
+        time = min(max(share / parts, SHORTEST_TASK), LONGEST_TASK)
         return list(spans(rows, 64 * (int(time / row_cost / 64) + 1)))
 
-    def _sweep(self, wide: Any, wide_rows: Array, tall: Any, tall_rows: Array, *out: Array) -> None:
+    def _sweep(self, wide: Any, wide_rows: Array, tall: Any, tall_rows: Array, *out: Any) -> None:
         from kernreg._contracts.tiles import sweep
 
         formula = (self.kernel._of_distance, self.address, self.parameters)
@@ -233,6 +246,17 @@ class FormulaEvaluator(Evaluator):
             return float(X.nnz / max(X.shape[0], 1))
         some = self._some_rows(X)
         return float(np.count_nonzero(some) / max(len(some), 1))
+
+
+def _compressed(X: Samples) -> tuple[Array, Array, Array]:
+    if sparse.issparse(X):
+        X = canonical_csr(X)
+        return X.data, X.indices, X.indptr
+    # Several times as quick as SciPy's own conversion, which goes through coordinates.
+    n, width = X.shape
+    places = np.flatnonzero(X != 0)
+    starts = np.searchsorted(places, np.arange(n + 1) * width)
+    return X.ravel()[places], np.remainder(places, width, out=places), starts
 
 
 def formula_argument(kernel: Kernel, name: str) -> float:

@@ -1,6 +1,7 @@
 """Numba compilation, on first use and cached on disk."""
 
 import types
+import zlib
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
@@ -12,6 +13,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No flag here lets the compiler assume that values are finite: NaN must reach the checks.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
+
+
+LAYOUT = 0x403  # NumPy's flags for C order, Fortran order and being writable.
 
 
 def renamed(function: Any, suffix: str) -> Any:
@@ -34,25 +38,21 @@ def cached_if_possible(compile_with: Callable[[bool], Any]) -> Any:
 
 def jit(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL."""
-    versions: dict[str, Any] = {}
+    versions: dict[Any, Any] = {}
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        key = "".join([_tag(value) for value in arguments if isinstance(value, np.ndarray)])
+        key = tuple(
+            [(a.dtype.num, a.flags.num & LAYOUT) for a in arguments if type(a) is np.ndarray]
+        )
         if key not in versions:
-            copy = renamed(function, key)
+            copy = renamed(function, f"{zlib.crc32(repr(key).encode()):x}")
             versions[key] = cached_if_possible(
                 lambda cache: numba.njit(nogil=True, cache=cache, **OPTIONS)(copy)
             )
         return versions[key](*arguments)
 
     return cast(Function, call)
-
-
-def _tag(array: Any) -> str:
-    flags = array.flags
-    layout = "" if flags.c_contiguous else "1" if flags.f_contiguous else "2"
-    return f"{array.dtype.char}{'' if flags.writeable else '0'}{layout}".replace("?", "b")
 
 
 def helper(function: Function) -> Function:

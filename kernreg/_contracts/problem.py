@@ -1,5 +1,6 @@
 """The one kind of quadratic program that solvers see."""
 
+import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -141,10 +142,18 @@ class Problem:
 
         return polish(self, np.asarray(alpha, dtype=float), multipliers)
 
+    def _scaled(self, Q: Hessian, size: float, slope: float, tol: float) -> "Problem":
+        """With its own arrays, in these units of a variable and of the gradient."""
+        twin = copy.copy(self)
+        arrays = {"p": self.p / slope, "upper": self.upper / size, "b": self.b / size}
+        vars(twin).update(arrays, Q=Q, A=self.A.copy(), tol=tol, _per_margin=False)
+        vars(twin).pop("_groups", None)
+        return twin
+
     @cached_property
-    def _groups(self) -> list[tuple[Array, float]]:
+    def _groups(self) -> list[tuple[Array | slice, float]]:
         """The equalities, as disjoint sets of variables with the sum of `A[0] * a` over each."""
         if len(self.A) == 1:
-            return [(np.arange(len(self.p)), float(self.b[0]))]
+            return [(slice(None), float(self.b[0]))]
         totals = {sign: float(self.b[0] + sign * self.b[1]) / 2 for sign in (1, -1)}
         return [(np.flatnonzero(self.A[0] == sign), total) for sign, total in totals.items()]

@@ -84,6 +84,8 @@ def checkpoint() -> None:
 def spread(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Map `work` over the allowed threads, in order. Work inside runs on one thread."""
     queue = list(items)
+    if len(queue) == 1:
+        return [work(queue[0])]
     threads = min(_allowed.get(), len(queue))
     results: list[Any] = [None] * len(queue)
     pending = iter(enumerate(queue))

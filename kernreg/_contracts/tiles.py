@@ -42,11 +42,13 @@ def sweep(
     parameters: Array,
     weights: Array,
     block: Array,
+    block_at: int,
     sums: Array,
 ) -> None:
     """Evaluate K[tall_rows, wide_rows] in the precision of `parameters`.
 
-    It is stored in `block` if there are no `weights`; otherwise `weights @ K` is added to `sums`.
+    With no `weights`, it is stored in `block` from column `block_at` on. Otherwise `weights @ K`
+    is added to `sums`.
     """
     real = parameters.dtype
     lanes = STRIP_BYTES // parameters.itemsize
@@ -82,7 +84,7 @@ def sweep(
                 done = chunk_at + first
                 if weights.shape[0] == 0:
                     for j in range(size):
-                        source, target = tile[j * lanes :], block[done + j, strip_at:]
+                        source, target = tile[j * lanes :], block[done + j, block_at + strip_at :]
                         for i in range(rows.size):
                             target[i] = source[i]
                 for output in range(weights.shape[0]):

@@ -53,6 +53,9 @@ def read_samples(estimator: Any, kernel: Kernel, X: Any, reset: bool) -> Samples
     with as_input_error():
         if needs_vectors and not _is_complex_table(X):
             if _is_clean_array(X):
+                unnamed = not reset and not hasattr(estimator, "feature_names_in_")
+                if unnamed and X.shape[1] == getattr(estimator, "n_features_in_", None):
+                    return X
                 return validate_data(estimator, X, reset=reset, skip_check_array=True)
             options = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
             return as_samples(validate_data(estimator, X, reset=reset, **options))

@@ -1,6 +1,7 @@
 """What the core does around every solver: rescale before; clean up and certify after."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from kernreg._contracts.certificate import (
     Levels,
     is_ray,
     judge,
+    kkt_gap,
     levels,
     reduced_gradient,
 )
@@ -55,12 +57,9 @@ def judged(problem: Problem, alpha: Array, gradient: Array, n_iter: int, status:
 def solve(problem: Problem, solver: Solver, name: str, options: Options) -> Answer:
     """Run one backend once. `options.tol` is a gap before any division by the margin."""
     size, slope = _units(problem)
-    Q, p, tol = problem.Q._scaled(size / slope), problem.p / slope, options.tol / slope
+    Q, tol = problem.Q._scaled(size / slope), options.tol / slope
     # The backend gets its own copy of the arrays, so that it cannot change what it is judged by.
-    scaled, handed = (
-        Problem(Q, p, problem.upper / size, problem.A, problem.b / size, problem.convex, tol)
-        for _ in range(2)
-    )
+    scaled, handed = (problem._scaled(Q, size, slope, tol) for _ in range(2))
     start = options.start if solver.capabilities.warm_start else None
     inner = Options(
         tol,
@@ -69,9 +68,14 @@ def solve(problem: Problem, solver: Solver, name: str, options: Options) -> Answ
         None if start is None else start / size,
         lambda n_iter, gap: options.progress(n_iter, gap * slope),
     )
+
+    def attempt(alpha: Array) -> Answer:
+        alpha = rebalance(scaled, alpha)
+        return judged(problem, alpha * size, (Q @ alpha + scaled.p) * slope, 0, "")
+
     try:
         solution = _call(solver, name, handed, inner)
-        alpha, gradient = _cleaned(scaled, _accepted(scaled, solution, name))
+        raw = np.clip(_accepted(scaled, solution, name), 0, scaled.upper)
     except SolverError as error:
         if np.isinf(problem.upper).any():
             raise UnsolvableError(f"{error} Most likely {NOT_SEPARABLE}") from error
@@ -79,9 +83,10 @@ def solve(problem: Problem, solver: Solver, name: str, options: Options) -> Answ
     status = solution.status
     if solution.stopped_early:
         status = inner.limit_reached(solution.n_iter) or status
-    if is_ray(scaled, alpha, gradient):
+    answer = _cleaned(scaled, raw, attempt, options.tol, slope)
+    if is_ray(scaled, answer.alpha / size, answer.gradient / slope):
         raise UnsolvableError(f"The objective is unbounded: {NOT_SEPARABLE}")
-    return judged(problem, alpha * size, gradient * slope, int(solution.n_iter), str(status))
+    return replace(answer, n_iter=int(solution.n_iter), status=str(status))
 
 
 def _units(problem: Problem) -> tuple[float, float]:
@@ -148,28 +153,25 @@ def _accepted(problem: Problem, solution: Solution, name: str) -> Array:
     return alpha
 
 
-def _cleaned(problem: Problem, raw: Array) -> tuple[Array, Array]:
-    """Snap to the bounds no more than it takes to certify. Returns alpha and its gradient."""
-
-    def attempt(alpha: Array) -> Answer:
-        alpha = rebalance(problem, alpha)
-        return judged(problem, alpha, problem.Q @ alpha + problem.p, 0, "")
-
-    raw = np.clip(raw, 0, problem.upper)
+def _cleaned(
+    problem: Problem, raw: Array, attempt: Callable[[Array], Answer], tol: float, slope: float
+) -> Answer:
+    """Snap to the bounds no more than it takes to close the gap."""
     tried = snapped(problem, raw, ROUNDING, ROUNDING)
-    best = first = attempt(tried)
+    best = attempt(tried)
+    gradient = best.gradient / slope
     for reach in REACHES:
-        if best.certificate.converged:
+        if kkt_gap(best.levels) <= tol:
             break
         # The multipliers are judged from the variables that are clearly free.
-        found = levels(problem, snapped(problem, raw, reach, reach), first.gradient)
-        reduced = reduced_gradient(problem, first.gradient, found)
+        found = levels(problem, snapped(problem, raw, reach, reach), gradient)
+        reduced = reduced_gradient(problem, gradient, found)
         down, up = (np.where(pull, reach, ROUNDING) for pull in (reduced > 0, reduced < 0))
         candidate = snapped(problem, raw, down, up)
         if not np.array_equal(candidate, tried):
             tried = candidate
-            best = min(best, attempt(candidate), key=lambda answer: answer.certificate.kkt_gap)
-    return best.alpha, best.gradient
+            best = min(best, attempt(candidate), key=lambda answer: kkt_gap(answer.levels))
+    return best
 
 
 def after(earlier: Answer, later: Answer) -> Answer:

@@ -43,7 +43,7 @@ def objective(model, X, y):
             beta[p] @ pairwise_kernels(rows[p], rows, model.kernel, **params) @ beta for p in parts
         )
 
-    if hasattr(model, "epsilon"):
+    if not hasattr(model, "classes_"):
         beta = coefficients[0]
         return (
             y[support] @ beta - model.epsilon * np.abs(beta).sum() - squared_norm(support, beta) / 2

@@ -14,7 +14,7 @@ from kernreg._solvers.smo.selection import choose
 
 # A round takes in this share of the variables anew, so that its block costs less than the
 # update of the scores that follows.
-NEW_SHARE, FEWEST_NEW = 1 / 32, 96
+NEW_SHARE, FEWEST_NEW = 1 / 32, 160
 ALWAYS_WHOLE = 384
 STEPS_PER_VARIABLE = 20  # A block that takes more is ill-conditioned.
 

@@ -16,8 +16,10 @@ AIM = 0.9  # Of `tol`, so that the float64 check usually passes at the first try
 # A block is solved to this share of the gap. Further, and later rounds undo most of the steps,
 # unless the block holds all active variables, or all that there are.
 REDUCTION, REDUCTION_IF_ACTIVE, REDUCTION_IF_ALL = 0.25, 0.03, 1e-3
+SMALL, REDUCTION_IF_SMALL = 4096, 0.08  # With few variables, a round costs more than its steps.
 CATCH_UP_AFTER = 30  # The factor by which the gap falls before sleeping variables are updated.
-SHRINK_SHARE = 1 / 8
+# Shrinking has to drop this share of the variables, and to save nanoseconds enough for its cost.
+SHRINK_SHARE, SHRINK_TIME = 1 / 8, 3e5
 IDLE_ROUNDS = 100
 FUTILE_REFRESHES = 4
 
@@ -83,7 +85,8 @@ class Rounds:
     def _round(self, block: Block, goal: float) -> float:
         """Solve one block, and return the gain in the objective."""
         state, most = self.state, self.options.max_iter
-        reduction = REDUCTION
+        reduction = REDUCTION if len(state.rows) > SMALL else REDUCTION_IF_SMALL
+
         if len(block.variables) == len(state.rows):
             reduction = REDUCTION_IF_ACTIVE if state.asleep else REDUCTION_IF_ALL
         target = max(AIM * goal, block.gap * reduction)
@@ -94,7 +97,12 @@ class Rounds:
         if state.is_fast and not math.isfinite(beta.sum()):
             state.use_exact()
             return 0.0
-        if self.shrinking and block.n_stuck > SHRINK_SHARE * len(state.rows):
+        saving = block.n_stuck * len(block.variables) * max(state.gram.cost, 0.3)
+        if (
+            self.shrinking
+            and block.n_stuck > SHRINK_SHARE * len(state.rows)
+            and saving > SHRINK_TIME
+        ):
             state.shrink(block.stuck)
         return state.move(block.variables, beta)
 

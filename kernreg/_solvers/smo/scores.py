@@ -28,7 +28,8 @@ class Scores:
         self.beta: Array = self.signs * alpha
         self.low = np.where(self.signs > 0, 0.0, -problem.upper)
         self.high = np.where(self.signs > 0, problem.upper, 0.0)
-        self.groups = [members[problem.upper[members] > 0] for members, _ in problem._groups]
+        movable = problem.upper > 0
+        self.groups = [self.exact.everything[own][movable[own]] for own, _ in problem._groups]
         self.refresh()
 
     @property
