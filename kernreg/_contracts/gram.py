@@ -11,6 +11,9 @@ from kernreg._contracts.stopwatch import charged_to
 from kernreg._contracts.threads import allowed_threads, spread
 
 
+BAND = 192
+
+
 class Gram:
     """Rows and columns are given as arrays of indices."""
 
@@ -28,12 +31,26 @@ class Gram:
         """A single-precision twin, whose values may be non-finite; or the view itself."""
         return self
 
+    def in_memory(self, rows: Array) -> tuple[Array, Array] | None:
+        """A stored matrix and the places of `rows` in it, if there is one to read directly."""
+        return None
+
     def diagonal(self) -> Array:
         parts = (self.everything[span] for span in spans(self.size, 16))
         return np.concatenate([self.block(rows, rows).diagonal() for rows in parts])
 
     def dense(self) -> Array:
-        return self.block(self.everything, self.everything)
+        if self.size <= 4 * BAND:
+            return self.block(self.everything, self.everything)
+        out = np.empty((self.size, self.size))
+
+        def fill(band: slice) -> None:
+            for part in spans(band.stop, 4 * BAND):  # The lower triangle, and its mirror image.
+                block = self.block(self.everything[band], self.everything[part])
+                out[band, part], out[part, band] = block, block.T
+
+        spread(fill, reversed(list(spans(self.size, BAND))))
+        return out
 
     def subset(self, rows: Array) -> "Gram":
         return IndexedGram(self, rows)
@@ -94,16 +111,30 @@ class KernelGram(Gram):
 class DenseGram(Gram):
     """A matrix that is in memory."""
 
-    def __init__(self, matrix: Array) -> None:
+    def __init__(self, matrix: Array, dtype: type = np.float64) -> None:
         from kernreg._contracts.jit import frozen
 
-        self.matrix = frozen(np.ascontiguousarray(matrix, dtype=float))
+        self.matrix = frozen(np.ascontiguousarray(matrix, dtype=dtype))
         self.size = len(matrix)
+        self.single: Gram | None = None
+
+    def add_single_precision(self) -> None:
+        """Worth its cost for a matrix that many fits read, as memory traffic bounds them."""
+        single = np.empty(self.matrix.shape, np.float32)
+        with np.errstate(over="ignore"):
+            spread(lambda band: np.copyto(single[band], self.matrix[band]), spans(self.size, BAND))
+        self.single = DenseGram(single, np.float32)
+
+    def fast(self) -> Gram:
+        return self.single or self
+
+    def in_memory(self, rows: Array) -> tuple[Array, Array]:
+        return self.matrix, rows
 
     def block(self, rows: Array, columns: Array) -> Array:
         from kernreg._contracts.stored import gather
 
-        out = np.empty((len(rows), len(columns)))
+        out = np.empty((len(rows), len(columns)), self.matrix.dtype)
         gather(self.matrix, rows, columns, out)
         return out
 
@@ -153,7 +184,8 @@ class IndexedGram(Gram):
         self.size, self.cost = len(index), base.cost
 
     def block(self, rows: Array, columns: Array) -> Array:
-        return self.base.block(self.index[rows], self.index[columns])
+        mapped = self.index[rows]
+        return self.base.block(mapped, mapped if rows is columns else self.index[columns])
 
     def product(self, rows: Array, columns: Array, weights: Array) -> Array:
         rows, columns = self.index[rows], self.index[columns]
@@ -166,6 +198,9 @@ class IndexedGram(Gram):
         values = np.empty(self.base.size)
         values[wanted] = self.base.product(np.flatnonzero(wanted), columns, merged[columns])
         return values[rows]
+
+    def in_memory(self, rows: Array) -> tuple[Array, Array] | None:
+        return self.base.in_memory(self.index[rows])
 
     def fast(self) -> Gram:
         base = self.base.fast()

@@ -17,8 +17,8 @@ def gather(matrix: Array, rows: Array, columns: Array, out: Array) -> None:
 
 
 def combine_rows(matrix: Array, rows: Array, weights: Array, columns: Array) -> Array:
-    """`weights @ matrix[rows][:, columns]`, in float64."""
-    weights = np.array(weights, dtype=float)
+    """`weights @ matrix[rows][:, columns]`. The total is kept in float64."""
+    weights = np.array(weights, dtype=matrix.dtype)
     out = np.zeros(len(columns))
     step = max(2**19 // max(len(rows), 1), -(-len(columns) // allowed_threads()))
     spread(

@@ -73,8 +73,9 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         raise NotImplementedError
 
     def _read_target(self, y: Array) -> Array:
-        assert_all_finite(y, input_name="y")
-        check_classification_targets(y)
+        if y.dtype.kind not in "biuU":  # Those are labels whatever they hold.
+            assert_all_finite(y, input_name="y")
+            check_classification_targets(y)
         return y
 
     def _formulate(self, data: Dataset) -> list[Formulation]:

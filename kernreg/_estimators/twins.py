@@ -42,7 +42,9 @@ class Twins:
         """Fill twins in order. That leaves the gradient, and who can move which way, as it was."""
         shares = np.where((alpha == self.problem.upper)[self.merged], self.upper, 0.0)
         left = np.where(alpha < self.problem.upper, alpha, 0.0)
-        for variable in np.flatnonzero(left[self.merged]).tolist():
+        alone = np.bincount(self.merged)[self.merged] == 1
+        shares[alone] = alpha[self.merged[alone]]
+        for variable in np.flatnonzero((left[self.merged] > 0) & ~alone).tolist():
             shares[variable] = min(left[self.merged[variable]], self.upper[variable])
             left[self.merged[variable]] -= shares[variable]
         return shares

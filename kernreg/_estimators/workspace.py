@@ -15,9 +15,10 @@ from kernreg._contracts.errors import KernregError
 from kernreg._contracts.gram import DenseGram, Gram
 from kernreg._contracts.kernel import Kernel
 from kernreg._contracts.samples import Array, Samples, as_samples, count, take
+from kernreg._contracts.threads import allowed_threads, using_threads
 from kernreg._estimators.data import Dataset
 from kernreg._estimators.expansion import Expansion
-from kernreg._estimators.training import Plan, Training, has_weight_vector, prepare
+from kernreg._estimators.training import SMALL_ROWS, Plan, Training, has_weight_vector, prepare
 from kernreg._mercer.source import EXACT_ROWS, Source
 
 current: ContextVar["Workspace | None"] = ContextVar("workspace", default=None)
@@ -25,7 +26,7 @@ current: ContextVar["Workspace | None"] = ContextVar("workspace", default=None)
 
 def matrix_bytes(kernel: Kernel, n: int) -> int:
     """A kernel that is checked also has its own values, their real part and a repair stored."""
-    return n * n * (8 if kernel._proven else 32)
+    return n * n * (12 if kernel._proven else 32)
 
 
 class Stored:
@@ -35,6 +36,8 @@ class Stored:
         proven = source.kernel._proven
         self.values = source.gram.dense() if proven else source._evaluate(np.arange(source.size))
         self.gram = DenseGram(self.values.real)
+        if proven and source.size > SMALL_ROWS:
+            self.gram.add_single_precision()
         self.is_finite = proven or bool(np.isfinite(self.values).all())
 
 
@@ -42,7 +45,7 @@ class Whole:
     """The matrix of all rows, for the folds of a kernel that learns nothing from data."""
 
     def __init__(self, X: Any) -> None:
-        self._given, self._lock = X, threading.Lock()
+        self._given, self._lock, self._threads = X, threading.Lock(), allowed_threads()
         self._stored: Stored | None = None
 
     @cached_property
@@ -50,7 +53,8 @@ class Whole:
         return as_samples(self._given)
 
     def stored(self, kernel: Kernel) -> Stored | None:
-        with self._lock:
+        # The other folds' threads wait here, so their cores are free to help.
+        with self._lock, using_threads(self._threads):
             if self._stored is None:
                 try:
                     self._stored = Stored(Source(kernel, self.X))
@@ -79,6 +83,12 @@ class _StoredExpansion(Expansion):
     known: Array
 
     def _values(self, X: Samples) -> Array:
+        if len(self.coefficients) == 1:
+            from kernreg._contracts.stored import combine_rows
+
+            return combine_rows(self.known, self.support, self.coefficients[0], X[:, 0].copy())[
+                :, None
+            ]
         K = self.known[self.support, X[0, 0] : X[-1, 0] + 1]
         return self._by_pair(np.array([self.coefficients[:, c] @ K[c] for c in self._classes])).T
 
@@ -144,12 +154,12 @@ class Workspace:
         if known is None:
             whole = self.whole
             if whole and source.stored is whole._stored and _same(X, take(whole.X, self.test)):
-                known = source.stored.gram.block(self.test, source.rows).T
+                known = source.stored.gram.block(source.rows, self.test)
             elif self.reused:
                 known = source.kernel.real(X, data.X).T
             else:
                 return expansion, X
-            self._known = [*self._known[-1:], (X, np.ascontiguousarray(known))]
+            self._known = [*self._known[-1:], (X, DenseGram(known).matrix)]
             known = self._known[-1][1]
         parts = {f.name: getattr(expansion, f.name) for f in fields(expansion)}
         parts["support"] = np.searchsorted(data.rows, expansion.support)

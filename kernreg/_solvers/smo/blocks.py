@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernreg._contracts.gram import Gram
+from kernreg._contracts.jit import frozen
 from kernreg._contracts.newton import descend
 from kernreg._contracts.samples import Array
 from kernreg._solvers.smo.pairs import solve_block
@@ -14,7 +15,7 @@ from kernreg._solvers.smo.selection import choose
 
 # A round takes in this share of the variables anew, so that its block costs less than the
 # update of the scores that follows.
-NEW_SHARE, FEWEST_NEW = 1 / 32, 160
+NEW_SHARE, FEWEST_NEW = 1 / 32, 224
 ALWAYS_WHOLE = 384
 STEPS_PER_VARIABLE = 20  # A block that takes more is ill-conditioned.
 
@@ -66,13 +67,14 @@ class Blocks:
     def solve(self, block: Block, target: float, most_steps: int) -> tuple[Array, int]:
         """Return new values for the block's variables, and the steps that it took."""
         state, own = self.state, block.variables
-        K, score = self._matrix(state.gram, own), state.score[own]
+        stored = state.gram.in_memory(own) or (frozen(self._matrix(state.gram, own)), own[:0])
+        score = state.score[own]
         score[: block.split] -= block.middles[0]
         score[block.split :] -= block.middles[-1]
         beta, low, high = state.beta[own], state.low[own], state.high[own]
         patience = STEPS_PER_VARIABLE * max(len(own), 64)
         limits = block.gap, target, state.exact.magnitude, min(patience, most_steps)
-        steps = solve_block(K, score, beta, low, high, block.split, *limits)
+        steps = solve_block(*stored, score, beta, low, high, block.split, *limits)
         if steps == patience and np.isfinite(beta).all():
             steps += self._newton(block, score, beta, most_steps - steps)
         self._keep(own[(beta > low) & (beta < high)])

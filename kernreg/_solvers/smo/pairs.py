@@ -17,7 +17,8 @@ LOWEST = -(2**31)
 
 @jit
 def solve_block(
-    K: Array,
+    matrix: Array,
+    places: Array,
     scores: Array,
     beta: Array,
     low: Array,
@@ -30,16 +31,19 @@ def solve_block(
 ) -> int:
     """Move `beta` in place until the block's gap is at most `target`. Returns the steps taken.
 
-    Variables before and after `split` belong to different equalities, and take turns.
+    The block is `matrix[places, places]`, whose rows are fetched as steps need them, or with no
+    `places` the matrix itself. Variables before and after `split` belong to different equalities, and take turns.
     """
-    size, real = beta.size, K.dtype.type
+    size, real = beta.size, matrix.dtype.type
+    K, fetched = np.empty((places.size, places.size), matrix.dtype), np.zeros(size, np.bool_)
     edges = (0, split, size)
     score, diagonal = np.empty(size, K.dtype), np.empty(size, K.dtype)
     rise_mask, fall_mask = np.empty(size, K.dtype), np.empty(size, K.dtype)
     # In units of the gap and of a large entry, any problem fits single precision.
     unit = real(1 / magnitude)
     for k in range(size):
-        score[k], diagonal[k] = scores[k] / gap, K[k, k] * unit
+        place = places[k] if places.size else k
+        score[k], diagonal[k] = scores[k] / gap, matrix[place, place] * unit
         rise_mask[k] = 0 if beta[k] < high[k] else -np.inf
         fall_mask[k] = 0 if beta[k] > low[k] else np.inf
     flattest = real(1e-7 if K.itemsize == 4 else 1e-16)
@@ -55,11 +59,12 @@ def solve_block(
             if rise_mask[i] != 0:
                 continue
             top = near[group] = score[i]
+            row_i = _row(matrix, places, K, fetched, i)
             best, spread = _partner(
                 score[a:b],
                 fall_mask[a:b],
                 diagonal[a:b],
-                K[i, a:b],
+                row_i[a:b],
                 top,
                 diagonal[i],
                 unit,
@@ -68,7 +73,7 @@ def solve_block(
             j = a + best
             if not (spread * gap > target and fall_mask[j] == 0 and score[j] < top):
                 continue
-            curvature = max(diagonal[i] + diagonal[j] - 2 * K[i, j] * unit, flattest) * magnitude
+            curvature = max(diagonal[i] + diagonal[j] - 2 * row_i[j] * unit, flattest) * magnitude
             room_i, room_j = high[i] - beta[i], beta[j] - low[j]
             step = min((top - score[j]) * gap / curvature, room_i, room_j)
             beta[i] = high[i] if step == room_i else min(beta[i] + step, high[i])
@@ -76,12 +81,23 @@ def solve_block(
             for k in (i, j):
                 rise_mask[k] = 0 if beta[k] < high[k] else -np.inf
                 fall_mask[k] = 0 if beta[k] > low[k] else np.inf
-            move, row_i, row_j = real(step / gap), K[i], K[j]
+            move, row_j = real(step / gap), _row(matrix, places, K, fetched, j)
             for k in range(size):
                 score[k] -= move * (row_i[k] - row_j[k])
             steps += 1
         if steps == before:
             return steps
+
+
+@helper
+def _row(matrix: Array, places: Array, K: Array, fetched: Array, i: int) -> Array:
+    if not places.size:
+        return matrix[i]  # type: ignore[no-any-return]
+    if not fetched[i]:
+        source, target, fetched[i] = matrix[places[i]], K[i], True
+        for k, place in enumerate(places):
+            target[k] = source[np.uint64(place)]
+    return K[i]  # type: ignore[no-any-return]
 
 
 @helper

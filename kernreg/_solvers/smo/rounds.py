@@ -16,7 +16,7 @@ AIM = 0.9  # Of `tol`, so that the float64 check usually passes at the first try
 # A block is solved to this share of the gap. Further, and later rounds undo most of the steps,
 # unless the block holds all active variables, or all that there are.
 REDUCTION, REDUCTION_IF_ACTIVE, REDUCTION_IF_ALL = 0.25, 0.03, 1e-3
-SMALL, REDUCTION_IF_SMALL = 4096, 0.08  # With few variables, a round costs more than its steps.
+SMALL, REDUCTION_IF_SMALL = 4096, 0.05  # With few variables, a round costs more than its steps.
 CATCH_UP_AFTER = 30  # The factor by which the gap falls before sleeping variables are updated.
 # Shrinking has to drop this share of the variables, and to save nanoseconds enough for its cost.
 SHRINK_SHARE, SHRINK_TIME = 1 / 8, 3e5
@@ -45,7 +45,7 @@ class Rounds:
         best, futile = math.inf, 0
         while True:
             block = self.blocks.choose()
-            if block.gap <= self.tol:
+            if block.gap <= self.tol and state.fresh:
                 return "solved"
             if block.gap > best / 2:
                 state.gram = state.exact
@@ -97,7 +97,7 @@ class Rounds:
         if state.is_fast and not math.isfinite(beta.sum()):
             state.use_exact()
             return 0.0
-        saving = block.n_stuck * len(block.variables) * max(state.gram.cost, 0.3)
+        saving = block.n_stuck * len(block.variables) * max(state.gram.cost, 0.1)
         if (
             self.shrinking
             and block.n_stuck > SHRINK_SHARE * len(state.rows)
