@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,6 +10,7 @@ from scipy import sparse
 from kernreg._contracts.errors import InputError, KernelError
 from kernreg._contracts.evaluator import Evaluator
 from kernreg._contracts.kernel import Kernel
+from kernreg._contracts.lazy import lazy
 from kernreg._contracts.samples import (
     VECTORS,
     Array,
@@ -148,7 +148,7 @@ class FormulaEvaluator(Evaluator):
     def fast(self) -> Evaluator:
         return self._single
 
-    @cached_property
+    @lazy
     def _single(self) -> Evaluator:
         twin = copy.copy(self)
         twin.dtype, twin.cost = np.float32, self.cost / 2.5

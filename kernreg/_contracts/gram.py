@@ -1,15 +1,14 @@
 """Block views of a real symmetric matrix. None forms the whole matrix unless asked to."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from kernreg._contracts.evaluator import Evaluator, require_finite
+from kernreg._contracts.lazy import lazy
 from kernreg._contracts.samples import Array, Samples, count, spans
 from kernreg._contracts.stopwatch import charged_to
 from kernreg._contracts.threads import allowed_threads, spread
-
 
 BAND = 192
 
@@ -55,17 +54,17 @@ class Gram:
     def subset(self, rows: Array) -> "Gram":
         return IndexedGram(self, rows)
 
-    @cached_property
+    @lazy
     def everything(self) -> Array:
         return np.arange(self.size)
 
-    @cached_property
+    @lazy
     def probe(self) -> tuple[Array, Array]:
         """Some rows, evenly spread, and their block."""
         rows = self.everything[:: -(-self.size // 64)].copy()
         return rows, self.block(rows, rows)
 
-    @cached_property
+    @lazy
     def magnitude(self) -> float:
         """The size of a large entry, judged from a sample."""
         return float(np.abs(self.probe[1]).max()) or 1.0

@@ -2,7 +2,6 @@
 
 import copy
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from kernreg._contracts.certificate import Certificate, certify
 from kernreg._contracts.errors import InputError
 from kernreg._contracts.gram import DenseGram, Gram
+from kernreg._contracts.lazy import lazy
 from kernreg._contracts.samples import Array
 
 UNIT_ROUNDOFF = 2.0**-53
@@ -150,7 +150,7 @@ class Problem:
         vars(twin).pop("_groups", None)
         return twin
 
-    @cached_property
+    @lazy
     def _groups(self) -> list[tuple[Array | slice, float]]:
         """The equalities, as disjoint sets of variables with the sum of `A[0] * a` over each."""
         if len(self.A) == 1:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from kernreg._contracts.evaluator import Evaluator, require_finite
 from kernreg._contracts.kernel import Kernel
+from kernreg._contracts.lazy import lazy
 from kernreg._contracts.samples import Array, Samples, count, spans
 from kernreg._estimators.cluster import active_client, capacity, distribute
 from kernreg._estimators.training import has_weight_vector
@@ -36,7 +36,7 @@ class Expansion:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_encoded"}
 
-    @cached_property
+    @lazy
     def weight_vectors(self) -> Array:
         """For the linear kernel, a row for each output."""
         sums = [self.coefficients[:, span] @ self.vectors[span] for span in self._classes]
@@ -104,18 +104,18 @@ class Expansion:
         i, j = self._pairs
         return sums[i, j - 1] + sums[j, i]  # type: ignore[no-any-return]
 
-    @cached_property
+    @lazy
     def _pairs(self) -> tuple[Array, ...]:
         return np.triu_indices(len(self.class_sizes), 1)
 
-    @cached_property
+    @lazy
     def _classes(self) -> list[slice]:
         if len(self.coefficients) == 1:
             return [slice(None)]
         ends = np.cumsum(self.class_sizes).tolist()
         return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
 
-    @cached_property
+    @lazy
     def _encoded(self) -> tuple[Evaluator, Any]:
         evaluator = self.kernel._evaluator(self.vectors)
         return evaluator, evaluator.encode(self.vectors)

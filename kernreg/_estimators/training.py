@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from kernreg._contracts.errors import MercerError
 from kernreg._contracts.gram import DenseGram, FactoredGram
 from kernreg._contracts.kernel import Kernel
+from kernreg._contracts.lazy import lazy
 from kernreg._contracts.samples import Array, Samples, take
 from kernreg._contracts.threads import using_threads
 from kernreg._kernels.polynomial import Linear
@@ -141,7 +141,7 @@ class DeferredReport:
         subsets = [(rows[rows >= 0], bool((rows >= 0).all())) for rows in found]
         return cls(source.kernel, take(source.X, kept), subsets)
 
-    @cached_property
+    @lazy
     def report(self) -> MercerReport:
         source = Source(self.kernel, self.X)
         with using_threads(1):

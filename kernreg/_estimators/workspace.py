@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from scipy import sparse
 from kernreg._contracts.errors import KernregError
 from kernreg._contracts.gram import DenseGram, Gram
 from kernreg._contracts.kernel import Kernel
+from kernreg._contracts.lazy import lazy
 from kernreg._contracts.samples import Array, Samples, as_samples, count, take
 from kernreg._contracts.threads import allowed_threads, using_threads
 from kernreg._estimators.data import Dataset
@@ -48,7 +48,7 @@ class Whole:
         self._given, self._lock, self._threads = X, threading.Lock(), allowed_threads()
         self._stored: Stored | None = None
 
-    @cached_property
+    @lazy
     def X(self) -> Samples:
         return as_samples(self._given)
 
@@ -68,7 +68,7 @@ class _StoredSource(Source):
         super().__init__(source.kernel, source.X, source.labels, source.eps)
         self.stored, self.rows = stored, rows
 
-    @cached_property
+    @lazy
     def gram(self) -> Gram:
         return self.stored.gram.subset(self.rows)
 

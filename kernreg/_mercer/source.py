@@ -1,7 +1,6 @@
 """A kernel on one data set: where the check and the solvers get their matrices."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from kernreg._contracts.evaluator import TILE_ENTRIES, Evaluator
 from kernreg._contracts.formula import FormulaKernel
 from kernreg._contracts.gram import DenseGram, Gram, KernelGram
 from kernreg._contracts.kernel import Kernel
+from kernreg._contracts.lazy import lazy
 from kernreg._contracts.samples import Array, Samples, count, first_copies, precision, spans, take
 from kernreg._contracts.stopwatch import charged_to
 from kernreg._contracts.threads import spread
@@ -33,13 +33,13 @@ class Source:
         self.labels = np.arange(self.size) if labels is None else labels
         self.eps = eps if kernel._pairwise else EPS
 
-    @cached_property
+    @lazy
     def gram(self) -> Gram:
         if self.kernel._pairwise:
             return DenseGram(self._given.real)
         return KernelGram.of(self.kernel._evaluator(self.X), self.X)
 
-    @cached_property
+    @lazy
     def copies(self) -> Array:
         return first_copies(self.X)
 
@@ -100,7 +100,7 @@ class Source:
 
         return np.vstack(spread(slab, spans(len(rows), max(64, 4 * TILE_ENTRIES // len(rows)))))
 
-    @cached_property
+    @lazy
     def _general(self) -> tuple[Evaluator, Any]:
         """The route through `gram`, which alone gives complex values. `prepare` runs once."""
         gram = self.gram
@@ -109,14 +109,14 @@ class Source:
         evaluator = Evaluator(self.kernel)
         return evaluator, evaluator.encode(self.X)
 
-    @cached_property
+    @lazy
     def _whole(self) -> Array:
         return self._evaluate(np.arange(self.size))
 
-    @cached_property
+    @lazy
     def _given(self) -> Array:
         return self.kernel._own_values(self.X)
 
-    @cached_property
+    @lazy
     def _structure(self) -> str | MercerReport:
         return structure_of(self._given, self.eps, self.labels)
