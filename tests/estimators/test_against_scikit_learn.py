@@ -113,7 +113,8 @@ def test_weights(class_weight, backend):
 def test_sparse_input(kernel, width):
     rng = np.random.default_rng(0)
     X = sparse.csr_matrix(rng.normal(size=(600, width)) * (rng.random((600, width)) < 0.2))
-    ours, theirs = both("SVC", X, X[:, :4].sum(axis=1).A1 > 0.1, kernel=kernel, gamma=2 / width)
+    scale = {} if kernel == "linear" else {"gamma": 2 / width}
+    ours, theirs = both("SVC", X, X[:, :4].sum(axis=1).A1 > 0.1, kernel=kernel, **scale)
     for new in (X, X.toarray(), X[:1]):
         assert_allclose(ours.decision_function(new), theirs.decision_function(new), atol=1e-3)
     assert sparse.issparse(ours.support_vectors_)
@@ -163,7 +164,7 @@ def expected_failures(estimator):
 
 # The checks compare weighted with repeated rows to seven digits, which takes a tight tol.
 @parametrize_with_checks(
-    [kernreg.NuSVC(nu=0.4, tol=1e-9)]
+    [kernreg.NuSVC(nu=0.3, tol=1e-9)]
     + [getattr(kernreg, name)(tol=1e-9) for name in ESTIMATORS if name != "NuSVC"],
     expected_failed_checks=expected_failures,
 )

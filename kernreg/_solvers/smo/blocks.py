@@ -67,14 +67,14 @@ class Blocks:
     def solve(self, block: Block, target: float, most_steps: int) -> tuple[Array, int]:
         """Return new values for the block's variables, and the steps that it took."""
         state, own = self.state, block.variables
-        stored = state.gram.in_memory(own) or (frozen(self._matrix(state.gram, own)), own[:0])
+        K, places = state.gram.in_memory(own) or (frozen(self._matrix(state.gram, own)), own[:0])
         score = state.score[own]
         score[: block.split] -= block.middles[0]
         score[block.split :] -= block.middles[-1]
         beta, low, high = state.beta[own], state.low[own], state.high[own]
         patience = STEPS_PER_VARIABLE * max(len(own), 64)
         limits = block.gap, target, state.exact.magnitude, min(patience, most_steps)
-        steps = solve_block(*stored, score, beta, low, high, block.split, *limits)
+        steps = solve_block(K, places, score, beta, low, high, block.split, *limits)
         if steps == patience and np.isfinite(beta).all():
             steps += self._newton(block, score, beta, most_steps - steps)
         self._keep(own[(beta > low) & (beta < high)])

@@ -32,7 +32,8 @@ def solve_block(
     """Move `beta` in place until the block's gap is at most `target`. Returns the steps taken.
 
     The block is `matrix[places, places]`, whose rows are fetched as steps need them, or with no
-    `places` the matrix itself. Variables before and after `split` belong to different equalities, and take turns.
+    `places` the matrix itself. Variables before and after `split` belong to different
+    equalities, and take turns.
     """
     size, real = beta.size, matrix.dtype.type
     K, fetched = np.empty((places.size, places.size), matrix.dtype), np.zeros(size, np.bool_)
