@@ -7,6 +7,8 @@ from functools import cache
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from kernreg._contracts.errors import InputError, KernregError, suggest
 
 
@@ -46,6 +48,8 @@ class Parametrised:
         for name, part in self.get_params(deep=False).items():
             if isinstance(part, Parametrised):
                 object.__setattr__(twin, name, part._replace())
+            elif isinstance(part, np.ndarray):
+                object.__setattr__(twin, name, part.copy())
         return twin.set_params(**params)
 
     @classmethod

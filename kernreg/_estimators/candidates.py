@@ -42,7 +42,8 @@ def find_svm(estimator: Any) -> tuple[BaseSVM, str]:
     else:
         raise InputError(
             "KernelSearchCV takes a kernreg estimator, or a Pipeline that ends in one, not "
-            f"{type(estimator).__name__}. For other estimators, use GridSearchCV."
+            f"{type(estimator).__module__}.{type(estimator).__name__}. For other estimators, "
+            "use GridSearchCV."
         )
     svm, prefix = find_svm(inner)
     return svm, f"{name}__{prefix}"

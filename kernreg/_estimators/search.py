@@ -20,6 +20,7 @@ from sklearn.utils.validation import _check_method_params
 from kernreg._contracts.errors import InputError
 from kernreg._contracts.threads import using_threads
 from kernreg._estimators.candidates import Candidates, find_svm
+from kernreg._estimators.data import as_input_error
 from kernreg._estimators.settings import count_threads
 
 
@@ -72,6 +73,10 @@ class KernelSearchCV(GridSearchCV):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Score every candidate on every fold, and refit the best, as `GridSearchCV` does."""
+        with as_input_error():
+            return self._search(X, y, params)
+
+    def _search(self, X: Any, y: Any, params: dict[str, Any]) -> Self:
         self._validate_params()
         find_svm(self.estimator)
         if not (isinstance(self.cache_size, Real) and float(self.cache_size) >= 0):
@@ -135,4 +140,4 @@ class KernelSearchCV(GridSearchCV):  # type: ignore[misc]
 def _warn_once_for_each_kind(found: list[Warning], fits: int) -> None:
     for kind, times in Counter(map(type, found)).items():
         first = next(warning for warning in found if type(warning) is kind)
-        warnings.warn(f"In {times} of {fits} fits, such as this: {first}", kind, stacklevel=3)
+        warnings.warn(f"In {times} of {fits} fits, such as this: {first}", kind, stacklevel=4)

@@ -14,7 +14,7 @@ import numpy as np
 
 from kernreg._contracts import registry
 from kernreg._contracts.adapters import Precomputed, as_kernel
-from kernreg._contracts.errors import InputError, KernelError
+from kernreg._contracts.errors import InputError, KernelError, KernregError
 from kernreg._contracts.kernel import Kernel
 from kernreg._contracts.parameters import field_names
 from kernreg._contracts.samples import Array, Samples
@@ -122,10 +122,15 @@ def fit_kernel(estimator: Any, kernel: Kernel, X: Samples, weights: Array) -> Ke
     # On samples that are not vectors the default rule means nothing, and the plugin's own stays.
     if waiting and (rule != SHORTCUTS["gamma"] or not isinstance(X, list)):
         kernel = kernel._replace(gamma=kernel._learn_gamma(rule, X, weights))
-    fitted = kernel.fit(X, weights)
+    try:
+        fitted = kernel._replace().fit(X, weights)  # A copy, in case fit() works in place.
+    except KernregError:
+        raise
+    except Exception as error:
+        raise KernelError(f"fit(X, sample_weight) of {kernel!r} failed with {error!r}.") from error
     if not isinstance(fitted, Kernel):
         raise KernelError(f"fit() of {kernel!r} must return a kernel, not {fitted!r}.")
-    return fitted._replace() if fitted is estimator.kernel else fitted
+    return fitted
 
 
 def _is_built_in(cls: type) -> bool:

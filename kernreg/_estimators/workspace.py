@@ -187,7 +187,7 @@ class Workspace:
 
 def _same(a: Any, b: Any) -> bool:
     """Whether two values are known to be equal. In doubt, they are not."""
-    if a is b:
+    if a is b and not isinstance(a, Kernel):
         return True
     if type(a) is not type(b):
         return False
@@ -196,7 +196,9 @@ def _same(a: Any, b: Any) -> bool:
     if sparse.issparse(a):
         return bool(a.shape == b.shape and (a != b).nnz == 0)
     if isinstance(a, Kernel):
-        return _same(vars(a), vars(b))
+        # A plugin's own fit() may keep what it learns anywhere.
+        ours = type(a).fit.__module__.startswith("kernreg.")
+        return ours and _same(a.get_params(deep=False), b.get_params(deep=False))
     if isinstance(a, dict):
         return a.keys() == b.keys() and all(_same(a[key], b[key]) for key in a)
     if isinstance(a, list | tuple):

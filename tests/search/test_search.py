@@ -145,3 +145,43 @@ def test_a_warning_is_given_once():
 def test_other_estimators_are_sent_to_grid_search():
     with pytest.raises(kernreg.InputError, match="use GridSearchCV"):
         KernelSearchCV(svm.SVC(), {"C": [1]}).fit(X, y)
+
+
+@dataclass(slots=True)
+class Slotted(kernreg.Kernel):
+    gamma: object = "scale"
+
+    def gram(self, X, Z):
+        return gaussian_gram(X, Z, self.gamma)
+
+
+class LearnsInPlace(kernreg.Kernel):
+    def fit(self, X, sample_weight=None):
+        self.spread = X.std(axis=0)
+        return self
+
+    def gram(self, X, Z):
+        return gaussian_gram(X / self.spread, Z / self.spread)
+
+
+@pytest.mark.parametrize("kernel", [Slotted(), LearnsInPlace(), LearnsInPlace() + Counting()])
+def test_what_a_kernel_learns_stays_in_its_fold(kernel):
+    ours, theirs = (
+        search(SVC(kernel=kernel, **TIGHT), {"C": [1, 5]}, scoring=mean_value, cv=3).fit(X, y)
+        for search in (KernelSearchCV, GridSearchCV)
+    )
+    assert_same_scores(ours, theirs)
+
+
+def test_bounds_below_tol_start_cold():
+    ours, theirs = (
+        search(SVC(gamma=1), {"C": [1e-5, 1e-4, 1e-3]}, scoring="roc_auc", cv=3).fit(X, y)
+        for search in (KernelSearchCV, GridSearchCV)
+    )
+    assert_same_scores(ours, theirs)
+
+
+@pytest.mark.parametrize(("grid", "cv"), [({"CC": [1]}, 3), ({"C": [1]}, 1000), ({"C": [-1]}, 3)])
+def test_mistakes_raise_our_own_error(grid, cv):
+    with pytest.raises(kernreg.InputError):
+        KernelSearchCV(SVC(), grid, cv=cv).fit(X, y)
