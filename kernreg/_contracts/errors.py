@@ -12,6 +12,10 @@ class InputError(KernregError, ValueError):
     """An argument, a data set or a file cannot be used."""
 
 
+class InputTypeError(InputError, TypeError):
+    """The data is of a type that cannot be used."""
+
+
 class PluginError(KernregError, ValueError):
     """A name is unknown or claimed twice, or the plugin behind it is broken."""
 

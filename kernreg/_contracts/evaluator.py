@@ -43,7 +43,7 @@ class Evaluator:
             raise
         except Exception as error:
             raise KernelError(f"{kernel!r} could not prepare the data: {error!r}") from error
-        if count(encoded) != count(X):
+        if not hasattr(encoded, "__len__") or count(encoded) != count(X):
             raise KernelError(f"prepare() of {kernel!r} must return one item for each sample.")
         return encoded
 

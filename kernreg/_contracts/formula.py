@@ -197,7 +197,8 @@ class FormulaEvaluator(Evaluator):
     def product(self, A: Any, rows: Array, B: Any, columns: Array, weights: Array) -> Array:
         if len(rows) <= 8:  # Too few to fill the vector lanes.
             return weights @ self.block(A, rows, B, columns).T
-        weights = np.array(weights, self.dtype, order="C")
+        with np.errstate(over="ignore"):  # The caller sees it in the result.
+            weights = np.array(weights, self.dtype, order="C")
         nothing = np.empty((0, 0), self.dtype)
 
         def add(span: slice) -> Array:

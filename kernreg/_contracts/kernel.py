@@ -170,7 +170,10 @@ class Kernel(Parametrised):
             )
         if rule == "auto":
             return float(1 / X.shape[1])
-        mean, variance = moments(X, weights)
-        spread = variance.sum() + np.sum(np.abs(mean - mean.mean()) ** 2)
-        constant = spread <= (4 * np.finfo(float).eps) ** 2 * np.sum(np.abs(mean) ** 2)
+        with np.errstate(over="ignore", invalid="ignore"):
+            mean, variance = moments(X, weights)
+            spread = variance.sum() + np.sum(np.abs(mean - mean.mean()) ** 2)
+        if not spread < 1e300 or (spread < 1e-300 and 0 < abs(X).max() < 1e-100):
+            raise KernelError('The variance for gamma="scale" is beyond float64. Scale the data.')
+        constant = np.sqrt(spread) <= 4 * np.finfo(float).eps * np.hypot.reduce(np.abs(mean))
         return 1.0 if constant else float(1 / spread)

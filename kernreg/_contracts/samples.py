@@ -113,7 +113,11 @@ def moments(X: Samples, weights: Array | None) -> tuple[Array, Array]:
     share = np.full(n, 1 / n) if weights is None else np.asarray(weights) / np.sum(weights)
     mean = share @ X
     if sparse.issparse(X):
-        return mean, np.maximum(share @ abs(X).power(2) - np.abs(mean) ** 2, 0)
+        row_share = np.repeat(share, np.diff(X.indptr))
+        stored = np.bincount(X.indices, row_share * np.abs(X.data - mean[X.indices]) ** 2, width)
+        has_zeros = np.bincount(X.indices, minlength=width) < n
+        zeros = has_zeros * np.maximum(1 - np.bincount(X.indices, row_share, width), 0)
+        return mean, stored + zeros * np.abs(mean) ** 2
     variance = np.zeros(width)
     for span in spans(n, 2**16 // max(width, 1)):
         deviation = X[span] - mean

@@ -18,7 +18,8 @@ def gather(matrix: Array, rows: Array, columns: Array, out: Array) -> None:
 
 def combine_rows(matrix: Array, rows: Array, weights: Array, columns: Array) -> Array:
     """`weights @ matrix[rows][:, columns]`. The total is kept in float64."""
-    weights = np.array(weights, dtype=matrix.dtype)
+    with np.errstate(over="ignore"):  # The caller sees it in the result.
+        weights = np.array(weights, dtype=matrix.dtype)
     out = np.zeros(len(columns))
     step = max(2**19 // max(len(rows), 1), -(-len(columns) // allowed_threads()))
     spread(

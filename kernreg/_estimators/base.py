@@ -20,7 +20,7 @@ from kernreg._contracts.problem import Problem
 from kernreg._contracts.samples import Array, take
 from kernreg._contracts.threads import allowed_threads, using_threads
 from kernreg._estimators import settings, workspace
-from kernreg._estimators.data import Dataset, read_dataset, read_samples
+from kernreg._estimators.data import Dataset, as_input_error, read_dataset, read_samples
 from kernreg._estimators.expansion import Expansion
 from kernreg._estimators.fitting import Fit, Outcome
 from kernreg._estimators.formulations import Formulation
@@ -114,6 +114,19 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
         if type(self.kernel_) is not Linear:
             raise AttributeError("coef_ is only available when using a linear kernel")
         return self._like_input(self._expansion.weight_vectors.copy())
+
+    def set_params(self, **params: Any) -> Self:
+        """Change arguments, and through `kernel__name` those of a kernel instance."""
+        for key in params:
+            name, _, inner = key.partition("__")
+            if inner and isinstance(params.get(name, getattr(self, name, None)), str):
+                raise InputError(
+                    f"{key} needs an instance, such as kernreg.get_{name}(...), but the {name} is "
+                    "a name. For a named kernel, use gamma, degree, coef0 or kernel_params."
+                )
+        with as_input_error():
+            super().set_params(**params)
+        return self
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_expansion")

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from kernreg._contracts.errors import InputError, KernregError
+from kernreg._contracts.errors import InputError, InputTypeError, KernregError
 from kernreg._contracts.kernel import Kernel
 from kernreg._contracts.samples import Array, Samples, as_samples, count, precision, take
 from kernreg._mercer.matrix import EPS
@@ -43,6 +43,10 @@ def as_input_error() -> Iterator[None]:
         raise
     except ValueError as error:
         raise InputError(str(error)) from error
+    except TypeError as error:
+        raise InputTypeError(
+            f"The data has a missing value or a type that cannot be used: {error}"
+        ) from error
 
 
 def read_samples(estimator: Any, kernel: Kernel, X: Any, reset: bool) -> Samples:

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kernreg._contracts.cache import with_cache
-from kernreg._contracts.certificate import Certificate
+from kernreg._contracts.certificate import Certificate, levels
 from kernreg._contracts.feasible import project, rebalance
-from kernreg._contracts.gram import Gram
+from kernreg._contracts.gram import Gram, ShiftedGram
 from kernreg._contracts.problem import Problem
 from kernreg._contracts.samples import Array
 from kernreg._contracts.solver import Options
@@ -102,8 +102,7 @@ class Fit:
         problem = formulation.problem(gram, training.convex, self.tol)
         twins = self._twins(formulation, training, problem, gram)
         posed, start = twins.problem if twins else problem, self.starts[number]
-        # In a search, a start must not decide which local optimum is found.
-        if start is not None and not (training.convex is False and workspace.current.get()):
+        if start is not None and not (workspace.current.get() and _start_matters(problem)):
             options = replace(
                 options, start=_feasible(posed, twins.gather(start) if twins else start)
             )
@@ -113,7 +112,11 @@ class Fit:
             answer = replace(
                 answer, alpha=twins.share_out(answer.alpha), gradient=answer.gradient[twins.merged]
             )
-        beta, intercept, scale = formulation.decision(answer.alpha, answer.levels)
+        found, trained_on = answer.levels, training.matrix.gram
+        if isinstance(trained_on, ShiftedGram) and not formulation.balanced:
+            # The one-class boundary passes through rows as prediction sees them, unshifted.
+            found = levels(problem, answer.alpha, answer.gradient - trained_on.shift * answer.alpha)
+        beta, intercept, scale = formulation.decision(answer.alpha, found)
         coefficients, addition = training.matrix.expand(beta)
         sums = scale * (formulation.signs * (answer.gradient - problem.p))[: len(beta)]
         return Outcome(
@@ -142,6 +145,11 @@ class Fit:
             return None
         _, first, same = np.unique(source.copies[rows], return_index=True, return_inverse=True)
         return Twins.find(problem, gram, first[same]) if len(first) < len(rows) else None
+
+
+def _start_matters(problem: Problem) -> bool:
+    """With local optima, or bounds so tight that most feasible points are within `tol`."""
+    return problem.convex is False or problem.upper.max() * problem.Q._magnitude < 100 * problem.tol
 
 
 def _feasible(problem: Problem, start: Array) -> Array:

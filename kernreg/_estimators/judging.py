@@ -29,8 +29,8 @@ REACHES = (1e-11, 1e-9, 1e-7, 1e-5, 1e-3)
 # the coefficients' total for an equality.
 INFEASIBLE = 1e-2
 NOT_SEPARABLE = (
-    "the classes are not separable with this kernel (or the targets do not fit the tube), "
-    "so C=inf has no solution. Use a finite C."
+    "the classes are not separable with this kernel (or the targets do not fit the tube), at "
+    "least within float64's precision. Use a finite C, or scale the data."
 )
 
 
@@ -78,15 +78,18 @@ def solve(problem: Problem, solver: Solver, name: str, options: Options) -> Answ
         raw = np.clip(_accepted(scaled, solution, name), 0, scaled.upper)
     except SolverError as error:
         if np.isinf(problem.upper).any():
-            raise UnsolvableError(f"{error} Most likely {NOT_SEPARABLE}") from error
+            raise UnsolvableError(
+                f"{error} At C=inf, either the solver cannot take infinity in `upper`, "
+                f"or {NOT_SEPARABLE}"
+            ) from error
         raise
-    status = solution.status
+    status, n_iter = solution.status, int(solution.n_iter or 0)
     if solution.stopped_early:
-        status = inner.limit_reached(solution.n_iter) or status
+        status = inner.limit_reached(n_iter) or status
     answer = _cleaned(scaled, raw, attempt, options.tol, slope)
     if is_ray(scaled, answer.alpha / size, answer.gradient / slope):
         raise UnsolvableError(f"The objective is unbounded: {NOT_SEPARABLE}")
-    return replace(answer, n_iter=int(solution.n_iter), status=str(status))
+    return replace(answer, n_iter=n_iter, status=str(status))
 
 
 def _units(problem: Problem) -> tuple[float, float]:
@@ -95,12 +98,13 @@ def _units(problem: Problem) -> tuple[float, float]:
     cap = min(float(problem.upper.max()), float(np.abs(problem.b).max()) or math.inf) or 1.0
     slope = slope or (magnitude * cap if cap < math.inf else 1.0)
     # Coefficients lie between this, which a hard margin would need, and their cap.
-    natural = slope / magnitude
-    size = natural if cap == math.inf else min(cap, math.sqrt(cap) * math.sqrt(natural))
+    natural = max(slope / magnitude, 1e-300)
+    size = natural if cap == math.inf else min(cap, natural * min(math.sqrt(cap / natural), 1e8))
     if not 1e-280 < min(size, slope) <= max(size, slope, size / slope * magnitude) < 1e280:
         raise UnsolvableError(
-            f"Kernel values near {magnitude:.3g} with coefficients up to {cap:.3g} overflow "
-            "float64. Scale the data, or lower C or the kernel's parameters."
+            f"Kernel values near {magnitude:.3g}, bounds of {cap:.3g} and targets of {slope:.3g} "
+            "overflow or underflow float64. Scale the data and the targets, and bring C and the "
+            "kernel's parameters nearer 1."
         )
     return 2.0 ** round(math.log2(size)), 2.0 ** round(math.log2(slope))
 

@@ -42,7 +42,7 @@ def repair_exactly(examined: Examined, weights: Array, policy: str) -> Repaired:
     else:
         eigenvalues, vectors = np.linalg.eigh(K * np.outer(root, root))
     if policy == "shift":
-        return Repaired(DenseGram(K + np.diag(-eigenvalues[0] / weights)))
+        return Repaired(ShiftedGram(DenseGram(K), -eigenvalues[0] / weights))
     # Only the negative part changes. An eigenvalue that is mere rounding has no sign to flip.
     negative = eigenvalues < -4 * EPS * np.abs(eigenvalues).max()
     values, vectors = eigenvalues[negative], vectors[:, negative]

@@ -66,7 +66,7 @@ class Source:
 
     @charged_to("kernel")
     def require_repeatable(self) -> None:
-        """Refuse a kernel whose values change from call to call: it has no fixed matrix."""
+        """Refuse a kernel whose values change with the call or the block."""
         if self.kernel._pairwise or isinstance(self.kernel, FormulaKernel):
             return
         evaluator, encoded = self._general
@@ -81,6 +81,17 @@ class Source:
             raise KernelError(
                 f"{self.kernel!r} gave other values when asked again (by {difference:.3g}), so "
                 "there is no fixed matrix to solve for. Wrap a noisy kernel in kernreg.Cached."
+            )
+        if len(rows) < 4:
+            return
+        part = evaluator.own_values(take(encoded, rows[:2]), take(encoded, rows[1:4]))
+        difference = np.abs(1.0 * part - first[:2, 1:4]).max()
+        # Blocks of other shapes round differently, and a square root magnifies that.
+        if difference > precision(first) ** (1 / 4) * np.abs(first).max():
+            raise KernelError(
+                f"{self.kernel!r} gave other values for the same pairs in another block (by "
+                f"{difference:.3g}), so there is no fixed matrix to solve for. Learn a statistic "
+                "of the data, such as a median distance, once in Kernel.fit."
             )
 
     def _own_values(self, rows: Array) -> Array:

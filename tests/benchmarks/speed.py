@@ -10,7 +10,7 @@ from cases import CASES, QUICK, SUITE
 from contestant import MODULES, serve
 
 PEERS = ["scikit-learn", "intelex"]
-REPEAT_BELOW = 30  # Seconds. A slower fit is timed once.
+REPEAT_BELOW = 15  # Seconds. A slower fit is timed once.
 
 
 def race(name, libraries, arguments):
@@ -98,7 +98,7 @@ def main():
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--quick", dest="cases", action="store_const", const=QUICK)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--cut-off", type=float, default=180, help="seconds for one fit")
+    parser.add_argument("--cut-off", type=float, default=150, help="seconds for one fit")
     parser.add_argument("--plot", help="where to save a picture of the ratios")
     arguments = parser.parse_args()
     libraries = [

@@ -79,7 +79,8 @@ def test_a_model_saved_from_python_is_explained(run):
 class Raising(kernreg.Kernel):
     interrupt: bool = False
 
-    def fit(self, X, sample_weight=None):
+    @property
+    def domain(self):
         raise KeyboardInterrupt if self.interrupt else ZeroDivisionError("oops")
 
 

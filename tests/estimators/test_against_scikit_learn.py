@@ -156,16 +156,17 @@ def expected_failures(estimator):
     if isinstance(estimator, kernreg.OneClassSVM):
         return {"check_complex_data": "complex samples are supported"}
     if isinstance(estimator, kernreg.NuSVC):
-        return {
-            "check_class_weight_classifiers": "weights of 1e7 to 1 make every usual nu infeasible"
-        }
+        weighted = [
+            f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")
+        ]
+        reason = "weights are honoured, and these make the default nu infeasible"
+        return dict.fromkeys([*weighted, "check_class_weight_classifiers"], reason)
     return {}
 
 
 # The checks compare weighted with repeated rows to seven digits, which takes a tight tol.
 @parametrize_with_checks(
-    [kernreg.NuSVC(nu=0.3, tol=1e-9)]
-    + [getattr(kernreg, name)(tol=1e-9) for name in ESTIMATORS if name != "NuSVC"],
+    [getattr(kernreg, name)(tol=1e-9) for name in ESTIMATORS],
     expected_failed_checks=expected_failures,
 )
 def test_scikit_learn_conventions(estimator, check):

@@ -4,10 +4,12 @@ import pickle
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import gaussian_gram, noisy_plane, standardised
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn import svm
 from sklearn.gaussian_process.kernels import RBF
 from sklearn.model_selection import GridSearchCV
@@ -186,3 +188,66 @@ def test_the_built_problem_certifies_the_fitted_solution(cls):
     assert certificate.converged
     assert certificate.objective == pytest.approx(model.certificate_.objective, rel=1e-12)
     assert certificate.kkt_gap == pytest.approx(model.certificate_.kkt_gap, abs=1e-10)
+
+
+@pytest.mark.parametrize("rank", [None, 40])
+def test_a_shift_does_not_make_outliers(rank):
+    model = OneClassSVM(nu=0.1, kernel="sigmoid", indefinite="shift", rank=rank).fit(X)
+    assert np.mean(model.predict(X) == -1) <= 0.1
+
+
+@pytest.mark.parametrize("data", [X + 1e8, X * (X > 0)])
+def test_the_scale_of_sparse_input(data):
+    gamma = SVC().fit(sparse.csr_array(data), y).kernel_.gamma
+    assert gamma == pytest.approx(1 / (3 * data.var()), rel=1e-6)
+
+
+@pytest.mark.parametrize("factor", [1e170, 1e-170])
+def test_a_variance_beyond_float64_is_an_error(factor):
+    with pytest.raises(kernreg.KernelError, match="Scale the data"):
+        SVC().fit(X * factor, y)
+
+
+def test_a_huge_bound_is_a_hard_margin():
+    huge, hard = (SVC(C=C, tol=1e-6).fit(X, y).decision_function(X) for C in (1e100, np.inf))
+    assert_allclose(huge, hard, atol=1e-3)
+
+
+def test_a_kernel_that_depends_on_its_block_is_refused():
+    def median_heuristic(X, Z):
+        distances = cdist(X, Z)
+        return np.exp(-distances / np.median(distances))
+
+    with pytest.raises(kernreg.KernelError, match="in another block"):
+        SVC(kernel=median_heuristic).fit(X, y)
+
+
+def test_the_model_owns_its_kernels_arrays():
+    @dataclass
+    class Weighted(kernreg.Kernel):
+        weights: np.ndarray
+
+        def gram(self, X, Z):
+            return (X * self.weights) @ Z.T
+
+    kernel = Weighted(np.ones(3))
+    model = SVC(kernel=kernel).fit(X, y)
+    before = model.decision_function(X)
+    kernel.weights[0] = 0
+    assert_array_equal(model.decision_function(X), before)
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda: SVC().fit(X, pd.Series(["a", pd.NA, "b"] * 20, dtype="string")),
+        lambda: SVC().fit(X, sparse.csr_array(y[:, None])),
+        lambda: SVC().fit([{"a": 1}] * 60, y),
+        lambda: SVC().set_params(kernel__gamma=3),
+        lambda: SVC(kernel=type("Odd", (SharedLetters,), {"fit": lambda self, X: 0})()).fit(X, y),
+        lambda: SVC(kernel=type("Odd", (SharedLetters,), {"prepare": lambda *_: None})()).fit(X, y),
+    ],
+)
+def test_mistakes_of_type_raise_our_own_error(mistake):
+    with pytest.raises(kernreg.KernregError):
+        mistake()

@@ -105,9 +105,12 @@ def test_the_other_estimators(name, policy):
     K, rows = repaired(policy, X, NEW)
     reference = getattr(svm, name)(kernel="precomputed", tol=1e-9).fit(K, target)
     model = getattr(kernreg, name)(indefinite=policy, **POLY).fit(X, target)
-    np.testing.assert_allclose(
-        getattr(model, method)(NEW), getattr(reference, method)(rows), atol=LIBSVM_ERROR
-    )
+    expected = getattr(reference, method)(rows)
+    if (name, policy) == ("OneClassSVM", "shift"):
+        # The boundary passes through the training rows as prediction sees them, unshifted.
+        inside = np.delete(X, reference.support_[reference.dual_coef_[0] == 1], axis=0)
+        expected -= reference.decision_function(repaired(policy, X, inside)[1]).min()
+    np.testing.assert_allclose(getattr(model, method)(NEW), expected, atol=LIBSVM_ERROR)
 
 
 @pytest.mark.parametrize("solver", BACKENDS)
