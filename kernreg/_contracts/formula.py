@@ -221,7 +221,8 @@ class FormulaEvaluator(Evaluator):
         from kernreg._contracts.tiles import sweep
 
         formula = (self.kernel._of_distance, self.address, self.parameters)
-        sweep(wide, wide_rows, tall, tall_rows, self.width, self.centre, *formula, *out)
+        slot_of = np.empty(self.width, np.int32) if self.is_sparse else None
+        sweep(wide, wide_rows, tall, tall_rows, self.width, self.centre, slot_of, *formula, *out)
 
     def _compile(self) -> None:
         from kernreg._contracts.compiler import formula_address, parameter_names

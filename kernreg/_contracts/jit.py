@@ -15,7 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
 
 
-LAYOUT = 0x403  # NumPy's flags for C order, Fortran order and being writable.
+LAYOUT = 0x401  # NumPy's flags for C order and for being writable.
 
 
 def renamed(function: Any, suffix: str) -> Any:
@@ -48,7 +48,9 @@ def jit(function: Function) -> Function:
         if key not in versions:
             copy = renamed(function, f"{zlib.crc32(repr(key).encode()):x}")
             versions[key] = cached_if_possible(
-                lambda cache: numba.njit(nogil=True, cache=cache, **OPTIONS)(copy)
+                lambda cache: numba.njit(nogil=True, cache=cache, no_cfunc_wrapper=True, **OPTIONS)(
+                    copy
+                )
             )
         return versions[key](*arguments)
 

@@ -26,6 +26,8 @@ DEPTH = 64  # Features in one pass, whose part of the panel fits the first-level
 # lost digits, and is summed again from differences.
 CANCELLATION = 1 / 64
 
+IN_ORDER = np.arange(max(GROUP, DEPTH), dtype=np.int32)
+
 Table = tuple[Array, Array, Array]
 
 
@@ -37,6 +39,7 @@ def sweep(
     tall_rows: Array,
     width: int,
     centre: Array,
+    slot_of: Array | None,
     distance: bool,
     formula: int,
     parameters: Array,
@@ -48,36 +51,44 @@ def sweep(
     """Evaluate K[tall_rows, wide_rows] in the precision of `parameters`.
 
     With no `weights`, it is stored in `block` from column `block_at` on. Otherwise `weights @ K`
-    is added to `sums`.
+    is added to `sums`. Sparse data needs `slot_of`, scratch space for each feature; with None
+    there, the sparse route is not compiled.
     """
     real = parameters.dtype
     lanes = STRIP_BYTES // parameters.itemsize
-    is_sparse = wide[2].size > 0
+
     tile = np.empty(GROUP * lanes, real)
     strip = np.empty(lanes, real)
-    wide_norms = np.zeros(lanes, real)
-    in_order = np.arange(max(GROUP, DEPTH), dtype=np.int32)
-    slot_of = np.zeros(width if is_sparse else 0, np.int32)
+    wide_norms = np.empty(lanes, real)
+    for i in range(lanes):
+        wide_norms[i] = 0
+
     for chunk_at in range(0, tall_rows.size, CHUNK):
         chunk = tall_rows[chunk_at : chunk_at + CHUNK]
-        values, slots, starts, norms, used = _gather(tall, chunk, width, centre, slot_of, tile)
-        panel = np.zeros(used * lanes, real)
+        if slot_of is not None:
+            values, slots, starts, norms, used = _gather_sparse(tall, chunk, slot_of, tile)
+        else:
+            values, used = np.empty(chunk.size * width, real), width
+            _gather_dense(tall[0], chunk, width, centre, values)
+        panel = np.empty(used * lanes, real)
+        for i in range(panel.size):
+            panel[i] = 0
         for strip_at in range(0, wide_rows.size, lanes):
             rows = wide_rows[strip_at : strip_at + lanes]
-            if is_sparse:
+            if slot_of is not None:
                 _scatter(wide, rows, slot_of, 1.0, panel, wide_norms)
             else:
                 _transpose(wide[0], rows, width, centre, panel, lanes)
             for first in range(0, chunk.size, GROUP):
                 size = min(GROUP, chunk.size - first)
-                if is_sparse:
+                if slot_of is not None:
                     for j in range(size):
                         start, stop = starts[first + j], starts[first + j + 1]
                         sum_products(tile, j * lanes, False, panel, slots, values, start, stop)
                     if distance and _expand(tile, norms[first : first + size], wide_norms):
                         _mend(tile, tall, chunk[first : first + size], wide, rows, lanes)
                 else:
-                    _fill(tile, panel, in_order, values[first * width :], size, width, distance)
+                    _fill(tile, panel, IN_ORDER, values[first * width :], size, width, distance)
                 if call_formula(formula, tile, size * lanes, parameters) == 0:
                     for i in range(tile.size):  # The formula raised.
                         tile[i] = np.nan
@@ -88,36 +99,37 @@ def sweep(
                         for i in range(rows.size):
                             target[i] = source[i]
                 for output in range(weights.shape[0]):
-                    sum_products(strip, 0, False, tile, in_order, weights[output, done:], 0, size)
+                    sum_products(strip, 0, False, tile, IN_ORDER, weights[output, done:], 0, size)
                     total = sums[output, strip_at:]
                     for i in range(rows.size):
                         total[i] += strip[i]
-            if is_sparse:
+            if slot_of is not None:
                 _scatter(wide, rows, slot_of, 0.0, panel, wide_norms)
 
 
 @helper
-def _gather(
-    table: Table, rows: Array, width: int, centre: Array, slot_of: Array, like: Array
+def _gather_dense(data: Array, rows: Array, width: int, centre: Array, values: Array) -> None:
+    for j in range(rows.size):
+        source, target = data[rows[j] * width :], values[j * width :]
+        for feature in range(width):
+            target[feature] = source[feature] - centre[feature]
+
+
+@helper
+def _gather_sparse(
+    table: Table, rows: Array, slot_of: Array, like: Array
 ) -> tuple[Array, Array, Array, Array, int]:
-    """Copy rows in working precision. Sparse features get slots from 1 up; 0 is for the rest."""
+    """Copy rows in working precision. Their features get slots from 1 up; 0 is for the rest."""
     data, indices, row_starts = table
-    is_sparse = row_starts.size > 0
     starts = np.zeros(rows.size + 1, np.int64)
     for j, row in enumerate(rows):
-        starts[j + 1] = starts[j] + (row_starts[row + 1] - row_starts[row] if is_sparse else width)
-    values = np.empty(starts[-1], like.dtype)
-    slots = np.empty(starts[-1] if is_sparse else 0, np.int32)
-    norms = np.zeros(rows.size, like.dtype)
+        starts[j + 1] = starts[j] + row_starts[row + 1] - row_starts[row]
+    values, norms = np.empty(starts[-1], like.dtype), np.empty(rows.size, like.dtype)
+    slots = np.empty(starts[-1], np.int32)
     for feature in range(slot_of.size):
         slot_of[feature] = 0
-    used = 1 if is_sparse else width
+    used = 1
     for j, row in enumerate(rows):
-        if not is_sparse:
-            source, target = data[row * width :], values[j * width :]
-            for feature in range(width):
-                target[feature] = source[feature] - centre[feature]
-            continue
         at, norm = np.uint64(starts[j]), 0.0
         for k in range(np.uint64(row_starts[row]), np.uint64(row_starts[row + 1])):
             index = np.uint32(indices[k])
