@@ -37,11 +37,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--searches", nargs="+", choices=SEARCHES, default=list(SEARCHES))
     arguments = parser.parse_args()
     libraries = [
         name for name, module in MODULES.items() if importlib.util.find_spec(module.split(".")[0])
     ]
-    for name, (case, grid) in SEARCHES.items():
+    for name in arguments.searches:
+        case, grid = SEARCHES[name]
         X, y = case.load(arguments.data)
         times, scores = {library: [] for library in libraries}, {}
         for library in libraries:  # Starts the workers and loads compiled code.
