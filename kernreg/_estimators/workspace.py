@@ -97,7 +97,7 @@ class _StoredExpansion(Expansion):
 class Workspace:
     """One fold, for candidates that differ only in what leaves the kernel alone."""
 
-    whole: Whole | None
+    whole: Whole
     train: Array
     test: Array
     budget: float  # Bytes for stored matrices.
@@ -153,7 +153,7 @@ class Workspace:
         known = next((values for seen, values in self._known if _same(seen, X)), None)
         if known is None:
             whole = self.whole
-            if whole and source.stored is whole._stored and _same(X, take(whole.X, self.test)):
+            if source.stored is whole._stored and _same(X, take(whole.X, self.test)):
                 known = source.stored.gram.block(source.rows, self.test)
             elif self.reused:
                 known = source.kernel.real(X, data.X).T
@@ -173,8 +173,7 @@ class Workspace:
             return None
         stored, rows = None, np.arange(source.size)
         if (
-            whole
-            and data.total == len(self.train)
+            data.total == len(self.train)
             and matrix_bytes(kernel, count(whole.X)) <= self.budget
             and _same(kernel, unfitted)
             and _same(data.X, take(whole.X, self.train[data.rows]))
