@@ -65,7 +65,7 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
         before = dict(vars(self))
         try:
             with using_threads(self._threads()):
-                data, fit = self._pose(X, y, sample_weight)
+                data, fit = self._pose(X, y, sample_weight, workspace.claim(self))
                 self._adopt(data, fit, fit.solve())
         except BaseException:  # A failed or interrupted fit leaves the earlier model whole.
             self.__dict__ = before
@@ -171,7 +171,9 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
         in_search = workspace.current.get() and self.n_jobs is None
         return allowed_threads() if in_search else settings.count_threads(self.n_jobs)
 
-    def _pose(self, X: Any, y: Any, sample_weight: Any) -> tuple[Dataset, Fit]:
+    def _pose(
+        self, X: Any, y: Any, sample_weight: Any, shared: workspace.Workspace | None = None
+    ) -> tuple[Dataset, Fit]:
         """Everything that can be refused without calling the kernel is refused first."""
         stop_at = None if self.time_limit is None else time.time() + self.time_limit
         kernel = settings.choose_kernel(self)
@@ -180,7 +182,6 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
         require_room(backend, max(len(formulation.p) for formulation in formulations))
         seed, dense = settings.seed_from(self.random_state), backend.solver.capabilities.needs_dense
         plan = Plan(self.indefinite, self.rank, seed, dense, formulations[0].balanced)
-        shared = workspace.current.get()
         source = shared.source_for(data) if shared else None
         if source is None:
             fitted = settings.fit_kernel(self, kernel, data.X, data.weights)
@@ -189,13 +190,15 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
             source = shared.adopt(source, kernel, data, plan) if shared else source
         max_iter = None if self.max_iter == -1 else int(self.max_iter)
         limits = self.tol, max_iter, stop_at, self.cache_size, bool(self.verbose)
-        starts = self._starts(formulations)
-        return data, Fit(source, data.weights, formulations, starts, plan, backend, *limits)
+        starts = self._starts(formulations, shared)
+        return data, Fit(source, data.weights, formulations, starts, plan, backend, *limits, shared)
 
-    def _starts(self, formulations: Sequence[Formulation]) -> list[Array | None]:
+    def _starts(
+        self, formulations: Sequence[Formulation], shared: workspace.Workspace | None
+    ) -> list[Array | None]:
         """The last solution, carried over to the new bounds."""
         last = getattr(self, "_solutions", []) if self.warm_start else []
-        if (shared := workspace.current.get()) and self.max_iter == -1:
+        if shared and self.max_iter == -1:
             last = shared.solutions
         if [len(alpha) for alpha, _ in last] != [len(each.p) for each in formulations]:
             return [None] * len(formulations)
@@ -233,8 +236,8 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
         self._solutions = [
             (a, float(f.upper.max())) for a, f in zip(alphas, formulations, strict=True)
         ]
-        if shared := workspace.current.get():
-            shared.solutions = self._solutions
+        if fit.shared:
+            fit.shared.solutions = self._solutions
         self._describe(data, formulations, outcomes)
 
     def _describe(

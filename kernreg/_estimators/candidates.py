@@ -38,7 +38,7 @@ def find_svm(estimator: Any) -> tuple[BaseSVM, str]:
     if isinstance(estimator, Pipeline):
         name, inner = estimator.steps[-1]
     elif isinstance(estimator, TransformedTargetRegressor):
-        name, inner = "regressor", estimator.regressor
+        name, inner = "regressor", getattr(estimator, "regressor_", estimator.regressor)
     else:
         raise InputError(
             "KernelSearchCV takes a kernreg estimator, or a Pipeline that ends in one, not "
@@ -107,18 +107,24 @@ class Candidates:
                 workspace.solutions = []
                 for number in chain:
                     checkpoint()
-                    scores[number, fold] = _fit_and_score(
-                        clone(self.estimator),
-                        self.X,
-                        self.y,
-                        train=train,
-                        test=test,
-                        parameters=self.candidates[number],
-                        split_progress=(fold, len(self.folds)),
-                        candidate_progress=(number, len(self.candidates)),
-                        **self.arguments,
-                    )
+                    scores[number, fold] = self._run_one(number, fold, workspace)
         return scores, workspace.warnings
+
+    def _run_one(self, number: int, fold: int, workspace: Workspace) -> Any:
+        estimator = clone(self.estimator)
+        # Looked up during the fit, as a candidate may replace it and a wrapper may clone it.
+        workspace.find_owner = lambda: find_svm(estimator)[0]
+        return _fit_and_score(
+            estimator,
+            self.X,
+            self.y,
+            train=workspace.train,
+            test=workspace.test,
+            parameters=self.candidates[number],
+            split_progress=(fold, len(self.folds)),
+            candidate_progress=(number, len(self.candidates)),
+            **self.arguments,
+        )
 
     def _families(self) -> list[list[list[int]]]:
         """Candidates by kernel, then by all but C; each chain rises in C."""

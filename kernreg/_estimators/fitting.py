@@ -15,13 +15,13 @@ from kernreg._contracts.problem import Problem
 from kernreg._contracts.samples import Array
 from kernreg._contracts.solver import Options
 from kernreg._contracts.threads import allowed_threads, serial_blas, spread
-from kernreg._estimators import workspace
 from kernreg._estimators.cluster import active_client, capacity, distribute
 from kernreg._estimators.formulations import Formulation
 from kernreg._estimators.progress import watching
 from kernreg._estimators.routing import Backend, route
 from kernreg._estimators.training import Plan, Training, prepare
 from kernreg._estimators.twins import FEWEST_ROWS, Twins
+from kernreg._estimators.workspace import Workspace
 from kernreg._mercer.report import MercerReport
 from kernreg._mercer.source import Source
 
@@ -62,6 +62,7 @@ class Fit:
     stop_at: float | None  # On the wall clock, which machines share.
     cache_size: float
     verbose: bool
+    shared: Workspace | None  # In a search.
 
     def solve(self) -> list[Outcome]:
         numbers = range(len(self.formulations))
@@ -71,7 +72,7 @@ class Fit:
         source, step = self.source, min(4 * capacity(client), len(numbers))
         bare = Source(source.kernel, source.X, source.labels, source.eps)
         batches = [numbers[first::step] for first in range(step)]
-        parts = distribute(client, Fit.solve_some, replace(self, source=bare), batches)
+        parts = distribute(client, Fit.solve_some, replace(self, source=bare, shared=None), batches)
         return [parts[number % step][number // step] for number in numbers]
 
     def solve_some(self, numbers: Sequence[int]) -> list[Outcome]:
@@ -92,7 +93,7 @@ class Fit:
             return spread(solve_one, numbers) if side_by_side > 1 else list(map(solve_one, numbers))
 
     def training(self, number: int) -> Training:
-        rows, shared = self.formulations[number].rows, workspace.current.get()
+        rows, shared = self.formulations[number].rows, self.shared
         arguments = self.source, rows, self.weights[rows], self.plan
         return shared.training(number, *arguments) if shared else prepare(*arguments)
 
@@ -102,7 +103,7 @@ class Fit:
         problem = formulation.problem(gram, training.convex, self.tol)
         twins = self._twins(formulation, training, problem, gram)
         posed, start = twins.problem if twins else problem, self.starts[number]
-        if start is not None and not (workspace.current.get() and _start_matters(problem)):
+        if start is not None and not (self.shared and _start_matters(problem)):
             options = replace(
                 options, start=_feasible(posed, twins.gather(start) if twins else start)
             )

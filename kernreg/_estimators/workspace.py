@@ -1,7 +1,7 @@
 """What the fits of a search share. Every reuse is checked against the data, so it is exact."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, fields
@@ -22,6 +22,18 @@ from kernreg._estimators.training import SMALL_ROWS, Plan, Training, has_weight_
 from kernreg._mercer.source import EXACT_ROWS, Source
 
 current: ContextVar["Workspace | None"] = ContextVar("workspace", default=None)
+
+
+def claim(estimator: Any) -> "Workspace | None":
+    """The running search's workspace, for the one fit that it is meant for.
+
+    An earlier step of a pipeline, or a scorer, may fit another kernel to the very same data.
+    """
+    shared = current.get()
+    if not (shared and shared.find_owner and shared.find_owner() is estimator):
+        return None
+    shared.find_owner = None
+    return shared
 
 
 def matrix_bytes(kernel: Kernel, n: int) -> int:
@@ -102,6 +114,7 @@ class Workspace:
     test: Array
     budget: float  # Bytes for stored matrices.
     reused: bool  # Whether more than one fit will run here.
+    find_owner: Callable[[], Any] | None = None
     solutions: list[tuple[Array, float]] = field(default_factory=list)
     warnings: list[Warning] = field(default_factory=list)
     _data: Dataset | None = None

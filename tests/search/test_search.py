@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn import clone, svm
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.exceptions import FitFailedWarning
+from sklearn.feature_selection import SelectFromModel
 from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -83,6 +84,11 @@ def test_results_are_those_of_scikit_learn(name, cache_size):
             X,
         ),
         (
+            make_pipeline(SelectFromModel(SVC(kernel="linear"), threshold=0), SVC(**TIGHT)),
+            {"svc__C": [1, 5]},
+            X,
+        ),
+        (
             TransformedTargetRegressor(SVR(**TIGHT), transformer=StandardScaler()),
             {"regressor__C": [1, 5]},
             X,
@@ -117,6 +123,22 @@ def test_kernel_values_are_computed_once_for_all_folds_and_bounds():
         SVC(kernel=Counting()), grid, cv=ShuffleSplit(5, random_state=0), refit=False
     ).fit(X, y)
     assert sum(Counting.entries) < 2 * 1.05 * len(X) ** 2
+
+
+def test_kernel_values_are_shared_inside_a_target_transformer():
+    Counting.entries.clear()
+    model = TransformedTargetRegressor(SVR(kernel=Counting()), transformer=StandardScaler())
+    KernelSearchCV(model, {"regressor__C": [0.1, 1, 10]}, refit=False).fit(X, y)
+    assert sum(Counting.entries) < 1.05 * len(X) ** 2
+
+
+def test_a_scorer_may_fit_another_kernel_to_the_same_rows():
+    def with_linear_kernel(model, X, y):
+        return mean_value(model.set_params(kernel="linear").fit(X, y), X)
+
+    options = {"scoring": with_linear_kernel, "cv": [(np.arange(len(X)),) * 2]}
+    ours = KernelSearchCV(SVC(**TIGHT), {"C": [1, 5]}, **options).fit(X, y)
+    assert_same_scores(ours, GridSearchCV(svm.SVC(**TIGHT), {"C": [1, 5]}, **options).fit(X, y))
 
 
 def test_fits_start_from_the_next_lower_bound():
