@@ -10,7 +10,7 @@ from kernreg._contracts.samples import Array, Samples, count, spans
 from kernreg._contracts.stopwatch import charged_to
 from kernreg._contracts.threads import allowed_threads, spread
 
-BAND = 192
+TILE_ROWS, TILE_COLUMNS = 512, 192
 
 
 class Gram:
@@ -39,17 +39,23 @@ class Gram:
         return np.concatenate([self.block(rows, rows).diagonal() for rows in parts])
 
     def dense(self) -> Array:
-        if self.size <= 4 * BAND:
+        if self.size <= 4 * TILE_COLUMNS:
             return self.block(self.everything, self.everything)
         out = np.empty((self.size, self.size))
-
-        def fill(band: slice) -> None:
-            for part in spans(band.stop, 4 * BAND):  # The lower triangle, and its mirror image.
-                block = self.block(self.everything[band], self.everything[part])
-                out[band, part], out[part, band] = block, block.T
-
-        spread(fill, reversed(list(spans(self.size, BAND))))
+        self.write_to(out, np.empty((0, 0), np.float32))
         return out
+
+    def write_to(self, double: Array, single: Array) -> None:
+        """Fill both matrices from the lower triangle's values. `single` may be empty."""
+        from kernreg._contracts.stored import place_both_ways
+
+        def fill(strip: slice) -> None:
+            for top in range(strip.start, self.size, TILE_ROWS):
+                tile = self.block(self.everything[top : top + TILE_ROWS], self.everything[strip])
+                place_both_ways(np.asarray(tile, float), top, strip.start, double, single)
+
+        # From the last strip up, each task is the first to touch only its own rows' pages.
+        spread(fill, reversed(list(spans(self.size, TILE_COLUMNS))))
 
     def subset(self, rows: Array) -> "Gram":
         return IndexedGram(self, rows)
@@ -117,12 +123,16 @@ class DenseGram(Gram):
         self.size = len(matrix)
         self.single: Gram | None = None
 
-    def add_single_precision(self) -> None:
-        """Worth its cost for a matrix that many fits read, as memory traffic bounds them."""
-        single = np.empty(self.matrix.shape, np.float32)
-        with np.errstate(over="ignore"):
-            spread(lambda band: np.copyto(single[band], self.matrix[band]), spans(self.size, BAND))
-        self.single = DenseGram(single, np.float32)
+    @classmethod
+    def of(cls, gram: Gram, with_single: bool) -> "DenseGram":
+        """A float32 twin pays for a matrix that many fits read, as memory traffic bounds them."""
+        if not with_single:
+            return cls(gram.dense())
+        double, single = (np.empty((gram.size,) * 2, dtype) for dtype in (np.float64, np.float32))
+        gram.write_to(double, single)
+        stored = cls(double)
+        stored.single = cls(single, np.float32)
+        return stored
 
     def fast(self) -> Gram:
         return self.single or self

@@ -10,6 +10,7 @@ from kernreg._contracts.certificate import Certificate, certify
 from kernreg._contracts.errors import InputError
 from kernreg._contracts.gram import DenseGram, Gram
 from kernreg._contracts.lazy import lazy
+from kernreg._contracts.products import Products
 from kernreg._contracts.samples import Array
 
 UNIT_ROUNDOFF = 2.0**-53
@@ -21,7 +22,7 @@ class Hessian:
     def __init__(self, gram: Gram, signs: Array, scale: float = 1.0) -> None:
         # Q[i, j] is scale * signs[i] * signs[j] * gram[i, j].
         self._gram, self._signs, self._scale = gram, signs, scale
-        self._last: tuple[Array, Array] | None = None
+        self._products = Products()
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -48,19 +49,18 @@ class Hessian:
         vector = np.asarray(vector, dtype=float)
         if vector.shape != self._signs.shape:
             raise InputError(f"Q takes a vector of shape {self._signs.shape}, not {vector.shape}.")
-        weights = self._signs * vector
-        # The last full product is kept, so a solver's final check and the certificate share
-        # one pass over the kernel, and a few moved coefficients cost only their own columns.
-        if self._last is not None:
-            change = weights - self._last[0]
-            few = 2 * np.count_nonzero(change) <= np.count_nonzero(weights)
-            if few and np.abs(change).sum() <= np.abs(weights).sum():
-                return self._scale * self._signs * (self._last[1] + self._times(change))  # type: ignore[no-any-return]
-        self._last = weights, self._times(weights)
-        return self._scale * self._signs * self._last[1]
+        return self._scale * self._signs * self._products.multiply(self._gram, self._signs * vector)
 
     def _scaled(self, factor: float) -> "Hessian":
-        return Hessian(self._gram, self._signs, self._scale * factor)
+        twin = copy.copy(self)
+        twin._scale *= factor
+        return twin
+
+    def _nearly_knows(self, vector: Array) -> bool:
+        """Whether `Q @ vector` would take few of its columns."""
+        return bool(
+            4 * self._products.columns_for(self._signs * vector) <= np.count_nonzero(vector)
+        )
 
     @property
     def _magnitude(self) -> float:
@@ -74,12 +74,6 @@ class Hessian:
         rows = np.flatnonzero(free) if free.any() else support
         terms = self.block(rows[:: len(rows) // 16 + 1], support) * alpha[support]
         return UNIT_ROUNDOFF * float(np.hypot.reduce(terms, axis=1).max(initial=0))
-
-    def _times(self, weights: Array) -> Array:
-        used = np.flatnonzero(weights)
-        if not len(used):
-            return np.zeros(len(weights))
-        return self._gram.product(self._gram.everything, used, weights[used])
 
 
 @dataclass(frozen=True, eq=False)

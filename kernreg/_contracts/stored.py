@@ -3,9 +3,12 @@
 import numba
 import numpy as np
 
-from kernreg._contracts.jit import jit
+from kernreg._contracts.jit import helper, jit
 from kernreg._contracts.samples import Array, spans
 from kernreg._contracts.threads import allowed_threads, spread
+
+LINE = 8  # Entries in a cache line.
+CELL = 64  # Entries. A shorter gap in a row is not worth skipping.
 
 
 @jit
@@ -14,6 +17,34 @@ def gather(matrix: Array, rows: Array, columns: Array, out: Array) -> None:
         source, target = matrix[row], out[i]
         for j, column in enumerate(columns):
             target[j] = source[np.uint64(column)]
+
+
+@jit
+def place_both_ways(tile: Array, top: int, left: int, double: Array, single: Array) -> None:
+    """Write a tile and its mirror image into a matrix, and into `single` unless that is empty."""
+    height, width = tile.shape
+    for i in range(height):
+        _place(tile[i], top + i, left, double, single)
+    turned = np.empty((LINE, height))
+    for first in range(0, width, LINE):
+        columns = min(LINE, width - first)
+        for i in range(height):
+            source = tile[i, first:]
+            for j in range(columns):
+                turned[j, i] = source[j]
+        for j in range(columns):
+            _place(turned[j], left + first + j, top, double, single)
+
+
+@helper
+def _place(values: Array, row: int, left: int, double: Array, single: Array) -> None:
+    target = double[row, left:]
+    for j in range(values.size):
+        target[j] = values[j]
+    if single.size:
+        twin = single[row, left:]
+        for j in range(values.size):
+            twin[j] = values[j]
 
 
 def combine_rows(matrix: Array, rows: Array, weights: Array, columns: Array) -> Array:
@@ -31,29 +62,46 @@ def combine_rows(matrix: Array, rows: Array, weights: Array, columns: Array) -> 
 
 @jit
 def _combine(matrix: Array, rows: Array, weights: Array, columns: Array, out: Array) -> None:
-    low = high = columns[0]
-    for column in columns:
-        low, high = min(low, column), max(high, column)
-    if high - low > 5 * columns.size:
+    edges = _stretches(columns, matrix.shape[1])
+    covered = 0
+    for at in range(0, edges.size, 2):
+        covered += edges[at + 1] - edges[at]
+    if covered > 5 * columns.size:
         for i, row in enumerate(rows):
             source, weight = matrix[row], weights[i]
             for j, column in enumerate(columns):
                 out[j] += weight * source[np.uint64(column)]
         return
     # Dense enough that whole stretches, four rows at a time, beat picking entries.
-    total = np.zeros(high - low + 1)
+    total = np.zeros(matrix.shape[1])
     for i in range(0, rows.size - 3, 4):
-        a, b = matrix[rows[i], low:], matrix[rows[i + 1], low:]
-        c, d = matrix[rows[i + 2], low:], matrix[rows[i + 3], low:]
         p, q, r, s = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
-        for j in range(total.size):
-            total[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
+        for at in range(0, edges.size, 2):
+            low, part = edges[at], total[edges[at] : edges[at + 1]]
+            a, b = matrix[rows[i], low:], matrix[rows[i + 1], low:]
+            c, d = matrix[rows[i + 2], low:], matrix[rows[i + 3], low:]
+            for j in range(part.size):
+                part[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
     for i in range(rows.size - rows.size % 4, rows.size):
-        a, p = matrix[rows[i], low:], weights[i]
-        for j in range(total.size):
-            total[j] += p * a[j]
+        a, p = matrix[rows[i]], weights[i]
+        for j, column in enumerate(columns):
+            out[j] += p * a[np.uint64(column)]
     for j, column in enumerate(columns):
-        out[j] = total[column - low]
+        out[j] += total[np.uint64(column)]
+
+
+@helper
+def _stretches(columns: Array, width: int) -> Array:
+    """The starts and stops, in turn, of the runs of cells that hold any of the columns."""
+    needed = np.zeros(width // CELL + 2, np.bool_)
+    for column in columns:
+        needed[np.uint64(column) // np.uint64(CELL)] = True
+    edges, found = np.empty(needed.size, np.intp), 0
+    for cell in range(needed.size):
+        if needed[cell] != found % 2:
+            edges[found] = min(cell * CELL, width)
+            found += 1
+    return edges[:found]
 
 
 @jit

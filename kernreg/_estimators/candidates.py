@@ -20,7 +20,8 @@ from kernreg._contracts.threads import allowed_threads, checkpoint, spread, usin
 from kernreg._estimators.base import BaseSVM
 from kernreg._estimators.cluster import active_client, capacity, distribute
 from kernreg._estimators.settings import choose_kernel
-from kernreg._estimators.workspace import Whole, Workspace, matrix_bytes
+from kernreg._estimators.stored_kernel import Whole, matrix_bytes
+from kernreg._estimators.workspace import Workspace
 
 # Arguments that leave the kernel's values alone. Along the last, fits start from each other.
 SAME_KERNEL = (
@@ -78,7 +79,7 @@ class Candidates:
     def run(self, tasks: Iterable[Task]) -> tuple[Scores, list[Warning]]:
         pending: list[Any] = []
         for chains, folds in tasks:
-            whole = Whole(self.X)
+            whole = Whole(self.X, [test for _, test in self.folds])
             pending += [(chains, fold, whole) for fold in folds]
         del whole
 
@@ -104,7 +105,7 @@ class Candidates:
         scores = {}
         with workspace.active(), config_context(**self.config):
             for chain in chains:
-                workspace.solutions = []
+                workspace.begin_chain()
                 for number in chain:
                     checkpoint()
                     scores[number, fold] = self._run_one(number, fold, workspace)

@@ -103,6 +103,8 @@ class Fit:
         problem = formulation.problem(gram, training.convex, self.tol)
         twins = self._twins(formulation, training, problem, gram)
         posed, start = twins.problem if twins else problem, self.starts[number]
+        if self.shared:
+            posed.Q._products = self.shared.products(number, training)
         if start is not None and not (self.shared and _start_matters(problem)):
             options = replace(
                 options, start=_feasible(posed, twins.gather(start) if twins else start)

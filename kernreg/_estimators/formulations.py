@@ -37,11 +37,18 @@ class Formulation:
         return Problem(Q, self.p, self.upper, A, b, convex, tol * self.tol_factor, self.per_margin)
 
     def carry_over(self, alpha: Array, old_bound: float) -> Array:
-        """A start from the solution under other bounds: it grows with them if it met them."""
-        ratio = (
-            self.upper.max() / old_bound if np.isfinite([self.upper.max(), old_bound]).all() else 1
-        )
-        return alpha * ratio if alpha.max() * ratio > self.upper.max() * (1 - 1e-12) else alpha
+        """A start from the solution under other bounds.
+
+        Coefficients at their bound tend to stay there, and free ones to keep their value. Only
+        a common factor keeps the start feasible, so it follows whichever kind is usual.
+        """
+        bound = self.upper.max()
+        scaled = alpha * (bound / old_bound if np.isfinite([bound, old_bound]).all() else 1)
+        at_bound = scaled >= self.upper * (1 - 1e-12)
+        mostly_free = 3 * np.count_nonzero(at_bound) < np.count_nonzero(alpha)
+        if mostly_free and not any(self.b) and (alpha <= self.upper).all():
+            return alpha
+        return np.where(at_bound, self.upper, scaled)
 
     def decision(self, alpha: Array, levels: Sequence[Levels]) -> tuple[Array, float, float]:
         """The coefficient of each row, the intercept, and the factor that both were scaled by."""

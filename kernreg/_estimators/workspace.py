@@ -1,6 +1,5 @@
 """What the fits of a search share. Every reuse is checked against the data, so it is exact."""
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -10,15 +9,20 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from kernreg._contracts.errors import KernregError
-from kernreg._contracts.gram import DenseGram, Gram
+from kernreg._contracts.gram import DenseGram
 from kernreg._contracts.kernel import Kernel
-from kernreg._contracts.lazy import lazy
-from kernreg._contracts.samples import Array, Samples, as_samples, count, take
-from kernreg._contracts.threads import allowed_threads, using_threads
+from kernreg._contracts.products import Products
+from kernreg._contracts.samples import Array, Samples, count, take
 from kernreg._estimators.data import Dataset
 from kernreg._estimators.expansion import Expansion
-from kernreg._estimators.training import SMALL_ROWS, Plan, Training, has_weight_vector, prepare
+from kernreg._estimators.stored_kernel import (
+    Stored,
+    StoredExpansion,
+    StoredSource,
+    Whole,
+    matrix_bytes,
+)
+from kernreg._estimators.training import Plan, Training, has_weight_vector, prepare
 from kernreg._mercer.source import EXACT_ROWS, Source
 
 current: ContextVar["Workspace | None"] = ContextVar("workspace", default=None)
@@ -36,73 +40,14 @@ def claim(estimator: Any) -> "Workspace | None":
     return shared
 
 
-def matrix_bytes(kernel: Kernel, n: int) -> int:
-    """A kernel that is checked also has its own values, their real part and a repair stored."""
-    return n * n * (12 if kernel._proven else 32)
+@dataclass(frozen=True, eq=False)
+class _Known:
+    """`matrix[rows][:, columns]` holds the kernel's values between the training rows and X."""
 
-
-class Stored:
-    """All values of one kernel on one data set."""
-
-    def __init__(self, source: Source) -> None:
-        proven = source.kernel._proven
-        self.values = source.gram.dense() if proven else source._evaluate(np.arange(source.size))
-        self.gram = DenseGram(self.values.real)
-        if proven and source.size > SMALL_ROWS:
-            self.gram.add_single_precision()
-        self.is_finite = proven or bool(np.isfinite(self.values).all())
-
-
-class Whole:
-    """The matrix of all rows, for the folds of a kernel that learns nothing from data."""
-
-    def __init__(self, X: Any) -> None:
-        self._given, self._lock, self._threads = X, threading.Lock(), allowed_threads()
-        self._stored: Stored | None = None
-
-    @lazy
-    def X(self) -> Samples:
-        return as_samples(self._given)
-
-    def stored(self, kernel: Kernel) -> Stored | None:
-        # The other folds' threads wait here, so their cores are free to help.
-        with self._lock, using_threads(self._threads):
-            if self._stored is None:
-                try:
-                    self._stored = Stored(Source(kernel, self.X))
-                except KernregError:  # The fault may lie in rows that this fold holds out.
-                    return None
-            return self._stored
-
-
-class _StoredSource(Source):
-    def __init__(self, source: Source, stored: Stored, rows: Array) -> None:
-        super().__init__(source.kernel, source.X, source.labels, source.eps)
-        self.stored, self.rows = stored, rows
-
-    @lazy
-    def gram(self) -> Gram:
-        return self.stored.gram.subset(self.rows)
-
-    def _own_values(self, rows: Array) -> Array:
-        return self.stored.values[np.ix_(self.rows[rows], self.rows[rows])]  # type: ignore[no-any-return]
-
-
-@dataclass(eq=False)
-class _StoredExpansion(Expansion):
-    """Takes positions in `known`, which has a row for each training row, instead of samples."""
-
-    known: Array
-
-    def _values(self, X: Samples) -> Array:
-        if len(self.coefficients) == 1:
-            from kernreg._contracts.stored import combine_rows
-
-            return combine_rows(self.known, self.support, self.coefficients[0], X[:, 0].copy())[
-                :, None
-            ]
-        K = self.known[self.support, X[0, 0] : X[-1, 0] + 1]
-        return self._by_pair(np.array([self.coefficients[:, c] @ K[c] for c in self._classes])).T
+    X: Samples
+    matrix: Array
+    rows: Array
+    columns: Array
 
 
 @dataclass(eq=False)
@@ -121,7 +66,8 @@ class Workspace:
     _source: Source | None = None
     _trainings: dict[int, Training] = field(default_factory=dict)
     _plan: Plan | None = None
-    _known: list[tuple[Samples, Array]] = field(default_factory=list)
+    _known: list[_Known] = field(default_factory=list)
+    _products: dict[int, Products] = field(default_factory=dict)
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -131,13 +77,17 @@ class Workspace:
         finally:
             current.reset(token)
 
+    def begin_chain(self) -> None:
+        """The next fit has no earlier one to start from."""
+        self.solutions, self._products = [], {}
+
     def source_for(self, data: Dataset) -> Source | None:
         """The last fit's source, if the pipeline has delivered the same data again."""
         last = self._data
         if last and all(_same(getattr(last, f.name), getattr(data, f.name)) for f in fields(data)):
             return self._source
         self._data, self._source, self._trainings, self._known = None, None, {}, []
-        self.solutions = []
+        self.begin_chain()
         return None
 
     def adopt(self, source: Source, unfitted: Kernel, data: Dataset, plan: Plan) -> Source:
@@ -149,7 +99,7 @@ class Workspace:
         self, number: int, source: Source, rows: Array, weights: Array, plan: Plan
     ) -> Training:
         if plan != self._plan:
-            self._plan, self._trainings = plan, {}
+            self._plan, self._trainings, self._products = plan, {}, {}
         if number in self._trainings:
             return self._trainings[number]
         training = prepare(source, rows, weights, plan)
@@ -158,25 +108,35 @@ class Workspace:
             self._trainings[number] = training
         return training
 
+    def products(self, number: int, training: Training) -> Products:
+        """Along a chain only the bounds change, so a pair keeps its matrix and its variables."""
+        kept = self._trainings.get(number) is training
+        return self._products.setdefault(number, Products()) if kept else Products()
+
     def recall(self, expansion: Expansion, X: Samples) -> tuple[Expansion, Samples]:
         """Swap a model and its input for equivalents that read stored kernel values."""
         source, data = self._source, self._data
-        if not (isinstance(source, _StoredSource) and data and expansion.kernel is source.kernel):
+        if not (isinstance(source, StoredSource) and data and expansion.kernel is source.kernel):
             return expansion, X
-        known = next((values for seen, values in self._known if _same(seen, X)), None)
+        known = next((known for known in self._known if _same(known.X, X)), None)
         if known is None:
-            whole = self.whole
-            if source.stored is whole._stored and _same(X, take(whole.X, self.test)):
-                known = source.stored.gram.block(source.rows, self.test)
-            elif self.reused:
-                known = source.kernel.real(X, data.X).T
-            else:
+            known = self._values_against(source, X)
+            if known is None:
                 return expansion, X
-            self._known = [*self._known[-1:], (X, DenseGram(known).matrix)]
-            known = self._known[-1][1]
-        parts = {f.name: getattr(expansion, f.name) for f in fields(expansion)}
-        parts["support"] = np.searchsorted(data.rows, expansion.support)
-        return _StoredExpansion(**parts, known=known), np.arange(count(X))[:, None]
+            self._known = [*self._known[-1:], known]
+        support = known.rows[np.searchsorted(data.rows, expansion.support)]
+        return StoredExpansion.of(expansion, known.matrix, support), known.columns[:, None]
+
+    def _values_against(self, source: StoredSource, X: Samples) -> _Known | None:
+        whole, matrix = self.whole, source.stored.gram.matrix
+        if source.stored is whole._stored and _same(X, take(whole.X, self.test)):
+            return _Known(X, matrix, source.places, whole.places[self.test])
+        if _same(X, source.X):
+            return _Known(X, matrix, source.places, source.places)
+        if not self.reused:
+            return None
+        matrix = DenseGram(source.kernel.real(X, source.X).T).matrix
+        return _Known(X, matrix, np.arange(source.size), np.arange(count(X)))
 
     def _store(self, source: Source, unfitted: Kernel, data: Dataset, plan: Plan) -> Source | None:
         kernel, whole = source.kernel, self.whole
@@ -184,17 +144,17 @@ class Workspace:
         low_rank = plan.rank is not None or (repaired and source.size > EXACT_ROWS)
         if kernel._pairwise or low_rank or has_weight_vector(kernel, data.X):
             return None
-        stored, rows = None, np.arange(source.size)
+        stored, places = None, np.arange(source.size)
         if (
             data.total == len(self.train)
             and matrix_bytes(kernel, count(whole.X)) <= self.budget
             and _same(kernel, unfitted)
             and _same(data.X, take(whole.X, self.train[data.rows]))
         ):
-            stored, rows = whole.stored(kernel), self.train[data.rows]
+            stored, places = whole.stored(kernel), whole.places[self.train[data.rows]]
         elif self.reused and matrix_bytes(kernel, source.size) <= self.budget:
             stored = Stored(source)
-        return _StoredSource(source, stored, rows) if stored and stored.is_finite else None
+        return StoredSource(source, stored, places) if stored and stored.is_finite else None
 
 
 def _same(a: Any, b: Any) -> bool:

@@ -37,6 +37,7 @@ class Blocks:
         self.kept: Array = np.empty(0, np.intp)
         self.is_kept, self.age = np.zeros(n, bool), np.zeros(n, np.intp)
         self._last: tuple[Gram, Array, Array] | None = None
+        self._keep(np.flatnonzero((state.beta > state.low) & (state.beta < state.high)))
 
     def choose(self) -> Block:
         state, kept = self.state, len(self.kept)

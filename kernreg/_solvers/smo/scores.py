@@ -30,7 +30,8 @@ class Scores:
         self.high = np.where(self.signs > 0, problem.upper, 0.0)
         movable = problem.upper > 0
         self.groups = [self.exact.everything[own][movable[own]] for own, _ in problem._groups]
-        if self.is_fast:  # Scores cost nothing at 0, and the way from there may be in float32.
+        if self.is_fast and not problem.Q._nearly_knows(alpha):
+            # Scores cost nothing at 0, and the way from there may be in float32.
             start, self.beta = self.beta, np.zeros(len(alpha))
             self.refresh()
             self.move(self.exact.everything, start)

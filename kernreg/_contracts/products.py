@@ -1,0 +1,63 @@
+"""Products of one matrix with a run of similar vectors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernreg._contracts.gram import Gram
+from kernreg._contracts.samples import Array
+
+# Rounding errors add up, so all terms that went into a product may outweigh its own only so far.
+MOST_MASS = 4
+WIDEST_RATIO = 2.0**40
+ROUNDING = 2.0**-51
+
+
+@dataclass(frozen=True, eq=False)
+class _Product:
+    weights: Array
+    values: Array
+    mass: float  # The absolute weights of all terms that were summed, cancelled ones too.
+
+
+class Products:
+    """Builds each product on a multiple of the last, where that takes fewer columns.
+
+    So a solver's final check and the certificate share one pass over the kernel, and the fit at
+    the next C pays nothing for its start, nor in the end for coefficients that stay at the bound.
+    """
+
+    def __init__(self) -> None:
+        self._last: _Product | None = None
+
+    def multiply(self, gram: Gram, weights: Array) -> Array:
+        """`gram @ weights` in float64, for the same matrix in every call."""
+        base, change = self._nearest(weights)
+        used = change.nonzero()[0]
+        if not len(used):
+            return base.values
+        values = base.values + gram.product(gram.everything, used, change[used])
+        if np.isfinite(values).all():
+            self._last = _Product(base.weights + change, values, base.mass + np.abs(change).sum())
+        return values
+
+    def columns_for(self, weights: Array) -> int:
+        return int(np.count_nonzero(self._nearest(weights)[1]))
+
+    def _nearest(self, weights: Array) -> tuple[_Product, Array]:
+        """A known product, and the weights that it lacks."""
+        last, zeros, sizes = self._last, np.zeros(len(weights)), np.abs(weights)
+        best, fewest = (_Product(zeros, zeros, 0.0), weights), np.count_nonzero(weights)
+        if last is None:
+            return best
+        for ratio in dict.fromkeys([1.0, float(sizes.max()) / float(np.abs(last.weights).max())]):
+            if not (fewest and 1 / WIDEST_RATIO < ratio < WIDEST_RATIO):
+                break
+            known = _Product(ratio * last.weights, ratio * last.values, ratio * last.mass)
+            change = weights - known.weights
+            lacking = np.abs(change)
+            change[lacking < ROUNDING * sizes] = 0
+            columns = np.count_nonzero(change)
+            if columns < fewest and known.mass + lacking.sum() <= MOST_MASS * sizes.sum():
+                best, fewest = (known, change), columns
+        return best

@@ -1,0 +1,111 @@
+"""A kernel's values held in memory, and a source and a model that read them."""
+
+import threading
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from kernreg._contracts.errors import KernregError
+from kernreg._contracts.gram import DenseGram, Gram
+from kernreg._contracts.kernel import Kernel
+from kernreg._contracts.lazy import lazy
+from kernreg._contracts.samples import Array, Samples, as_samples, count, take
+from kernreg._contracts.threads import allowed_threads, using_threads
+from kernreg._estimators.expansion import Expansion
+from kernreg._estimators.training import SMALL_ROWS
+from kernreg._mercer.source import Source
+
+
+def matrix_bytes(kernel: Kernel, n: int) -> int:
+    """A kernel that is checked also has its own values, their real part and a repair stored."""
+    return n * n * (12 if kernel._proven else 32)
+
+
+class Stored:
+    """All values of one kernel on one data set."""
+
+    def __init__(self, source: Source) -> None:
+        if source.kernel._proven:
+            self.gram = DenseGram.of(source.gram, with_single=source.size > SMALL_ROWS)
+            self.values, self.is_finite = self.gram.matrix, True
+        else:
+            self.values = source._evaluate(np.arange(source.size))
+            self.gram = DenseGram(self.values.real)
+            self.is_finite = bool(np.isfinite(self.values).all())
+
+
+class Whole:
+    """The matrix of all rows, for the folds of a kernel that learns nothing from data.
+
+    Each fold's held-out rows lie side by side, so a fit and a prediction each read only their
+    own stretches of a row. `places` says where each row of X is.
+    """
+
+    def __init__(self, X: Any, held_out: list[Array]) -> None:
+        self._given, self._held_out = X, held_out
+        self._lock, self._threads = threading.Lock(), allowed_threads()
+        self._stored: Stored | None = None
+
+    @lazy
+    def X(self) -> Samples:
+        return as_samples(self._given)
+
+    @lazy
+    def places(self) -> Array:
+        fold_of = np.full(count(self.X), -1)
+        for fold, rows in enumerate(self._held_out):
+            fold_of[rows] = fold
+        return np.argsort(np.argsort(fold_of, kind="stable"))
+
+    def stored(self, kernel: Kernel) -> Stored | None:
+        # The other folds' threads wait here, so their cores are free to help.
+        with self._lock, using_threads(self._threads):
+            if self._stored is None:
+                try:
+                    self._stored = Stored(Source(kernel, take(self.X, np.argsort(self.places))))
+                except KernregError:  # The fault may lie in rows that this fold holds out.
+                    return None
+            return self._stored
+
+
+class StoredSource(Source):
+    """`places` are those of the source's rows in the stored matrix."""
+
+    def __init__(self, source: Source, stored: Stored, places: Array) -> None:
+        super().__init__(source.kernel, source.X, source.labels, source.eps)
+        self.stored, self.places = stored, places
+
+    @lazy
+    def gram(self) -> Gram:
+        return self.stored.gram.subset(self.places)
+
+    def _own_values(self, rows: Array) -> Array:
+        return self.stored.values[np.ix_(self.places[rows], self.places[rows])]  # type: ignore[no-any-return]
+
+
+@dataclass(eq=False)
+class StoredExpansion(Expansion):
+    """Its support is rows of `known`, and instead of samples it takes columns of it."""
+
+    known: Array
+
+    @classmethod
+    def of(cls, expansion: Expansion, known: Array, support: Array) -> "StoredExpansion":
+        parts = {field.name: getattr(expansion, field.name) for field in fields(expansion)}
+        parts.update(support=support, known=known)
+        return cls(**parts)
+
+    def _values(self, X: Samples) -> Array:
+        return self._by_pair(self._class_sums(X)).T
+
+    def _class_sums(self, X: Samples) -> Array:
+        from kernreg._contracts.stored import combine_rows, gather
+
+        columns = X[:, 0].copy()
+        if len(self.coefficients) == 1:
+            sums = combine_rows(self.known, self.support, self.coefficients[0], columns)
+            return sums[None, None]
+        K = np.empty((len(self.support), len(columns)))
+        gather(self.known, self.support, columns, K)
+        return np.array([self.coefficients[:, span] @ K[span] for span in self._classes])
