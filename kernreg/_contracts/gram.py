@@ -114,25 +114,13 @@ class KernelGram(Gram):
 
 
 class DenseGram(Gram):
-    """A matrix that is in memory."""
+    """A matrix that is in memory, and perhaps a float32 twin of it."""
 
-    def __init__(self, matrix: Array, dtype: type = np.float64) -> None:
+    def __init__(self, matrix: Array, dtype: type = np.float64, single: Gram | None = None) -> None:
         from kernreg._contracts.jit import frozen
 
         self.matrix = frozen(np.ascontiguousarray(matrix, dtype=dtype))
-        self.size = len(matrix)
-        self.single: Gram | None = None
-
-    @classmethod
-    def of(cls, gram: Gram, with_single: bool) -> "DenseGram":
-        """A float32 twin pays for a matrix that many fits read, as memory traffic bounds them."""
-        if not with_single:
-            return cls(gram.dense())
-        double, single = (np.empty((gram.size,) * 2, dtype) for dtype in (np.float64, np.float32))
-        gram.write_to(double, single)
-        stored = cls(double)
-        stored.single = cls(single, np.float32)
-        return stored
+        self.size, self.single = len(matrix), single
 
     def fast(self) -> Gram:
         return self.single or self
@@ -188,8 +176,15 @@ class FactoredGram(Gram):
 class IndexedGram(Gram):
     """`K[index, index]`. An index may repeat, as in regression; it is still computed once."""
 
+    base: Gram
+    index: Array
+    repeats: bool
+
     def __init__(self, base: Gram, index: Array, repeats: bool = False) -> None:
         self.base, self.index, self.repeats = base, index, repeats
+        if isinstance(base, IndexedGram):  # One lookup instead of two, in every round.
+            self.base, self.index = base.base, base.index[index]
+            self.repeats |= base.repeats
         self.size, self.cost = len(index), base.cost
 
     def block(self, rows: Array, columns: Array) -> Array:

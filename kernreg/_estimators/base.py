@@ -4,6 +4,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -178,11 +179,11 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
         stop_at = None if self.time_limit is None else time.time() + self.time_limit
         kernel = settings.choose_kernel(self)
         data = read_dataset(self, kernel, X, y, sample_weight)
+        data, source = shared.recognise(data) if shared else (data, None)
         formulations, backend = self._formulate(data), choose_backend(self.solver, self.shrinking)
         require_room(backend, max(len(formulation.p) for formulation in formulations))
         seed, dense = settings.seed_from(self.random_state), backend.solver.capabilities.needs_dense
         plan = Plan(self.indefinite, self.rank, seed, dense, formulations[0].balanced)
-        source = shared.source_for(data) if shared else None
         if source is None:
             fitted = settings.fit_kernel(self, kernel, data.X, data.weights)
             source = Source(fitted, data.X, data.rows, data.eps)
@@ -218,9 +219,8 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
         self._install(expansion)
         reports = [outcome.report for outcome in outcomes if outcome.report]
         pairs = [formulation.rows for formulation in formulations]
-        self._mercer = (
-            worst(reports) if reports else DeferredReport.of(fit.source, pairs, fit.plan.seed)
-        )
+        deferred = partial(DeferredReport.of, fit.source, pairs, fit.plan.seed)
+        self._mercer = worst(reports) if reports else fit.once("report", deferred)
         self.rank_ = max(outcome.rank or 0 for outcome in outcomes) or None
         self.certificate_ = combined([outcome.certificate for outcome in outcomes])
         self.fit_status_ = int(not self.certificate_.converged)

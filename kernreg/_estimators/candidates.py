@@ -19,6 +19,7 @@ from kernreg._contracts.samples import Array
 from kernreg._contracts.threads import allowed_threads, checkpoint, spread, using_threads
 from kernreg._estimators.base import BaseSVM
 from kernreg._estimators.cluster import active_client, capacity, distribute
+from kernreg._estimators.recycling import Recycler
 from kernreg._estimators.settings import choose_kernel
 from kernreg._estimators.stored_kernel import Whole, matrix_bytes
 from kernreg._estimators.workspace import Workspace
@@ -78,8 +79,9 @@ class Candidates:
 
     def run(self, tasks: Iterable[Task]) -> tuple[Scores, list[Warning]]:
         pending: list[Any] = []
+        held_out, recycler = [test for _, test in self.folds], Recycler()
         for chains, folds in tasks:
-            whole = Whole(self.X, [test for _, test in self.folds])
+            whole = Whole(self.X, held_out, recycler)
             pending += [(chains, fold, whole) for fold in folds]
         del whole
 

@@ -84,7 +84,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
                 "probability=True is not supported, and scikit-learn has deprecated it. "
                 "Use sklearn.calibration.CalibratedClassifierCV(model, ensemble=False)."
             )
-        self.classes_, labels = np.unique(data.y, return_inverse=True)
+        self.classes_, labels = data.classes
         if len(self.classes_) < 2:
             raise InputError(
                 "The number of classes has to be greater than one; got 1 class"
@@ -130,7 +130,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
                 sign * outcome.coefficients
             )
         used = np.flatnonzero(coefficients.any(axis=0))
-        labels = np.searchsorted(self.classes_, data.y[used])
+        labels = data.classes[1][used]
         support = used[np.argsort(labels, kind="stable")]
         intercepts = sign * np.array([outcome.intercept for outcome in outcomes])
         chosen = np.ascontiguousarray(coefficients[:, support]) + 0.0

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from kernreg._contracts.errors import InputError, InputTypeError, KernregError
 from kernreg._contracts.kernel import Kernel
+from kernreg._contracts.lazy import lazy
 from kernreg._contracts.samples import Array, Samples, as_samples, count, precision, take
 from kernreg._mercer.matrix import EPS
 
@@ -26,8 +27,15 @@ class Dataset:
     total: int
     eps: float
 
+    @lazy
+    def classes(self) -> tuple[Array, Array]:
+        """The distinct labels in order, and each row's place among them."""
+        return np.unique(self.y, return_inverse=True)
+
     def widened(self, values: Array) -> Array:
         """Values of the kept rows (one run of them, or two), with zeros for the others."""
+        if len(self.rows) == self.total:
+            return values.copy()
         runs = values.reshape(-1, len(self.rows))
         wide = np.zeros((len(runs), self.total), values.dtype)
         wide[:, self.rows] = runs

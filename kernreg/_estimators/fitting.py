@@ -1,17 +1,19 @@
 """Solving a fit's problems: the pairs of classes, or the one regression or one-class problem."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
 from kernreg._contracts.cache import with_cache
 from kernreg._contracts.certificate import Certificate, levels
 from kernreg._contracts.feasible import project, rebalance
-from kernreg._contracts.gram import Gram, ShiftedGram
+from kernreg._contracts.gram import ShiftedGram
 from kernreg._contracts.problem import Problem
+from kernreg._contracts.products import Products
 from kernreg._contracts.samples import Array
 from kernreg._contracts.solver import Options
 from kernreg._contracts.threads import allowed_threads, serial_blas, spread
@@ -24,6 +26,8 @@ from kernreg._estimators.twins import FEWEST_ROWS, Twins
 from kernreg._estimators.workspace import Workspace
 from kernreg._mercer.report import MercerReport
 from kernreg._mercer.source import Source
+
+Value = TypeVar("Value")
 
 BLAS_THREADS_FROM = 1000  # Rows. BLAS's own threads pay only for large factorisations.
 
@@ -101,10 +105,12 @@ class Fit:
         formulation, training = self.formulations[number], self.training(number)
         gram = with_cache(training.matrix.gram, cache_size)
         problem = formulation.problem(gram, training.convex, self.tol)
-        twins = self._twins(formulation, training, problem, gram)
-        posed, start = twins.problem if twins else problem, self.starts[number]
-        if self.shared:
-            posed.Q._products = self.shared.products(number, training)
+        twins = self.once(
+            ("twins", number), lambda: self._twins(formulation.rows, training, problem)
+        )
+        posed, start = twins.merge(problem, gram) if twins else problem, self.starts[number]
+        if self.shared and self.shared.keeps(number):
+            posed.Q._products = self.once(("products", number), Products)
         if start is not None and not (self.shared and _start_matters(problem)):
             options = replace(
                 options, start=_feasible(posed, twins.gather(start) if twins else start)
@@ -112,9 +118,8 @@ class Fit:
         routed = route(posed, training.definite, self.backend, replace(options, tol=problem.tol))
         answer = routed.answer
         if twins:
-            answer = replace(
-                answer, alpha=twins.share_out(answer.alpha), gradient=answer.gradient[twins.merged]
-            )
+            alpha = twins.share_out(answer.alpha, problem.upper)
+            answer = replace(answer, alpha=alpha, gradient=answer.gradient[twins.merged])
         found, trained_on = answer.levels, training.matrix.gram
         if isinstance(trained_on, ShiftedGram) and not formulation.balanced:
             # The one-class boundary passes through rows as prediction sees them, unshifted.
@@ -138,16 +143,17 @@ class Fit:
             sums + intercept,
         )
 
-    def _twins(
-        self, formulation: Formulation, training: Training, problem: Problem, gram: Gram
-    ) -> Twins | None:
+    def once(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """For what does not depend on C: a search makes it once for all values."""
+        return self.shared.once(key, make) if self.shared else make()
+
+    def _twins(self, rows: Array, training: Training, problem: Problem) -> Twins | None:
         """Only where the matrix is a built-in's own are equal rows known to give equal values."""
-        source, rows = self.source, formulation.rows
+        source = self.source
         own = source.kernel._proven and training.rank is None and not isinstance(source.X, list)
-        if not own or len(rows) < FEWEST_ROWS:
-            return None
-        _, first, same = np.unique(source.copies[rows], return_index=True, return_inverse=True)
-        return Twins.find(problem, gram, first[same]) if len(first) < len(rows) else None
+        return (
+            Twins.find(problem, source.copies[rows]) if own and len(rows) >= FEWEST_ROWS else None
+        )
 
 
 def _start_matters(problem: Problem) -> bool:

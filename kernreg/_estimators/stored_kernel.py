@@ -13,6 +13,7 @@ from kernreg._contracts.lazy import lazy
 from kernreg._contracts.samples import Array, Samples, as_samples, count, take
 from kernreg._contracts.threads import allowed_threads, using_threads
 from kernreg._estimators.expansion import Expansion
+from kernreg._estimators.recycling import Recycler
 from kernreg._estimators.training import SMALL_ROWS
 from kernreg._mercer.source import Source
 
@@ -25,14 +26,18 @@ def matrix_bytes(kernel: Kernel, n: int) -> int:
 class Stored:
     """All values of one kernel on one data set."""
 
-    def __init__(self, source: Source) -> None:
-        if source.kernel._proven:
-            self.gram = DenseGram.of(source.gram, with_single=source.size > SMALL_ROWS)
-            self.values, self.is_finite = self.gram.matrix, True
+    def __init__(self, source: Source, recycler: Recycler) -> None:
+        n, proven, twin = source.size, source.kernel._proven, None
+        if proven and n > SMALL_ROWS:
+            # Memory traffic bounds the fits, so a float32 twin is worth its cost.
+            self.values, single = recycler.square(n, np.float64), recycler.square(n, np.float32)
+            source.gram.write_to(self.values, single)
+            twin = DenseGram(single, np.float32)
         else:
-            self.values = source._evaluate(np.arange(source.size))
-            self.gram = DenseGram(self.values.real)
-            self.is_finite = bool(np.isfinite(self.values).all())
+            recycler.release()
+            self.values = source.gram.dense() if proven else source._evaluate(np.arange(n))
+        self.gram = DenseGram(self.values.real, single=twin)
+        self.is_finite = proven or bool(np.isfinite(self.values).all())
 
 
 class Whole:
@@ -42,8 +47,8 @@ class Whole:
     own stretches of a row. `places` says where each row of X is.
     """
 
-    def __init__(self, X: Any, held_out: list[Array]) -> None:
-        self._given, self._held_out = X, held_out
+    def __init__(self, X: Any, held_out: list[Array], recycler: Recycler) -> None:
+        self._given, self._held_out, self.recycler = X, held_out, recycler
         self._lock, self._threads = threading.Lock(), allowed_threads()
         self._stored: Stored | None = None
 
@@ -63,7 +68,8 @@ class Whole:
         with self._lock, using_threads(self._threads):
             if self._stored is None:
                 try:
-                    self._stored = Stored(Source(kernel, take(self.X, np.argsort(self.places))))
+                    source = Source(kernel, take(self.X, np.argsort(self.places)))
+                    self._stored = Stored(source, self.recycler)
                 except KernregError:  # The fault may lie in rows that this fold holds out.
                     return None
             return self._stored

@@ -1,17 +1,16 @@
 """What the fits of a search share. Every reuse is checked against the data, so it is exact."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from kernreg._contracts.gram import DenseGram
 from kernreg._contracts.kernel import Kernel
-from kernreg._contracts.products import Products
 from kernreg._contracts.samples import Array, Samples, count, take
 from kernreg._estimators.data import Dataset
 from kernreg._estimators.expansion import Expansion
@@ -24,6 +23,8 @@ from kernreg._estimators.stored_kernel import (
 )
 from kernreg._estimators.training import Plan, Training, has_weight_vector, prepare
 from kernreg._mercer.source import EXACT_ROWS, Source
+
+Value = TypeVar("Value")
 
 current: ContextVar["Workspace | None"] = ContextVar("workspace", default=None)
 
@@ -67,7 +68,7 @@ class Workspace:
     _trainings: dict[int, Training] = field(default_factory=dict)
     _plan: Plan | None = None
     _known: list[_Known] = field(default_factory=list)
-    _products: dict[int, Products] = field(default_factory=dict)
+    _made: dict[Hashable, Any] = field(default_factory=dict)
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -79,16 +80,16 @@ class Workspace:
 
     def begin_chain(self) -> None:
         """The next fit has no earlier one to start from."""
-        self.solutions, self._products = [], {}
+        self.solutions, self._made = [], {}
 
-    def source_for(self, data: Dataset) -> Source | None:
-        """The last fit's source, if the pipeline has delivered the same data again."""
+    def recognise(self, data: Dataset) -> tuple[Dataset, Source | None]:
+        """The last fit's data and source, if the pipeline has delivered the same data again."""
         last = self._data
         if last and all(_same(getattr(last, f.name), getattr(data, f.name)) for f in fields(data)):
-            return self._source
+            return last, self._source
         self._data, self._source, self._trainings, self._known = None, None, {}, []
         self.begin_chain()
-        return None
+        return data, None
 
     def adopt(self, source: Source, unfitted: Kernel, data: Dataset, plan: Plan) -> Source:
         """Keep a new source, with its matrix stored where that pays and fits."""
@@ -99,7 +100,7 @@ class Workspace:
         self, number: int, source: Source, rows: Array, weights: Array, plan: Plan
     ) -> Training:
         if plan != self._plan:
-            self._plan, self._trainings, self._products = plan, {}, {}
+            self._plan, self._trainings, self._made = plan, {}, {}
         if number in self._trainings:
             return self._trainings[number]
         training = prepare(source, rows, weights, plan)
@@ -108,10 +109,15 @@ class Workspace:
             self._trainings[number] = training
         return training
 
-    def products(self, number: int, training: Training) -> Products:
-        """Along a chain only the bounds change, so a pair keeps its matrix and its variables."""
-        kept = self._trainings.get(number) is training
-        return self._products.setdefault(number, Products()) if kept else Products()
+    def keeps(self, number: int) -> bool:
+        """Whether the next fit gets the very same matrix for this problem."""
+        return number in self._trainings
+
+    def once(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """Make a thing once for a chain, whose fits differ only in C."""
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]  # type: ignore[no-any-return]
 
     def recall(self, expansion: Expansion, X: Samples) -> tuple[Expansion, Samples]:
         """Swap a model and its input for equivalents that read stored kernel values."""
@@ -135,7 +141,7 @@ class Workspace:
             return _Known(X, matrix, source.places, source.places)
         if not self.reused:
             return None
-        matrix = DenseGram(source.kernel.real(X, source.X).T).matrix
+        matrix = DenseGram(source.kernel.real(source.X, X)).matrix
         return _Known(X, matrix, np.arange(source.size), np.arange(count(X)))
 
     def _store(self, source: Source, unfitted: Kernel, data: Dataset, plan: Plan) -> Source | None:
@@ -153,7 +159,7 @@ class Workspace:
         ):
             stored, places = whole.stored(kernel), whole.places[self.train[data.rows]]
         elif self.reused and matrix_bytes(kernel, source.size) <= self.budget:
-            stored = Stored(source)
+            stored = Stored(source, whole.recycler)
         return StoredSource(source, stored, places) if stored and stored.is_finite else None
 
 
