@@ -9,6 +9,7 @@ from kernreg._contracts.samples import Array
 
 # Rounding errors add up, so all terms that went into a product may outweigh its own only so far.
 MOST_MASS = 4
+WEAR = 1.125  # Building on a product rounds it again, however little is added.
 WIDEST_RATIO = 2.0**40
 ROUNDING = 2.0**-51
 
@@ -32,13 +33,15 @@ class Products:
 
     def multiply(self, gram: Gram, weights: Array) -> Array:
         """`gram @ weights` in float64, for the same matrix in every call."""
+        if self._last and (self._last.weights == weights).all():
+            return self._last.values
         base, change = self._nearest(weights)
         used = change.nonzero()[0]
         if not len(used):
             return base.values
         values = base.values + gram.product(gram.everything, used, change[used])
         if np.isfinite(values).all():
-            self._last = _Product(base.weights + change, values, base.mass + np.abs(change).sum())
+            self._last = _Product(weights, values, WEAR * base.mass + np.abs(change).sum())
         return values
 
     def columns_for(self, weights: Array) -> int:
@@ -46,11 +49,12 @@ class Products:
 
     def _nearest(self, weights: Array) -> tuple[_Product, Array]:
         """A known product, and the weights that it lacks."""
-        last, zeros, sizes = self._last, np.zeros(len(weights)), np.abs(weights)
+        last, zeros = self._last, np.zeros(len(weights))
         best, fewest = (_Product(zeros, zeros, 0.0), weights), np.count_nonzero(weights)
-        if last is None:
+        if last is None or not fewest:
             return best
-        for ratio in dict.fromkeys([1.0, float(sizes.max()) / float(np.abs(last.weights).max())]):
+        sizes = np.abs(weights)
+        for ratio in dict.fromkeys([float(sizes.max()) / float(np.abs(last.weights).max()), 1.0]):
             if not (fewest and 1 / WIDEST_RATIO < ratio < WIDEST_RATIO):
                 break
             known = _Product(ratio * last.weights, ratio * last.values, ratio * last.mass)

@@ -84,6 +84,8 @@ def count(X: Samples) -> int:
 
 def take(X: Samples, rows: Array) -> Samples:
     """Return a copy of the given rows."""
+    if type(X) is np.ndarray and X.flags.c_contiguous:
+        return X.take(rows, axis=0)  # Quicker than indexing.
     return [X[row] for row in rows.tolist()] if isinstance(X, list | tuple) else X[rows]
 
 

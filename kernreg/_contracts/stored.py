@@ -49,14 +49,13 @@ def _place(values: Array, row: int, left: int, double: Array, single: Array) -> 
 
 def combine_rows(matrix: Array, rows: Array, weights: Array, columns: Array) -> Array:
     """`weights @ matrix[rows][:, columns]`. The total is kept in float64."""
-    with np.errstate(over="ignore"):  # The caller sees it in the result.
-        weights = np.array(weights, dtype=matrix.dtype)
-    out = np.zeros(len(columns))
+    weights, out = np.array(weights, float), np.zeros(len(columns))
     step = max(2**19 // max(len(rows), 1), -(-len(columns) // allowed_threads()))
-    spread(
-        lambda part: _combine(matrix, rows, weights, columns[part], out[part]),
-        spans(len(out), step),
-    )
+    if 0 < len(columns) <= step:
+        _combine(matrix, rows, weights, columns, out)
+    else:
+        parts = spans(len(out), step)
+        spread(lambda part: _combine(matrix, rows, weights, columns[part], out[part]), parts)
     return out
 
 
@@ -73,9 +72,10 @@ def _combine(matrix: Array, rows: Array, weights: Array, columns: Array, out: Ar
                 out[j] += weight * source[np.uint64(column)]
         return
     # Dense enough that whole stretches, four rows at a time, beat picking entries.
-    total = np.zeros(matrix.shape[1])
+    total, real = np.zeros(matrix.shape[1]), matrix.dtype.type
     for i in range(0, rows.size - 3, 4):
-        p, q, r, s = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
+        p, q = real(weights[i]), real(weights[i + 1])
+        r, s = real(weights[i + 2]), real(weights[i + 3])
         for at in range(0, edges.size, 2):
             low, part = edges[at], total[edges[at] : edges[at + 1]]
             a, b = matrix[rows[i], low:], matrix[rows[i + 1], low:]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -16,7 +16,13 @@ from kernreg._contracts import registry
 from kernreg._contracts.discovery import KINDS, Kind
 from kernreg._contracts.errors import InputError, KernregError
 from kernreg._contracts.samples import Array
-from kernreg._contracts.threads import allowed_threads, checkpoint, spread, using_threads
+from kernreg._contracts.threads import (
+    allowed_threads,
+    checkpoint,
+    serial_blas,
+    spread,
+    using_threads,
+)
 from kernreg._estimators.base import BaseSVM
 from kernreg._estimators.cluster import active_client, capacity, distribute
 from kernreg._estimators.recycling import Recycler
@@ -65,7 +71,8 @@ class Candidates:
     def evaluate(self) -> tuple[list[dict[str, Any]], list[Warning]]:
         """Every candidate's result on every fold, in GridSearchCV's order, and the warnings."""
         folds = list(range(len(self.folds)))
-        tasks: list[Task] = [(chains, folds) for chains in self._families()]
+        # Grids tend to rise towards the dearer kernels. With those first, workers end together.
+        tasks: list[Task] = [(chains, folds) for chains in reversed(self._families())]
         if client := active_client():
             if len(tasks) < 2 * capacity(client):
                 tasks = [(chains, [fold]) for chains, _ in tasks for fold in folds]
@@ -95,7 +102,8 @@ class Candidates:
             allowed_threads(), len(pending), max(1, int(self.budget // self._matrix_bytes()))
         )
         if side_by_side == 1:
-            return _merged([run_one(position) for position in range(len(pending))])
+            with serial_blas() if allowed_threads() == 1 else nullcontext():
+                return _merged([run_one(position) for position in range(len(pending))])
         with using_threads(side_by_side):
             return _merged(spread(run_one, range(len(pending))))
 

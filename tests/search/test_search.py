@@ -151,6 +151,30 @@ def test_fits_start_from_the_next_lower_bound():
     assert max(later) < 0.7 * first
 
 
+@pytest.mark.parametrize("cache_size", [0, 2000])
+@pytest.mark.parametrize("name", ["SVC", "SVR", "NuSVR"])
+def test_certificates_along_a_chain_hold_on_a_fresh_matrix(name, cache_size):
+    """Large enough for float32, recycled memory and merged duplicates, some of other labels."""
+    X, y = noisy_plane(3300)
+    X[3000:], y[3000:3200] = X[:300], y[:200]
+
+    def gap_error(model, *_):
+        certificate = model.build_problem(X[fold[0]], y[fold[0]]).certify(model.alpha_)
+        assert certificate.converged
+        assert certificate.objective == pytest.approx(model.certificate_.objective, rel=1e-11)
+        held_out = gaussian_gram(X[fold[1]], model.support_vectors_, model.gamma)
+        values = getattr(model, "decision_function", model.predict)(X[fold[1]])
+        assert_allclose(values, held_out @ model.dual_coef_[0] + model.intercept_, atol=1e-10)
+        return abs(certificate.kkt_gap - model.certificate_.kkt_gap)
+
+    fold = np.flatnonzero(np.arange(3300) % 5), np.arange(0, 3300, 5)
+    options = {"cv": [fold], "refit": False, "error_score": "raise", "n_jobs": 1}
+    grid = {"gamma": [0.1, 1], "C": [0.2, 0.3, 0.7, 2]}
+    model = getattr(kernreg, name)()
+    search = KernelSearchCV(model, grid, scoring=gap_error, cache_size=cache_size, **options)
+    assert search.fit(X, y).cv_results_["mean_test_score"].max() < 1e-10
+
+
 def test_a_failing_candidate_scores_nan():
     with pytest.warns(FitFailedWarning), pytest.warns(UserWarning, match="non-finite"):
         search = KernelSearchCV(NuSVC(), {"nu": [0.2, 0.9]}).fit(X, X[:, 0] > 1)

@@ -52,7 +52,7 @@ class Blocks:
         whole = len(rows) <= min(max(1.5 * (kept + new), ALWAYS_WHOLE), self.most)
         groups = [slice(0, state.split), slice(state.split, None)][: len(state.groups)]
         wanted = len(rows) if whole else new // len(groups)
-        variables, stuck = np.empty(self.most + 4, np.intp), np.empty(len(rows), bool)
+        variables, stuck = np.empty(self.most + 5, np.intp), np.empty(len(rows), bool)
         bounds = state.score, state.beta, state.low, state.high
         sizes, middles, gap, n_stuck = [0], [], -math.inf, 0
         for group in groups:

@@ -5,6 +5,8 @@ import numpy as np
 from kernreg._contracts.jit import helper, jit
 from kernreg._contracts.samples import Array
 
+BARRED = np.array([-np.inf, 0.0])
+
 
 @jit
 def choose(
@@ -21,42 +23,46 @@ def choose(
     """Choose among one equality's `active` variables.
 
     `block` gets those marked in `kept` and up to `wanted` more, the worst violators from both
-    sides. `stuck` marks the others that are at a bound with a score beyond all partners.
+    sides, and needs one place to spare. `stuck` marks the others that are at a bound with a score
+    beyond all partners.
     Returns the highest score that can rise, the lowest that can fall, and the two counts.
     """
+    # Whether a variable is at a bound cannot be predicted, so no branch may depend on it.
+    ups, downs = np.empty(active.size), np.empty(active.size)
+    everyone, highest, lowest = wanted >= active.size, -np.inf, np.inf
+    for position, index in enumerate(active):
+        k = np.uint64(index)
+        value, may_rise, may_fall = score[k], beta[k] < high[k], beta[k] > low[k]
+        ups[position] = up = value + BARRED[np.uint64(may_rise)]
+        downs[position] = down = BARRED[np.uint64(may_fall)] - value
+        highest, lowest = max(highest, up), min(lowest, -down)
+        stuck[position] = not (kept[k] | everyone)
     half = max(wanted // 2, 1)
-    rising, falling = np.empty(half), np.empty(half)
-    who_rises, who_falls = np.empty(half, np.intp), np.empty(half, np.intp)
-    for slot in range(half):
-        rising[slot] = falling[slot] = -np.inf
-        who_rises[slot] = who_falls[slot] = -1
-    highest, lowest, size = -np.inf, np.inf, 0
+    for position in _largest(ups, downs, stuck, half):
+        if position >= 0:
+            stuck[position] = False
+    size = sleepers = 0
     for position, index in enumerate(active):
-        k = np.uint64(index)
-        up = score[k] if beta[k] < high[k] else -np.inf
-        down = score[k] if beta[k] > low[k] else np.inf
-        highest, lowest = max(highest, up), min(lowest, down)
-        stuck[position] = not (kept[k] or wanted >= active.size)
-        if stuck[position] and up > rising[0]:
-            _replace_least(rising, who_rises, up, position)
-        if stuck[position] and -down > falling[0]:
-            _replace_least(falling, who_falls, -down, position)
-    for slot in range(half):
-        for position in (who_rises[slot], who_falls[slot]):
-            if position >= 0:
-                stuck[position] = False
-    sleepers = 0
-    for position, index in enumerate(active):
-        k = np.uint64(index)
-        if not stuck[position]:
-            block[size] = index
-            size += 1
-        beyond = (beta[k] == low[k]) & (score[k] < lowest) | (beta[k] == high[k]) & (
-            score[k] > highest
-        )
-        stuck[position] &= beyond
+        block[size] = index
+        size += not stuck[position]
+        stuck[position] &= (ups[position] < lowest) & (-downs[position] > highest)
         sleepers += stuck[position]
     return highest, lowest, size, sleepers
+
+
+@helper
+def _largest(ups: Array, downs: Array, eligible: Array, count: int) -> Array:
+    """The positions of the `count` largest eligible values of each; -1 where there are too few."""
+    heaps, owners = np.empty(2 * count), np.empty(2 * count, np.intp)
+    for slot in range(2 * count):
+        heaps[slot], owners[slot] = -np.inf, -1
+    for side, values in enumerate((ups, downs)):
+        first = side * count
+        heap, owner = heaps[first : first + count], owners[first : first + count]
+        for position, value in enumerate(values):
+            if value > heap[0] and eligible[position]:
+                _replace_least(heap, owner, value, position)
+    return owners
 
 
 @helper
