@@ -17,6 +17,7 @@ from numba.extending import register_jitable
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from kernreg._contracts import simd
+from kernreg._contracts.built_in import is_built_in
 from kernreg._contracts.jit import OPTIONS, cached_if_possible, renamed
 
 _compiling = threading.Lock()
@@ -56,7 +57,7 @@ def _compile(formula: Any, dtype: str, literal_type: Any) -> Any:
 
     real = numba.types.CPointer(getattr(numba.types, dtype))
     signature = numba.types.intp(real, numba.types.intp, real)
-    if not formula.__module__.startswith("kernreg."):
+    if not is_built_in(formula):
         # A plugin's formula may lean on other files, whose changes a cache would miss.
         return numba.cfunc(signature, **OPTIONS)(loop)
     name = f"{formula.__qualname__}_{dtype}".replace(".", "_")

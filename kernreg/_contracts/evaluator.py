@@ -92,10 +92,6 @@ class Evaluator:
         spread(add, spans(len(rows), step))
         return out
 
-    def diagonal(self, A: Any, rows: Array) -> Array:
-        blocks = (self.block(A, rows[span], A, rows[span]) for span in spans(len(rows), 16))
-        return np.concatenate([np.empty(0), *(block.diagonal() for block in blocks)])
-
 
 def _plain(kernel: "Kernel") -> bool:
     """Whether `gram` gets the samples themselves, so that sparse ones can wait to be densified."""

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
+from kernreg._contracts.built_in import is_built_in
 from kernreg._contracts.errors import InputError, KernelError
 from kernreg._contracts.evaluator import Evaluator
 from kernreg._contracts.kernel import Kernel
@@ -64,7 +65,7 @@ class FormulaKernel(Kernel):
     def _evaluator(self, reference: Samples) -> Evaluator:
         owner = next(cls for cls in type(self).__mro__ if "gram" in vars(cls))
         # A subclass with a gram() or prepare() of its own has left the formula behind.
-        ours = owner.__module__.startswith("kernreg.") and type(self).prepare is Kernel.prepare
+        ours = is_built_in(owner) and type(self).prepare is Kernel.prepare
         if not ours or (is_complex(reference) and not self._of_distance):
             return Evaluator(self)
         return FormulaEvaluator(self, reference)

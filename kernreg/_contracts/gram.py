@@ -36,7 +36,7 @@ class Gram:
 
     def diagonal(self) -> Array:
         parts = (self.everything[span] for span in spans(self.size, 16))
-        return np.concatenate([self.block(rows, rows).diagonal() for rows in parts])
+        return np.concatenate([np.empty(0), *(self.block(rows, rows).diagonal() for rows in parts)])
 
     def dense(self) -> Array:
         if self.size <= 4 * TILE_COLUMNS:

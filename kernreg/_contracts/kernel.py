@@ -8,6 +8,7 @@ import numpy as np
 
 from kernreg._contracts.errors import KernelError
 from kernreg._contracts.evaluator import Evaluator, require_finite
+from kernreg._contracts.gram import KernelGram
 from kernreg._contracts.parameters import Parametrised
 from kernreg._contracts.samples import Array, Domain, Samples, as_samples, count, moments
 
@@ -89,8 +90,7 @@ class Kernel(Parametrised):
         if self._pairwise:
             return self.real(X).diagonal().copy()
         X = as_samples(X)
-        evaluator = self._evaluator(X)
-        return require_finite(evaluator.diagonal(evaluator.encode(X), np.arange(count(X))), self)
+        return KernelGram.of(self._evaluator(X), X).diagonal()
 
     # The algebra's classes are kernels themselves, so they are imported on use.
 

@@ -11,6 +11,7 @@ import numba
 from numba.extending import register_jitable
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
+from kernreg._contracts.built_in import is_built_in
 from kernreg._contracts.compiler import parameter_names
 from kernreg._contracts.jit import OPTIONS, cached_if_possible, renamed
 
@@ -32,7 +33,7 @@ def sample_loop(formula: Any) -> Any:
 @cache
 def _compile(formula: Any) -> Any:
     size = len(parameter_names(formula, 2))
-    ours = formula.__module__.startswith("kernreg.")
+    ours = is_built_in(formula)
     # A plugin's formula gets its indices checked: samples of unequal length invite an overrun.
     options = {"boundscheck": not ours, **OPTIONS}
     scalar = register_jitable(forceinline=ours, **options)(renamed(formula, "scalar"))

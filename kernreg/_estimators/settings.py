@@ -14,6 +14,7 @@ import numpy as np
 
 from kernreg._contracts import registry
 from kernreg._contracts.adapters import Precomputed, as_kernel
+from kernreg._contracts.built_in import is_built_in
 from kernreg._contracts.errors import InputError, KernelError, KernregError
 from kernreg._contracts.kernel import Kernel
 from kernreg._contracts.parameters import field_names
@@ -110,7 +111,7 @@ def choose_kernel(estimator: Any, quiet: bool = False) -> Kernel:
             warnings.warn(f"{name}={value!r} is unused: {why}.", UserWarning, stacklevel=4)
     if cls is None or cls is Precomputed:
         return as_kernel(kernel)
-    if isinstance(params.get("gamma"), str) and not _is_built_in(cls):
+    if isinstance(params.get("gamma"), str) and not is_built_in(cls):
         del params["gamma"]  # A plugin gets the number, once there is data to learn it from.
     return registry.get_kernel(kernel, **params)
 
@@ -118,7 +119,7 @@ def choose_kernel(estimator: Any, quiet: bool = False) -> Kernel:
 def fit_kernel(estimator: Any, kernel: Kernel, X: Samples, weights: Array) -> Kernel:
     rule = (estimator.kernel_params or {}).get("gamma", estimator.gamma)
     by_rule = isinstance(estimator.kernel, str) and isinstance(rule, str)
-    waiting = by_rule and "gamma" in field_names(type(kernel)) and not _is_built_in(type(kernel))
+    waiting = by_rule and "gamma" in field_names(type(kernel)) and not is_built_in(type(kernel))
     # On samples that are not vectors the default rule means nothing, and the plugin's own stays.
     if waiting and (rule != SHORTCUTS["gamma"] or not isinstance(X, list)):
         kernel = kernel._replace(gamma=kernel._learn_gamma(rule, X, weights))
@@ -131,10 +132,6 @@ def fit_kernel(estimator: Any, kernel: Kernel, X: Samples, weights: Array) -> Ke
     if not isinstance(fitted, Kernel):
         raise KernelError(f"fit() of {kernel!r} must return a kernel, not {fitted!r}.")
     return fitted
-
-
-def _is_built_in(cls: type) -> bool:
-    return cls.__module__.startswith("kernreg.")
 
 
 def seed_from(random_state: Any) -> int:

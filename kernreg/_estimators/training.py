@@ -32,6 +32,13 @@ class Plan:
     dense: bool  # The backend forms the whole matrix anyway.
     balanced: bool
 
+    def rank_for(self, rows: int, indefinite: bool) -> int | None:
+        """The rank of the matrix that stands in for the kernel's, if one does."""
+        if self.rank is not None:
+            return min(self.rank, rows)
+        needs_spectrum = indefinite and self.policy in ("auto", "flip", "clip")
+        return DEFAULT_RANK if needs_spectrum and rows > EXACT_ROWS else None
+
 
 @dataclass(frozen=True)
 class Training:
@@ -44,12 +51,11 @@ class Training:
 
 def prepare(source: Source, rows: Array, weights: Array, plan: Plan) -> Training:
     kernel, n = source.kernel, len(rows)
-    rank = None if plan.rank is None else min(plan.rank, n)
-    if kernel._proven and rank is None:
+    if kernel._proven and plan.rank is None:
         return Training(_as_it_is(source, rows, plan), None, True, True)
     examined = None
     if not kernel._proven:
-        most = n if plan.dense and rank is None else EXACT_ROWS
+        most = n if plan.dense and plan.rank is None else EXACT_ROWS
         examined = source.examine(rows, most, SAMPLE_ROWS, plan.seed)
         _refuse_if_hopeless(kernel, examined.report, plan.policy)
     report = examined.report if examined else None
@@ -57,9 +63,7 @@ def prepare(source: Source, rows: Array, weights: Array, plan: Plan) -> Training
     policy = plan.policy if indefinite and plan.policy != "auto" else "flip"
     if report and indefinite and policy != "keep":
         report = replace(report, repair=policy)
-    if rank is None and indefinite and policy in ("flip", "clip") and n > EXACT_ROWS:
-        rank = DEFAULT_RANK
-    gram = source.gram.subset(rows)
+    gram, rank = source.gram.subset(rows), plan.rank_for(n, indefinite)
     if rank is not None:
         centre = plan.balanced and not indefinite
         if report and report.verdict is Verdict.CONDITIONALLY_PSD and not centre:

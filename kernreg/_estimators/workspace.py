@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
+from kernreg._contracts.built_in import is_built_in
 from kernreg._contracts.gram import DenseGram
 from kernreg._contracts.kernel import Kernel
 from kernreg._contracts.samples import Array, Samples, count, take
@@ -22,7 +23,7 @@ from kernreg._estimators.stored_kernel import (
     matrix_bytes,
 )
 from kernreg._estimators.training import Plan, Training, has_weight_vector, prepare
-from kernreg._mercer.source import EXACT_ROWS, Source
+from kernreg._mercer.source import Source
 
 Value = TypeVar("Value")
 
@@ -146,8 +147,7 @@ class Workspace:
 
     def _store(self, source: Source, unfitted: Kernel, data: Dataset, plan: Plan) -> Source | None:
         kernel, whole = source.kernel, self.whole
-        repaired = kernel.valid is False and plan.policy in ("auto", "flip", "clip")
-        low_rank = plan.rank is not None or (repaired and source.size > EXACT_ROWS)
+        low_rank = plan.rank_for(source.size, kernel.valid is False)
         if kernel._pairwise or low_rank or has_weight_vector(kernel, data.X):
             return None
         stored, places = None, np.arange(source.size)
@@ -175,7 +175,7 @@ def _same(a: Any, b: Any) -> bool:
         return bool(a.shape == b.shape and (a != b).nnz == 0)
     if isinstance(a, Kernel):
         # A plugin's own fit() may keep what it learns anywhere.
-        ours = type(a).fit.__module__.startswith("kernreg.")
+        ours = is_built_in(type(a).fit)
         return ours and _same(a.get_params(deep=False), b.get_params(deep=False))
     if isinstance(a, dict):
         return a.keys() == b.keys() and all(_same(a[key], b[key]) for key in a)
