@@ -17,6 +17,7 @@ from kernreg._contracts import registry
 from kernreg._contracts.certificate import combined
 from kernreg._contracts.errors import IndefiniteKernelWarning, InputError
 from kernreg._contracts.gram import IndexedGram
+from kernreg._contracts.kernel import Kernel
 from kernreg._contracts.problem import Problem
 from kernreg._contracts.samples import Array, take
 from kernreg._contracts.threads import allowed_threads, using_threads
@@ -179,20 +180,23 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
         stop_at = None if self.time_limit is None else time.time() + self.time_limit
         kernel = settings.choose_kernel(self)
         data = read_dataset(self, kernel, X, y, sample_weight)
-        data, source = shared.recognise(data) if shared else (data, None)
+        data = shared.recognise(data) if shared else data
         formulations, backend = self._formulate(data), choose_backend(self.solver, self.shrinking)
         require_room(backend, max(len(formulation.p) for formulation in formulations))
         seed, dense = settings.seed_from(self.random_state), backend.solver.capabilities.needs_dense
         plan = Plan(self.indefinite, self.rank, seed, dense, formulations[0].balanced)
-        if source is None:
-            fitted = settings.fit_kernel(self, kernel, data.X, data.weights)
-            source = Source(fitted, data.X, data.rows, data.eps)
-            source.require_repeatable()
-            source = shared.adopt(source, kernel, data, plan) if shared else source
+        make_source = partial(self._source, kernel, data)
+        source = shared.source(make_source, kernel, plan) if shared else make_source()
         max_iter = None if self.max_iter == -1 else int(self.max_iter)
         limits = self.tol, max_iter, stop_at, self.cache_size, bool(self.verbose)
         starts = self._starts(formulations, shared)
         return data, Fit(source, data.weights, formulations, starts, plan, backend, *limits, shared)
+
+    def _source(self, kernel: Kernel, data: Dataset) -> Source:
+        fitted = settings.fit_kernel(self, kernel, data.X, data.weights)
+        source = Source(fitted, data.X, data.rows, data.eps)
+        source.require_repeatable()
+        return source
 
     def _starts(
         self, formulations: Sequence[Formulation], shared: workspace.Workspace | None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -83,25 +83,29 @@ class Workspace:
         """The next fit has no earlier one to start from."""
         self.solutions, self._made = [], {}
 
-    def recognise(self, data: Dataset) -> tuple[Dataset, Source | None]:
-        """The last fit's data and source, if the pipeline has delivered the same data again."""
+    def recognise(self, data: Dataset) -> Dataset:
+        """The last fit's data if the pipeline has delivered the same; else all starts anew."""
         last = self._data
         if last and all(_same(getattr(last, f.name), getattr(data, f.name)) for f in fields(data)):
-            return last, self._source
-        self._data, self._source, self._trainings, self._known = None, None, {}, []
+            return last
+        self._source, self._trainings, self._known = None, {}, []
         self.begin_chain()
-        return data, None
+        self._data = replace(data, X=_snapshot(data.X))
+        return self._data
 
-    def adopt(self, source: Source, unfitted: Kernel, data: Dataset, plan: Plan) -> Source:
-        """Keep a new source, with its matrix stored where that pays and fits."""
-        self._data, self._source = data, self._store(source, unfitted, data, plan) or source
+    def source(self, make: Callable[[], Source], unfitted: Kernel, plan: Plan) -> Source:
+        """The source of the recognised data, with its matrix stored where that pays and fits."""
+        if plan != self._plan:
+            self._plan, self._trainings, self._made = plan, {}, {}
+        if self._source is None:
+            assert self._data is not None
+            source = make()
+            self._source = self._store(source, unfitted, self._data, plan) or source
         return self._source
 
     def training(
         self, number: int, source: Source, rows: Array, weights: Array, plan: Plan
     ) -> Training:
-        if plan != self._plan:
-            self._plan, self._trainings, self._made = plan, {}, {}
         if number in self._trainings:
             return self._trainings[number]
         training = prepare(source, rows, weights, plan)
@@ -127,7 +131,7 @@ class Workspace:
             return expansion, X
         known = next((known for known in self._known if _same(known.X, X)), None)
         if known is None:
-            known = self._values_against(source, X)
+            known = self._values_against(source, _snapshot(X))
             if known is None:
                 return expansion, X
             self._known = [*self._known[-1:], known]
@@ -142,7 +146,7 @@ class Workspace:
             return _Known(X, matrix, source.places, source.places)
         if not self.reused:
             return None
-        matrix = DenseGram(source.kernel.real(source.X, X)).matrix
+        matrix = DenseGram(source.kernel.real(X, source.X).T).matrix
         return _Known(X, matrix, np.arange(source.size), np.arange(count(X)))
 
     def _store(self, source: Source, unfitted: Kernel, data: Dataset, plan: Plan) -> Source | None:
@@ -161,6 +165,11 @@ class Workspace:
         elif self.reused and matrix_bytes(kernel, source.size) <= self.budget:
             stored = Stored(source, whole.recycler)
         return StoredSource(source, stored, places) if stored and stored.is_finite else None
+
+
+def _snapshot(X: Samples) -> Samples:
+    """A step or a scorer may go on to change its array in place."""
+    return X.copy()
 
 
 def _same(a: Any, b: Any) -> bool:

@@ -11,6 +11,7 @@ from sklearn import clone, svm
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_selection import SelectFromModel
+from sklearn.inspection import permutation_importance
 from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -139,6 +140,19 @@ def test_a_scorer_may_fit_another_kernel_to_the_same_rows():
     options = {"scoring": with_linear_kernel, "cv": [(np.arange(len(X)),) * 2]}
     ours = KernelSearchCV(SVC(**TIGHT), {"C": [1, 5]}, **options).fit(X, y)
     assert_same_scores(ours, GridSearchCV(svm.SVC(**TIGHT), {"C": [1, 5]}, **options).fit(X, y))
+
+
+@pytest.mark.parametrize("model", [SVR(gamma=0.5, **TIGHT), SVR(**TIGHT)])
+def test_a_scorer_may_change_its_data_in_place(model):
+    def importance(model, X, y):
+        shuffles = permutation_importance(model, X, y, n_repeats=2, random_state=0)
+        X[:, 0] = 0
+        return shuffles.importances_mean.max() + mean_value(model, X)
+
+    options = {"scoring": importance, "cv": 2, "return_train_score": True}
+    ours = KernelSearchCV(model, {"C": [1, 5]}, **options).fit(X, y)
+    theirs = GridSearchCV(svm.SVR(gamma=model.gamma, **TIGHT), {"C": [1, 5]}, **options).fit(X, y)
+    assert_same_scores(ours, theirs)
 
 
 def test_fits_start_from_the_next_lower_bound():
