@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline
 from kernreg._contracts import registry
 from kernreg._contracts.discovery import KINDS, Kind
 from kernreg._contracts.errors import InputError, KernregError
-from kernreg._contracts.samples import Array
+from kernreg._contracts.samples import Array, count
 from kernreg._contracts.threads import (
     allowed_threads,
     checkpoint,
@@ -86,21 +86,20 @@ class Candidates:
 
     def run(self, tasks: Iterable[Task]) -> tuple[Scores, list[Warning]]:
         pending: list[Any] = []
-        held_out, recycler = [test for _, test in self.folds], Recycler()
+        recycler = Recycler()
         for chains, folds in tasks:
-            whole = Whole(self.X, held_out, recycler)
+            whole = Whole(self.X, self.folds, recycler)
             pending += [(chains, fold, whole) for fold in folds]
         del whole
 
         def run_one(position: int) -> tuple[Scores, list[Warning]]:
             # A matrix is freed with the last fold that refers to it.
-            work, pending[position] = pending[position], None
-            return self._run_fold(*work)
+            (chains, fold, whole), pending[position] = pending[position], None
+            return self._run_fold(chains, fold, whole, self.budget / side_by_side)
 
         # Each running fold holds at most one matrix.
-        side_by_side = min(
-            allowed_threads(), len(pending), max(1, int(self.budget // self._matrix_bytes()))
-        )
+        room = max(1.0, self.budget / self._matrix_bytes())
+        side_by_side = int(min(allowed_threads(), len(pending), room))
         if side_by_side == 1:
             with serial_blas() if allowed_threads() == 1 else nullcontext():
                 return _merged([run_one(position) for position in range(len(pending))])
@@ -108,10 +107,10 @@ class Candidates:
             return _merged(spread(run_one, range(len(pending))))
 
     def _run_fold(
-        self, chains: list[list[int]], fold: int, whole: Whole
+        self, chains: list[list[int]], fold: int, whole: Whole, budget: float
     ) -> tuple[Scores, list[Warning]]:
         train, test = self.folds[fold]
-        workspace = Workspace(whole, train, test, self.budget, sum(map(len, chains)) > 1)
+        workspace = Workspace(whole, train, test, budget, sum(map(len, chains)) > 1)
         scores = {}
         with workspace.active(), config_context(**self.config):
             for chain in chains:
@@ -162,14 +161,12 @@ class Candidates:
 
     def _matrix_bytes(self) -> int:
         """The largest matrix that a fold may store."""
-        n, sizes = max(len(train) + len(test) for train, test in self.folds), [1]
+        rows, sizes = {count(self.X), *(len(train) for train, _ in self.folds)}, [1]
         for chains in self._families():
             svm = self._svm(self.candidates[chains[0][0]])
-            with suppress(KernregError, TypeError):
-                kernel = choose_kernel(
-                    svm, quiet=True
-                )  # A candidate that is at fault fails in its own fit.
-                sizes += [matrix_bytes(kernel, n), matrix_bytes(kernel, len(self.folds[0][0]))]
+            with suppress(KernregError, TypeError):  # A faulty candidate fails in its own fit.
+                kernel = choose_kernel(svm, quiet=True)
+                sizes += [matrix_bytes(kernel, n) for n in rows]
         return max(size for size in sizes if size <= max(self.budget, 1))
 
     def _plugin_names(self) -> list[tuple[Kind, str]]:

@@ -36,7 +36,7 @@ class Stored:
         else:
             recycler.release()
             self.values = source.gram.dense() if proven else source._evaluate(np.arange(n))
-        self.gram = DenseGram(self.values.real, single=twin)
+        self.kernel, self.gram = source.kernel, DenseGram(self.values.real, single=twin)
         self.is_finite = proven or bool(np.isfinite(self.values).all())
 
 
@@ -47,8 +47,8 @@ class Whole:
     own stretches of a row. `places` says where each row of X is.
     """
 
-    def __init__(self, X: Any, held_out: list[Array], recycler: Recycler) -> None:
-        self._given, self._held_out, self.recycler = X, held_out, recycler
+    def __init__(self, X: Any, folds: list[tuple[Array, Array]], recycler: Recycler) -> None:
+        self._given, self._folds, self.recycler = X, folds, recycler
         self._lock, self._threads = threading.Lock(), allowed_threads()
         self._stored: Stored | None = None
 
@@ -57,9 +57,15 @@ class Whole:
         return as_samples(self._given)
 
     @lazy
+    def pays(self) -> bool:
+        """Not where folds are small samples, and would each read only a corner of it."""
+        used = sum(len(train) * (len(train) + len(test)) for train, test in self._folds)
+        return 2 * used >= count(self.X) ** 2
+
+    @lazy
     def places(self) -> Array:
         fold_of = np.full(count(self.X), -1)
-        for fold, rows in enumerate(self._held_out):
+        for fold, (_, rows) in enumerate(self._folds):
             fold_of[rows] = fold
         return np.argsort(np.argsort(fold_of, kind="stable"))
 

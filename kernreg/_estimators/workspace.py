@@ -38,7 +38,7 @@ def claim(estimator: Any) -> "Workspace | None":
     shared = current.get()
     if not (shared and shared.find_owner and shared.find_owner() is estimator):
         return None
-    shared.find_owner = None
+    shared.find_owner, shared.is_subclass = None, not is_built_in(type(estimator))
     return shared
 
 
@@ -59,13 +59,15 @@ class Workspace:
     whole: Whole
     train: Array
     test: Array
-    budget: float  # Bytes for stored matrices.
+    budget: float  # This fold's bytes for stored matrices.
     reused: bool  # Whether more than one fit will run here.
     find_owner: Callable[[], Any] | None = None
+    is_subclass: bool = False
     solutions: list[tuple[Array, float]] = field(default_factory=list)
     warnings: list[Warning] = field(default_factory=list)
     _data: Dataset | None = None
     _source: Source | None = None
+    _unfitted: Kernel | None = None
     _trainings: dict[int, Training] = field(default_factory=dict)
     _plan: Plan | None = None
     _known: list[_Known] = field(default_factory=list)
@@ -88,8 +90,7 @@ class Workspace:
         last = self._data
         if last and all(_same(getattr(last, f.name), getattr(data, f.name)) for f in fields(data)):
             return last
-        self._source, self._trainings, self._known = None, {}, []
-        self.begin_chain()
+        self._forget()
         self._data = replace(data, X=_snapshot(data.X))
         return self._data
 
@@ -97,9 +98,11 @@ class Workspace:
         """The source of the recognised data, with its matrix stored where that pays and fits."""
         if plan != self._plan:
             self._plan, self._trainings, self._made = plan, {}, {}
+        if not self._agree(unfitted, self._unfitted):
+            self._forget()
         if self._source is None:
             assert self._data is not None
-            source = make()
+            source, self._unfitted = make(), unfitted
             self._source = self._store(source, unfitted, self._data, plan) or source
         return self._source
 
@@ -138,13 +141,23 @@ class Workspace:
         support = known.rows[np.searchsorted(data.rows, expansion.support)]
         return StoredExpansion.of(expansion, known.matrix, support), known.columns[:, None]
 
+    def _forget(self) -> None:
+        self._source, self._trainings, self._known = None, {}, []
+        self.begin_chain()
+
+    def _agree(self, kernel: Kernel, earlier: Kernel | None) -> bool:
+        """Our estimators take their kernel from the arguments; a subclass may choose it in fit."""
+        return not self.is_subclass or _same(kernel, earlier)
+
     def _values_against(self, source: StoredSource, X: Samples) -> _Known | None:
         whole, matrix = self.whole, source.stored.gram.matrix
         if source.stored is whole._stored and _same(X, take(whole.X, self.test)):
             return _Known(X, matrix, source.places, whole.places[self.test])
         if _same(X, source.X):
             return _Known(X, matrix, source.places, source.places)
-        if not self.reused:
+        # The last two such matrices are kept, while this one is computed and turned.
+        needed = matrix_bytes(source.kernel, len(matrix)) + 4 * 8 * source.size * count(X)
+        if not self.reused or needed > self.budget:
             return None
         matrix = DenseGram(source.kernel.real(X, source.X).T).matrix
         return _Known(X, matrix, np.arange(source.size), np.arange(count(X)))
@@ -156,13 +169,16 @@ class Workspace:
             return None
         stored, places = None, np.arange(source.size)
         if (
-            data.total == len(self.train)
+            whole.pays
+            and data.total == len(self.train)
             and matrix_bytes(kernel, count(whole.X)) <= self.budget
             and _same(kernel, unfitted)
             and _same(data.X, take(whole.X, self.train[data.rows]))
         ):
-            stored, places = whole.stored(kernel), whole.places[self.train[data.rows]]
-        elif self.reused and matrix_bytes(kernel, source.size) <= self.budget:
+            shared = whole.stored(kernel)
+            if shared and self._agree(kernel, shared.kernel):
+                stored, places = shared, whole.places[self.train[data.rows]]
+        if stored is None and self.reused and matrix_bytes(kernel, source.size) <= self.budget:
             stored = Stored(source, whole.recycler)
         return StoredSource(source, stored, places) if stored and stored.is_finite else None
 

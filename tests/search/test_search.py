@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -7,12 +8,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import gaussian_gram, noisy_plane, standardised
 from scipy import sparse
+from scipy.spatial.distance import pdist
 from sklearn import clone, svm
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_selection import SelectFromModel
 from sklearn.inspection import permutation_importance
-from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
+from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit, TimeSeriesSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -46,7 +48,7 @@ def assert_same_scores(ours, theirs, atol=1e-5):
             assert_allclose(ours.cv_results_[key], expected, atol=atol, err_msg=key)
 
 
-@pytest.mark.parametrize("cache_size", [0, 0.08, 2000])
+@pytest.mark.parametrize("cache_size", [0, 0.08, np.inf])
 @pytest.mark.parametrize("name", ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"])
 def test_results_are_those_of_scikit_learn(name, cache_size):
     grid = {"gamma": [0.3, "scale"]} | (
@@ -231,6 +233,49 @@ def test_what_a_kernel_learns_stays_in_its_fold(kernel):
         for search in (KernelSearchCV, GridSearchCV)
     )
     assert_same_scores(ours, theirs)
+
+
+class WidthFromC(SVC):
+    def fit(self, X, y, sample_weight=None):
+        self.gamma = 1 / self.C
+        return super().fit(X, y, sample_weight)
+
+
+class WidthFromData(SVC):
+    def fit(self, X, y, sample_weight=None):
+        self.gamma = 1 / np.median(pdist(X, "sqeuclidean"))
+        return super().fit(X, y, sample_weight)
+
+
+@pytest.mark.parametrize("cls", [WidthFromC, WidthFromData])
+def test_a_subclass_may_choose_its_kernel_in_fit(cls):
+    ours, theirs = (
+        search(cls(**TIGHT), {"C": [1, 5]}, scoring=mean_value, cv=3).fit(X, y)
+        for search in (KernelSearchCV, GridSearchCV)
+    )
+    assert_same_scores(ours, theirs)
+
+
+@pytest.mark.parametrize(
+    ("rows", "cv", "megabytes"),
+    [
+        (20_000, ShuffleSplit(2, train_size=800, test_size=0.9, random_state=0), 10),
+        (3000, ShuffleSplit(2, train_size=300, test_size=300, random_state=0), 2000),
+        (3000, TimeSeriesSplit(3), 30),
+    ],
+    ids=["many held-out rows", "folds that use few rows", "growing folds"],
+)
+def test_memory_stays_within_the_budget_and_the_need(rows, cv, megabytes):
+    X, y = noisy_plane(rows)
+    search = KernelSearchCV(SVC(gamma=1), {"C": [0.1, 1]}, cv=cv, refit=False, n_jobs=2)
+    search.set_params(cache_size=megabytes).fit(X, y)  # Compiling takes memory too.
+    tracemalloc.start()
+    try:
+        search.fit(X, y)
+        peak = tracemalloc.get_traced_memory()[1] / 2**20
+    finally:
+        tracemalloc.stop()
+    assert peak < min(megabytes, 30) + 10  # Fits have working memory of their own.
 
 
 def test_bounds_below_tol_start_cold():
