@@ -7,9 +7,9 @@ import numpy as np
 from kernreg._contracts.gram import Gram
 from kernreg._contracts.samples import Array
 
-# Rounding errors add up, so all terms that went into a product may outweigh its own only so far.
-MOST_MASS = 4
-WEAR = 1.125  # Building on a product rounds it again, however little is added.
+# Rounding errors add up in squares. This allows four times the error of a fresh product.
+MOST_MASS = 16
+WEAR = 1.25  # Building on a product rounds it again, however little is added.
 WIDEST_RATIO = 2.0**40
 ROUNDING = 2.0**-51
 
@@ -18,7 +18,7 @@ ROUNDING = 2.0**-51
 class _Product:
     weights: Array
     values: Array
-    mass: float  # The absolute weights of all terms that were summed, cancelled ones too.
+    mass: float  # The squared weights of all terms that were summed, cancelled ones too.
 
 
 class Products:
@@ -41,7 +41,7 @@ class Products:
             return base.values
         values = base.values + gram.product(gram.everything, used, change[used])
         if np.isfinite(values).all():
-            self._last = _Product(weights, values, WEAR * base.mass + np.abs(change).sum())
+            self._last = _Product(weights, values, WEAR * base.mass + _mass(change))
         return values
 
     def columns_for(self, weights: Array) -> int:
@@ -57,11 +57,14 @@ class Products:
         for ratio in dict.fromkeys([float(sizes.max()) / float(np.abs(last.weights).max()), 1.0]):
             if not (fewest and 1 / WIDEST_RATIO < ratio < WIDEST_RATIO):
                 break
-            known = _Product(ratio * last.weights, ratio * last.values, ratio * last.mass)
+            known = _Product(ratio * last.weights, ratio * last.values, ratio**2 * last.mass)
             change = weights - known.weights
-            lacking = np.abs(change)
-            change[lacking < ROUNDING * sizes] = 0
+            change[np.abs(change) < ROUNDING * sizes] = 0
             columns = np.count_nonzero(change)
-            if columns < fewest and known.mass + lacking.sum() <= MOST_MASS * sizes.sum():
+            if columns < fewest and known.mass + _mass(change) < MOST_MASS * _mass(weights):
                 best, fewest = (known, change), columns
         return best
+
+
+def _mass(weights: Array) -> float:
+    return float(np.einsum("i,i", weights, weights))  # Not BLAS, which would wake its threads.

@@ -148,12 +148,9 @@ class Fit:
         return self.shared.once(key, make) if self.shared else make()
 
     def _twins(self, rows: Array, training: Training, problem: Problem) -> Twins | None:
-        """Only where the matrix is a built-in's own are equal rows known to give equal values."""
-        source = self.source
-        own = source.kernel._proven and training.rank is None and not isinstance(source.X, list)
-        return (
-            Twins.find(problem, source.copies[rows]) if own and len(rows) >= FEWEST_ROWS else None
-        )
+        if training.rank is not None or len(rows) < FEWEST_ROWS:
+            return None
+        return Twins.find(problem, self.source.copies[rows])
 
 
 def _start_matters(problem: Problem) -> bool:

@@ -17,13 +17,16 @@ class Recycler:
     def __init__(self) -> None:
         self._spare: dict[type, list[Array]] = defaultdict(list)
 
-    def square(self, n: int, dtype: type) -> Array:
-        """An uninitialised n x n matrix, whose memory comes back once nothing refers to it."""
+    def square(self, n: int, most: int, dtype: type) -> Array:
+        """An uninitialised n x n matrix, whose memory comes back once nothing refers to it.
+
+        New memory has room for later matrices of `most` rows.
+        """
         spare, memory = self._spare[dtype], None
         with suppress(IndexError):
             memory = spare.pop()
         if memory is None or len(memory) < n * n:
-            memory = np.empty((n + SLACK) ** 2, dtype)
+            memory = np.empty((most + SLACK) ** 2, dtype)
         # Through a memoryview, so that `lent` and not `memory` is what every view keeps alive.
         lent = np.asarray(memory.data)
         weakref.finalize(lent, spare.append, memory)

@@ -10,7 +10,7 @@ from kernreg._contracts.errors import KernregError
 from kernreg._contracts.gram import DenseGram, Gram
 from kernreg._contracts.kernel import Kernel
 from kernreg._contracts.lazy import lazy
-from kernreg._contracts.samples import Array, Samples, as_samples, count, take
+from kernreg._contracts.samples import Array, Samples, as_samples, count
 from kernreg._contracts.threads import allowed_threads, using_threads
 from kernreg._estimators.expansion import Expansion
 from kernreg._estimators.recycling import Recycler
@@ -24,28 +24,38 @@ def matrix_bytes(kernel: Kernel, n: int) -> int:
 
 
 class Stored:
-    """All values of one kernel on one data set."""
+    """All values of one kernel on one data set. `places` says where each of its rows is.
 
-    def __init__(self, source: Source, recycler: Recycler) -> None:
-        n, proven, twin = source.size, source.kernel._proven, None
+    Equal rows share a place. Rows of one group lie side by side, so that a fold's fit and its
+    prediction each read only their own stretches of the matrix.
+    """
+
+    def __init__(self, source: Source, groups: Array, recycler: Recycler) -> None:
+        order, self.places = _lay_out(source.copies, groups)
+        n, proven, twin = len(order), source.kernel._proven, None
         if proven and n > SMALL_ROWS:
             # Memory traffic bounds the fits, so a float32 twin is worth its cost.
-            self.values, single = recycler.square(n, np.float64), recycler.square(n, np.float32)
-            source.gram.write_to(self.values, single)
+            self.values, single = (
+                recycler.square(n, source.size, dtype) for dtype in (np.float64, np.float32)
+            )
+            source.gram.subset(order).write_to(self.values, single)
             twin = DenseGram(single, np.float32)
         else:
             recycler.release()
-            self.values = source.gram.dense() if proven else source._evaluate(np.arange(n))
+            self.values = source.gram.subset(order).dense() if proven else source._evaluate(order)
         self.kernel, self.gram = source.kernel, DenseGram(self.values.real, single=twin)
         self.is_finite = proven or bool(np.isfinite(self.values).all())
 
 
-class Whole:
-    """The matrix of all rows, for the folds of a kernel that learns nothing from data.
+def _lay_out(copies: Array, groups: Array) -> tuple[Array, Array]:
+    """The row for each place, and the place of each row. Repeated rows belong to no group."""
+    distinct, which, repeats = np.unique(copies, return_inverse=True, return_counts=True)
+    order = np.argsort(np.where(repeats > 1, -1, groups[distinct]), kind="stable")
+    return distinct[order], np.argsort(order)[which]
 
-    Each fold's held-out rows lie side by side, so a fit and a prediction each read only their
-    own stretches of a row. `places` says where each row of X is.
-    """
+
+class Whole:
+    """The matrix of all rows, for the folds of a kernel that learns nothing from data."""
 
     def __init__(self, X: Any, folds: list[tuple[Array, Array]], recycler: Recycler) -> None:
         self._given, self._folds, self.recycler = X, folds, recycler
@@ -62,31 +72,30 @@ class Whole:
         used = sum(len(train) * (len(train) + len(test)) for train, test in self._folds)
         return 2 * used >= count(self.X) ** 2
 
-    @lazy
-    def places(self) -> Array:
-        fold_of = np.full(count(self.X), -1)
-        for fold, (_, rows) in enumerate(self._folds):
-            fold_of[rows] = fold
-        return np.argsort(np.argsort(fold_of, kind="stable"))
-
     def stored(self, kernel: Kernel) -> Stored | None:
         # The other folds' threads wait here, so their cores are free to help.
         with self._lock, using_threads(self._threads):
             if self._stored is None:
+                held_out_by = np.full(count(self.X), -1)
+                for fold, (_, rows) in enumerate(self._folds):
+                    held_out_by[rows] = fold
                 try:
-                    source = Source(kernel, take(self.X, np.argsort(self.places)))
-                    self._stored = Stored(source, self.recycler)
+                    self._stored = Stored(Source(kernel, self.X), held_out_by, self.recycler)
                 except KernregError:  # The fault may lie in rows that this fold holds out.
                     return None
             return self._stored
 
 
 class StoredSource(Source):
-    """`places` are those of the source's rows in the stored matrix."""
+    """`rows` are the numbers of the source's rows in the data set that was stored."""
 
-    def __init__(self, source: Source, stored: Stored, places: Array) -> None:
+    def __init__(self, source: Source, stored: Stored, rows: Array) -> None:
         super().__init__(source.kernel, source.X, source.labels, source.eps)
-        self.stored, self.places = stored, places
+        self.stored, self.places = stored, stored.places[rows]
+
+    @lazy
+    def copies(self) -> Array:
+        return self.places
 
     @lazy
     def gram(self) -> Gram:

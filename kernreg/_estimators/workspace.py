@@ -152,7 +152,7 @@ class Workspace:
     def _values_against(self, source: StoredSource, X: Samples) -> _Known | None:
         whole, matrix = self.whole, source.stored.gram.matrix
         if source.stored is whole._stored and _same(X, take(whole.X, self.test)):
-            return _Known(X, matrix, source.places, whole.places[self.test])
+            return _Known(X, matrix, source.places, source.stored.places[self.test])
         if _same(X, source.X):
             return _Known(X, matrix, source.places, source.places)
         # The last two such matrices are kept, while this one is computed and turned.
@@ -167,7 +167,7 @@ class Workspace:
         low_rank = plan.rank_for(source.size, kernel.valid is False)
         if kernel._pairwise or low_rank or has_weight_vector(kernel, data.X):
             return None
-        stored, places = None, np.arange(source.size)
+        stored, rows = None, np.arange(source.size)
         if (
             whole.pays
             and data.total == len(self.train)
@@ -177,10 +177,10 @@ class Workspace:
         ):
             shared = whole.stored(kernel)
             if shared and self._agree(kernel, shared.kernel):
-                stored, places = shared, whole.places[self.train[data.rows]]
+                stored, rows = shared, self.train[data.rows]
         if stored is None and self.reused and matrix_bytes(kernel, source.size) <= self.budget:
-            stored = Stored(source, whole.recycler)
-        return StoredSource(source, stored, places) if stored and stored.is_finite else None
+            stored = Stored(source, np.zeros(source.size, int), whole.recycler)
+        return StoredSource(source, stored, rows) if stored and stored.is_finite else None
 
 
 def _snapshot(X: Samples) -> Samples:

@@ -41,7 +41,11 @@ class Source:
 
     @lazy
     def copies(self) -> Array:
-        return first_copies(self.X)
+        """For each row, the same number as for the rows that are known to give the same values."""
+        if isinstance(self.X, list) or not self.kernel._proven:
+            return np.arange(self.size)
+        with np.errstate(all="ignore"):  # A search's held-out rows have not been checked yet.
+            return first_copies(self.X)
 
     @charged_to("check")
     def examine(self, rows: Array, most: int, sample: int, seed: int) -> Examined:
