@@ -40,6 +40,9 @@ class Products:
         if not len(used):
             return base.values
         values = base.values + gram.product(gram.everything, used, change[used])
+        if base.mass and _cancelled(base.values, values, gram, weights):
+            self._last = None
+            return self.multiply(gram, weights)
         if np.isfinite(values).all():
             self._last = _Product(weights, values, WEAR * base.mass + _mass(change))
         return values
@@ -64,6 +67,13 @@ class Products:
             if columns < fewest and known.mass + _mass(change) < MOST_MASS * _mass(weights):
                 best, fewest = (known, change), columns
         return best
+
+
+def _cancelled(before: Array, after: Array, gram: Gram, weights: Array) -> bool:
+    """Weights alone do not show it where an outlier's column is far larger than the others."""
+    diagonal = np.sort(np.abs(gram.probe[1].diagonal()))
+    usual = float(diagonal[len(diagonal) // 2]) * _mass(weights) ** 0.5
+    return not (np.abs(before) / MOST_MASS <= np.abs(after) + usual).all()
 
 
 def _mass(weights: Array) -> float:

@@ -72,3 +72,13 @@ def test_rounding_does_not_pile_up_over_many_products():
         weights[random.integers(1, 50, 5)] = random.uniform(-1, 1, 5)
         values = products.multiply(gram, weights)
         assert_allclose(values, gram.matrix @ weights, rtol=0, atol=1e-13)
+
+
+@pytest.mark.parametrize("outlier", [1, 2])
+def test_a_cancelled_column_of_huge_values_leaves_no_trace(outlier):
+    K = symmetric(100)
+    K[outlier] = K[:, outlier] = 1e17
+    gram, products, weights = DenseGram(K), Products(), np.ones(100)
+    products.multiply(gram, weights)
+    weights = 1.0 * (np.arange(100) != outlier)
+    assert_allclose(products.multiply(gram, weights), K @ weights, rtol=1e-14, atol=1e-13)
