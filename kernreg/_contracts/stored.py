@@ -71,23 +71,32 @@ def _combine(matrix: Array, rows: Array, weights: Array, columns: Array, out: Ar
             for j, column in enumerate(columns):
                 out[j] += weight * source[np.uint64(column)]
         return
-    # Dense enough that whole stretches, four rows at a time, beat picking entries.
-    total, real = np.zeros(matrix.shape[1]), matrix.dtype.type
-    for i in range(0, rows.size - 3, 4):
-        p, q = real(weights[i]), real(weights[i + 1])
-        r, s = real(weights[i + 2]), real(weights[i + 3])
+    # Dense enough that whole stretches, eight rows at a time, beat picking entries.
+    total, w = np.zeros(matrix.shape[1]), np.empty(8, matrix.dtype)
+    for i in range(0, rows.size - 7, 8):
+        for k in range(8):
+            w[k] = weights[i + k]
         for at in range(0, edges.size, 2):
-            low, part = edges[at], total[edges[at] : edges[at + 1]]
-            a, b = matrix[rows[i], low:], matrix[rows[i + 1], low:]
-            c, d = matrix[rows[i + 2], low:], matrix[rows[i + 3], low:]
-            for j in range(part.size):
-                part[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
-    for i in range(rows.size - rows.size % 4, rows.size):
+            _add_eight(matrix, rows[i:], w, edges[at], total[edges[at] : edges[at + 1]])
+    for i in range(rows.size - rows.size % 8, rows.size):
         a, p = matrix[rows[i]], weights[i]
         for j, column in enumerate(columns):
             out[j] += p * a[np.uint64(column)]
     for j, column in enumerate(columns):
         out[j] += total[np.uint64(column)]
+
+
+@helper
+def _add_eight(matrix: Array, rows: Array, weights: Array, low: int, total: Array) -> None:
+    a, b = matrix[rows[0], low:], matrix[rows[1], low:]
+    c, d = matrix[rows[2], low:], matrix[rows[3], low:]
+    e, f = matrix[rows[4], low:], matrix[rows[5], low:]
+    g, h = matrix[rows[6], low:], matrix[rows[7], low:]
+    p, q, r, s = weights[0], weights[1], weights[2], weights[3]
+    t, u, v, w = weights[4], weights[5], weights[6], weights[7]
+    for j in range(total.size):
+        first = p * a[j] + q * b[j] + r * c[j] + s * d[j]
+        total[j] += first + (t * e[j] + u * f[j] + v * g[j] + w * h[j])
 
 
 @helper

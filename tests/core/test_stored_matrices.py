@@ -26,7 +26,7 @@ def test_a_product_takes_any_rows_in_any_order_even_twice(seed):
     starts = random.integers(321, size=3)
     stretches = np.concatenate([np.arange(321)[start : start + 70] for start in starts])
     rows = random.choice(stretches, random.choice([1, 10, 400]))
-    columns = random.integers(321, size=random.integers(1, 12))
+    columns = random.integers(321, size=random.integers(1, 30))
     weights = random.normal(size=len(columns))
     expected = K[np.ix_(rows, columns)] @ weights
     assert_allclose(DenseGram(K).product(rows, columns, weights), expected, atol=1e-13)

@@ -14,22 +14,23 @@ class SMO(Solver):
 
     Parameters
     ----------
-    block_size : int
-        The most variables in one working set, from 8 to 2,048.
+    block_size : int or None
+        The most variables in one working set, from 8 to 2,048. By default 1,024, or 1,536 if the
+        matrix is in memory.
     shrinking : bool
         Whether to put off the gradient of variables that are stuck at a bound.
     """
 
-    block_size: int = 1024
+    block_size: int | None = None
     shrinking: bool = True
 
     capabilities = Capabilities(needs_dense=False, convex_only=False, warm_start=True)
 
     def __post_init__(self) -> None:
-        if self.block_size not in range(8, LARGEST_BLOCK + 1):
+        if self.block_size is not None and self.block_size not in range(8, LARGEST_BLOCK + 1):
             raise self._error(f"block_size must be from 8 to 2048, not {self.block_size!r}.")
 
     def solve(self, problem: Problem, options: Options) -> Solution:
         from kernreg._solvers.smo.rounds import Rounds
 
-        return Rounds(problem, options, int(self.block_size), self.shrinking).run()
+        return Rounds(problem, options, self.block_size, self.shrinking).run()

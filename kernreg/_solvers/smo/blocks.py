@@ -15,7 +15,10 @@ from kernreg._solvers.smo.selection import choose
 
 # A round takes in this share of the variables anew, so that its block costs less than the
 # update of the scores that follows.
-NEW_SHARE, FEWEST_NEW = 1 / 32, 224
+NEW_SHARE = 1 / 32
+# The fewest new variables, and the most in all. A block from memory costs only the rows that
+# steps use, so there fewer and larger rounds pay.
+COMPUTED, IN_MEMORY = (224, 1024), (384, 1536)
 ALWAYS_WHOLE = 384
 STEPS_PER_VARIABLE = 20  # A block that takes more is ill-conditioned.
 
@@ -31,8 +34,9 @@ class Block:
 
 
 class Blocks:
-    def __init__(self, state: Scores, most: int) -> None:
-        self.state, self.most = state, most
+    def __init__(self, state: Scores, most: int | None) -> None:
+        self.fewest_new, usual = IN_MEMORY if state.gram.in_memory(state.rows) else COMPUTED
+        self.state, self.most = state, int(most or usual)
         n = len(state.beta)
         self.kept: Array = np.empty(0, np.intp)
         self.is_kept, self.age = np.zeros(n, bool), np.zeros(n, np.intp)
@@ -44,7 +48,7 @@ class Blocks:
         rows = state.rows
         new = int(
             min(
-                max(NEW_SHARE * len(state.beta), kept / 2, FEWEST_NEW),
+                max(NEW_SHARE * len(state.beta), kept / 2, self.fewest_new),
                 self.most // 2,
                 self.most - kept,
             )

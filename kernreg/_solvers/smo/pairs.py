@@ -36,7 +36,8 @@ def solve_block(
     equalities, and take turns.
     """
     size, real = beta.size, matrix.dtype.type
-    K, fetched = np.empty((places.size, places.size), matrix.dtype), np.zeros(size, np.bool_)
+    # Fetched rows are packed, to touch little memory. The last of `slots` counts them.
+    K, slots = np.empty((places.size, places.size), matrix.dtype), np.zeros(size + 1, np.intp)
     edges = (0, split, size)
     score, diagonal = np.empty(size, K.dtype), np.empty(size, K.dtype)
     rise_mask, fall_mask = np.empty(size, K.dtype), np.empty(size, K.dtype)
@@ -60,7 +61,7 @@ def solve_block(
             if rise_mask[i] != 0:
                 continue
             top = near[group] = score[i]
-            row_i = _row(matrix, places, K, fetched, i)
+            row_i = _row(matrix, places, K, slots, i)
             best, spread = _partner(
                 score[a:b],
                 fall_mask[a:b],
@@ -82,7 +83,7 @@ def solve_block(
             for k in (i, j):
                 rise_mask[k] = 0 if beta[k] < high[k] else -np.inf
                 fall_mask[k] = 0 if beta[k] > low[k] else np.inf
-            move, row_j = real(step / gap), _row(matrix, places, K, fetched, j)
+            move, row_j = real(step / gap), _row(matrix, places, K, slots, j)
             for k in range(size):
                 score[k] -= move * (row_i[k] - row_j[k])
             steps += 1
@@ -91,14 +92,15 @@ def solve_block(
 
 
 @helper
-def _row(matrix: Array, places: Array, K: Array, fetched: Array, i: int) -> Array:
+def _row(matrix: Array, places: Array, K: Array, slots: Array, i: int) -> Array:
     if not places.size:
         return matrix[i]  # type: ignore[no-any-return]
-    if not fetched[i]:
-        source, target, fetched[i] = matrix[places[i]], K[i], True
+    if not slots[i]:
+        slots[i] = slots[-1] = slots[-1] + 1
+        source, target = matrix[places[i]], K[slots[i] - 1]
         for k, place in enumerate(places):
             target[k] = source[np.uint64(place)]
-    return K[i]  # type: ignore[no-any-return]
+    return K[slots[i] - 1]  # type: ignore[no-any-return]
 
 
 @helper

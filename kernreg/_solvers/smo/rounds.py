@@ -25,7 +25,9 @@ FUTILE_REFRESHES = 4
 
 
 class Rounds:
-    def __init__(self, problem: Problem, options: Options, size: int, shrinking: bool) -> None:
+    def __init__(
+        self, problem: Problem, options: Options, size: int | None, shrinking: bool
+    ) -> None:
         self.problem, self.options, self.size, self.shrinking = problem, options, size, shrinking
         self.tol = options.tol / problem.Q._scale
         self.unbounded = bool(np.isinf(problem.upper).any())
