@@ -1,5 +1,6 @@
 """Block views of a real symmetric matrix. None forms the whole matrix unless asked to."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -42,20 +43,27 @@ class Gram:
         if self.size <= 4 * TILE_COLUMNS:
             return self.block(self.everything, self.everything)
         out = np.empty((self.size, self.size))
-        self.write_to(out, np.empty((0, 0), np.float32))
+
+        def place(tile: Array, top: int, left: int) -> None:
+            rows, columns = slice(top, top + len(tile)), slice(left, left + tile.shape[1])
+            out[rows, columns], out[columns, rows] = tile, tile.T
+
+        self.for_each_tile(place)
         return out
 
-    def write_to(self, double: Array, single: Array) -> None:
-        """Fill both matrices from the lower triangle's values. `single` may be empty."""
-        from kernreg._contracts.stored import place_both_ways
+    def for_each_tile(self, use: Callable[[Array, int, int], Any]) -> list[Any]:
+        """Call `use(tile, top, left)` on tiles that cover the lower triangle."""
 
-        def fill(strip: slice) -> None:
-            for top in range(strip.start, self.size, TILE_ROWS):
-                tile = self.block(self.everything[top : top + TILE_ROWS], self.everything[strip])
-                place_both_ways(np.asarray(tile, float), top, strip.start, double, single)
+        def run(strip: slice) -> list[Any]:
+            columns, tops = self.everything[strip], range(strip.start, self.size, TILE_ROWS)
+            return [
+                use(self.block(self.everything[top : top + TILE_ROWS], columns), top, strip.start)
+                for top in tops
+            ]
 
         # From the last strip up, each task is the first to touch only its own rows' pages.
-        spread(fill, reversed(list(spans(self.size, TILE_COLUMNS))))
+        strips = spread(run, reversed(list(spans(self.size, TILE_COLUMNS))))
+        return [result for results in strips for result in results]
 
     def subset(self, rows: Array) -> "Gram":
         return IndexedGram(self, rows)
@@ -114,16 +122,13 @@ class KernelGram(Gram):
 
 
 class DenseGram(Gram):
-    """A matrix that is in memory, and perhaps a float32 twin of it."""
+    """A matrix that is in memory."""
 
-    def __init__(self, matrix: Array, dtype: type = np.float64, single: Gram | None = None) -> None:
+    def __init__(self, matrix: Array, dtype: type = np.float64) -> None:
         from kernreg._contracts.jit import frozen
 
         self.matrix = frozen(np.ascontiguousarray(matrix, dtype=dtype))
-        self.size, self.single = len(matrix), single
-
-    def fast(self) -> Gram:
-        return self.single or self
+        self.size = len(matrix)
 
     def in_memory(self, rows: Array) -> tuple[Array, Array]:
         return self.matrix, rows

@@ -1,5 +1,7 @@
 """Compiled loops over chosen rows of a stored matrix, which NumPy would first copy."""
 
+from collections.abc import Callable
+
 import numba
 import numpy as np
 
@@ -7,7 +9,6 @@ from kernreg._contracts.jit import helper, jit
 from kernreg._contracts.samples import Array, spans
 from kernreg._contracts.threads import allowed_threads, spread
 
-LINE = 8  # Entries in a cache line.
 CELL = 64  # Entries. A shorter gap in a row is not worth skipping.
 
 
@@ -19,49 +20,29 @@ def gather(matrix: Array, rows: Array, columns: Array, out: Array) -> None:
             target[j] = source[np.uint64(column)]
 
 
-@jit
-def place_both_ways(tile: Array, top: int, left: int, double: Array, single: Array) -> None:
-    """Write a tile and its mirror image into a matrix, and into `single` unless that is empty."""
-    height, width = tile.shape
-    for i in range(height):
-        _place(tile[i], top + i, left, double, single)
-    turned = np.empty((LINE, height))
-    for first in range(0, width, LINE):
-        columns = min(LINE, width - first)
-        for i in range(height):
-            source = tile[i, first:]
-            for j in range(columns):
-                turned[j, i] = source[j]
-        for j in range(columns):
-            _place(turned[j], left + first + j, top, double, single)
-
-
-@helper
-def _place(values: Array, row: int, left: int, double: Array, single: Array) -> None:
-    target = double[row, left:]
-    for j in range(values.size):
-        target[j] = values[j]
-    if single.size:
-        twin = single[row, left:]
-        for j in range(values.size):
-            twin[j] = values[j]
-
-
 def combine_rows(matrix: Array, rows: Array, weights: Array, columns: Array) -> Array:
     """`weights @ matrix[rows][:, columns]`. The total is kept in float64."""
+    return by_parts(_combine, (matrix,), rows, weights, columns)
+
+
+def by_parts(
+    combine: Callable[..., None],
+    matrix: tuple[Array, ...],
+    rows: Array,
+    weights: Array,
+    columns: Array,
+) -> Array:
+    """Run a combination of rows, with the columns of a large one shared out among threads."""
     weights, out = np.array(weights, float), np.zeros(len(columns))
     step = max(2**19 // max(len(rows), 1), -(-len(columns) // allowed_threads()))
-    if 0 < len(columns) <= step:
-        _combine(matrix, rows, weights, columns, out)
-    else:
-        parts = spans(len(out), step)
-        spread(lambda part: _combine(matrix, rows, weights, columns[part], out[part]), parts)
+    parts = spans(len(out), step)
+    spread(lambda part: combine(*matrix, rows, weights, columns[part], out[part]), parts)
     return out
 
 
 @jit
 def _combine(matrix: Array, rows: Array, weights: Array, columns: Array, out: Array) -> None:
-    edges = _stretches(columns, matrix.shape[1])
+    edges = stretches(columns, matrix.shape[1])
     covered = 0
     for at in range(0, edges.size, 2):
         covered += edges[at + 1] - edges[at]
@@ -100,7 +81,7 @@ def _add_eight(matrix: Array, rows: Array, weights: Array, low: int, total: Arra
 
 
 @helper
-def _stretches(columns: Array, width: int) -> Array:
+def stretches(columns: Array, width: int) -> Array:
     """The starts and stops, in turn, of the runs of cells that hold any of the columns."""
     needed = np.zeros(width // CELL + 2, np.bool_)
     for column in columns:

@@ -20,7 +20,7 @@ from kernreg._mercer.source import Source
 
 def matrix_bytes(kernel: Kernel, n: int) -> int:
     """A kernel that is checked also has its own values, their real part and a repair stored."""
-    return n * n * (12 if kernel._proven else 32)
+    return n * n * (8 if kernel._proven else 32)
 
 
 class Stored:
@@ -32,19 +32,28 @@ class Stored:
 
     def __init__(self, source: Source, groups: Array, recycler: Recycler) -> None:
         order, self.places = _lay_out(source.copies, groups)
-        n, proven, twin = len(order), source.kernel._proven, None
-        if proven and n > SMALL_ROWS:
-            # Memory traffic bounds the fits, so a float32 twin is worth its cost.
-            self.values, single = (
-                recycler.square(n, source.size, dtype) for dtype in (np.float64, np.float32)
-            )
-            source.gram.subset(order).write_to(self.values, single)
-            twin = DenseGram(single, np.float32)
+        self.kernel, self.is_finite = source.kernel, True
+        self.values: Array | None = None  # The kernel's own, perhaps complex, for the check.
+        if source.kernel._proven:
+            self.gram = _in_both_precisions(source.gram.subset(order), source.size, recycler)
         else:
             recycler.release()
-            self.values = source.gram.subset(order).dense() if proven else source._evaluate(order)
-        self.kernel, self.gram = source.kernel, DenseGram(self.values.real, single=twin)
-        self.is_finite = proven or bool(np.isfinite(self.values).all())
+            self.values = source._evaluate(order)
+            self.gram, self.is_finite = (
+                DenseGram(self.values.real),
+                bool(np.isfinite(self.values).all()),
+            )
+
+
+def _in_both_precisions(gram: Gram, most: int, recycler: Recycler) -> Gram:
+    from kernreg._contracts.split import SplitGram
+
+    if gram.size > SMALL_ROWS:
+        halves = (recycler.square(gram.size, most, dtype) for dtype in (np.float32, np.int32))
+        if split := SplitGram.of(gram, *halves):
+            return split
+    recycler.release()
+    return DenseGram(gram.dense())
 
 
 def _lay_out(copies: Array, groups: Array) -> tuple[Array, Array]:
@@ -102,6 +111,8 @@ class StoredSource(Source):
         return self.stored.gram.subset(self.places)
 
     def _own_values(self, rows: Array) -> Array:
+        if self.stored.values is None:
+            return super()._own_values(rows)
         return self.stored.values[np.ix_(self.places[rows], self.places[rows])]  # type: ignore[no-any-return]
 
 
@@ -109,10 +120,10 @@ class StoredSource(Source):
 class StoredExpansion(Expansion):
     """Its support is rows of `known`, and instead of samples it takes columns of it."""
 
-    known: Array
+    known: Gram
 
     @classmethod
-    def of(cls, expansion: Expansion, known: Array, support: Array) -> "StoredExpansion":
+    def of(cls, expansion: Expansion, known: Gram, support: Array) -> "StoredExpansion":
         parts = {field.name: getattr(expansion, field.name) for field in fields(expansion)}
         parts.update(support=support, known=known)
         return cls(**parts)
@@ -121,12 +132,8 @@ class StoredExpansion(Expansion):
         return self._by_pair(self._class_sums(X)).T
 
     def _class_sums(self, X: Samples) -> Array:
-        from kernreg._contracts.stored import combine_rows, gather
-
         columns = X[:, 0].copy()
         if len(self.coefficients) == 1:
-            sums = combine_rows(self.known, self.support, self.coefficients[0], columns)
-            return sums[None, None]
-        K = np.empty((len(self.support), len(columns)))
-        gather(self.known, self.support, columns, K)
+            return self.known.product(columns, self.support, self.coefficients[0])[None, None]
+        K = self.known.block(self.support, columns)
         return np.array([self.coefficients[:, span] @ K[span] for span in self._classes])

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from kernreg._contracts.built_in import is_built_in
-from kernreg._contracts.gram import DenseGram
+from kernreg._contracts.gram import DenseGram, Gram
 from kernreg._contracts.kernel import Kernel
 from kernreg._contracts.samples import Array, Samples, count, take
 from kernreg._estimators.data import Dataset
@@ -47,7 +47,7 @@ class _Known:
     """`matrix[rows][:, columns]` holds the kernel's values between the training rows and X."""
 
     X: Samples
-    matrix: Array
+    matrix: Gram
     rows: Array
     columns: Array
 
@@ -150,16 +150,16 @@ class Workspace:
         return not self.is_subclass or _same(kernel, earlier)
 
     def _values_against(self, source: StoredSource, X: Samples) -> _Known | None:
-        whole, matrix = self.whole, source.stored.gram.matrix
+        whole, matrix = self.whole, source.stored.gram
         if source.stored is whole._stored and _same(X, take(whole.X, self.test)):
             return _Known(X, matrix, source.places, source.stored.places[self.test])
         if _same(X, source.X):
             return _Known(X, matrix, source.places, source.places)
         # The last two such matrices are kept, while this one is computed and turned.
-        needed = matrix_bytes(source.kernel, len(matrix)) + 4 * 8 * source.size * count(X)
+        needed = matrix_bytes(source.kernel, matrix.size) + 4 * 8 * source.size * count(X)
         if not self.reused or needed > self.budget:
             return None
-        matrix = DenseGram(source.kernel.real(X, source.X).T).matrix
+        matrix = DenseGram(source.kernel.real(X, source.X).T)
         return _Known(X, matrix, np.arange(source.size), np.arange(count(X)))
 
     def _store(self, source: Source, unfitted: Kernel, data: Dataset, plan: Plan) -> Source | None:

@@ -4,12 +4,19 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from kernreg._contracts.gram import DenseGram
 from kernreg._contracts.products import Products
+from kernreg._contracts.split import SplitGram
 from kernreg._contracts.threads import using_threads
 
 
 def symmetric(n, seed=0):
     half = np.random.default_rng(seed).normal(size=(n, n))
     return half + half.T
+
+
+def split(K):
+    return SplitGram.of(
+        DenseGram(K), np.full(K.shape, np.nan, np.float32), np.ones(K.shape, np.int32)
+    )
 
 
 class Counted(DenseGram):
@@ -20,8 +27,9 @@ class Counted(DenseGram):
         return super().product(rows, columns, weights)
 
 
+@pytest.mark.parametrize("store", [DenseGram, split])
 @pytest.mark.parametrize("seed", range(20))
-def test_a_product_takes_any_rows_in_any_order_even_twice(seed):
+def test_a_product_takes_any_rows_in_any_order_even_twice(seed, store):
     random, K = np.random.default_rng(seed), symmetric(321)
     starts = random.integers(321, size=3)
     stretches = np.concatenate([np.arange(321)[start : start + 70] for start in starts])
@@ -29,18 +37,26 @@ def test_a_product_takes_any_rows_in_any_order_even_twice(seed):
     columns = random.integers(321, size=random.integers(1, 30))
     weights = random.normal(size=len(columns))
     expected = K[np.ix_(rows, columns)] @ weights
-    assert_allclose(DenseGram(K).product(rows, columns, weights), expected, atol=1e-13)
+    assert_allclose(store(K).product(rows, columns, weights), expected, atol=1e-13)
 
 
 @pytest.mark.parametrize("n", [1, 7, 193, 803])
 def test_a_matrix_is_rebuilt_from_its_lower_triangle(n):
-    K = symmetric(n)
-    double, single = np.full((n, n), np.nan), np.full((n, n), np.nan, np.float32)
+    K = symmetric(n) * 10.0 ** np.round(4 * symmetric(n, seed=1))
     with using_threads(2):
-        DenseGram(K).write_to(double, single)
-    assert_array_equal(double, K)
-    assert_array_equal(single, K.astype(np.float32))
+        stored = split(K)
+    assert_array_equal(stored.dense(), K)
+    assert_array_equal(stored.fast().dense(), K.astype(np.float32))
     assert_array_equal(DenseGram(K).dense(), K)
+
+
+def test_values_beyond_single_precision_are_not_split():
+    K = symmetric(300)
+    assert split(K * 1e-30) is None
+    K[7, 201] = K[201, 7] = 1e-300
+    assert_allclose(split(K).dense(), K, rtol=0, atol=1e-300)
+    K[7, 201] = K[201, 7] = -1e39
+    assert split(K) is None
 
 
 def test_a_scaled_vector_costs_only_the_columns_that_differ():
