@@ -10,6 +10,7 @@ from kernreg._contracts.samples import Array
 # Rounding errors add up in squares. This allows four times the error of a fresh product.
 MOST_MASS = 16
 WEAR = 1.25  # Building on a product rounds it again, however little is added.
+MOST_CANCELLED = 16  # The factor by which a value may shrink, as its old error stays.
 WIDEST_RATIO = 2.0**40
 ROUNDING = 2.0**-51
 
@@ -73,7 +74,7 @@ def _cancelled(before: Array, after: Array, gram: Gram, weights: Array) -> bool:
     """Weights alone do not show it where an outlier's column is far larger than the others."""
     diagonal = np.sort(np.abs(gram.probe[1].diagonal()))
     usual = float(diagonal[len(diagonal) // 2]) * _mass(weights) ** 0.5
-    return not (np.abs(before) / MOST_MASS <= np.abs(after) + usual).all()
+    return not (np.abs(before) / MOST_CANCELLED <= np.abs(after) + usual).all()
 
 
 def _mass(weights: Array) -> float:

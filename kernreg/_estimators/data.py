@@ -34,8 +34,6 @@ class Dataset:
 
     def widened(self, values: Array) -> Array:
         """Values of the kept rows (one run of them, or two), with zeros for the others."""
-        if len(self.rows) == self.total:
-            return values.copy()
         runs = values.reshape(-1, len(self.rows))
         wide = np.zeros((len(runs), self.total), values.dtype)
         wide[:, self.rows] = runs

@@ -111,8 +111,7 @@ class StoredSource(Source):
         return self.stored.gram.subset(self.places)
 
     def _own_values(self, rows: Array) -> Array:
-        if self.stored.values is None:
-            return super()._own_values(rows)
+        assert self.stored.values is not None  # A fit checks only kernels that are not proven.
         return self.stored.values[np.ix_(self.places[rows], self.places[rows])]  # type: ignore[no-any-return]
 
 
