@@ -1,6 +1,6 @@
 """The built-in kernels. They register like any other plugin's."""
 
-from kernreg._contracts.hooks import Register, hookimpl
+from kernreg._plugins.hooks import Register, hookimpl
 
 _KERNELS = {
     "linear": "polynomial:Linear",

@@ -3,13 +3,14 @@
 import math
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from kernreg._contracts.errors import KernelError
-from kernreg._contracts.pairwise import SampleKernel
-from kernreg._contracts.samples import Array, Samples
+from kernreg._base.errors import KernelError
+from kernreg._base.samples import Array, Samples
+from kernreg._kernel_api.pairwise import SampleKernel
 from kernreg._kernels.checks import require_tables
 from kernreg._kernels.featurewise import ValidOnVectors
 from kernreg._kernels.polynomial import inner_products
@@ -71,6 +72,9 @@ class ArcCosine(ValidOnVectors, SampleKernel):
     def __post_init__(self) -> None:
         if not isinstance(self.order, Real) or self.order not in (0, 1, 2):
             raise KernelError(f"order of ArcCosine must be 0, 1 or 2, not {self.order!r}.")
+
+    def default_grid(self, X: Samples) -> dict[str, list[Any]]:
+        return {"order": [0, 1, 2]}
 
     @staticmethod
     def formula(x: Array, z: Array, order: float) -> float:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from kernreg._contracts.errors import InputError, KernelError
-from kernreg._contracts.samples import Samples, is_complex
+from kernreg._base.errors import InputError, KernelError
+from kernreg._base.samples import Samples, is_complex
 
 
 def require_gamma(kernel: Any) -> None:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernreg._contracts.kernel import Kernel
-from kernreg._contracts.pairwise import SampleKernel
-from kernreg._contracts.samples import VECTORS, Array, Domain, Samples
+from kernreg._base.samples import VECTORS, Array, Domain, Samples
+from kernreg._kernel_api.kernel import Kernel
+from kernreg._kernel_api.pairwise import SampleKernel
 from kernreg._kernels.checks import require_gamma, require_tables
 from kernreg._kernels.radial import Gaussian
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernreg._contracts.errors import InputError
-from kernreg._contracts.pairwise import SampleKernel
-from kernreg._contracts.samples import Array, Domain, Samples, densified, moments, spans
+from kernreg._base.errors import InputError
+from kernreg._base.samples import Array, Domain, Samples, densified, moments, spans
+from kernreg._kernel_api.pairwise import SampleKernel
 from kernreg._kernels.checks import require_gamma, require_table
 
 
@@ -39,7 +39,8 @@ class _OnHistograms(SampleKernel):
             raise InputError(
                 f"{type(self).__name__} is for {HISTOGRAMS.description}, and the data holds the "
                 f"negative value {X.min():.6g}. Leave counts as they are, or scale with "
-                "MinMaxScaler(clip=True)."
+                "MinMaxScaler(clip=True).",
+                way_out={"scale": False},
             )
 
 

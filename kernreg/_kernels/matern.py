@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from kernreg._contracts.errors import KernelError
-from kernreg._contracts.evaluator import Evaluator
-from kernreg._contracts.formula import DistanceKernel
-from kernreg._contracts.samples import Array, Samples
+from kernreg._base.errors import KernelError
+from kernreg._base.samples import Array, Samples
+from kernreg._kernel_api.compiled.formula import DistanceKernel, follows_formula
+from kernreg._kernel_api.evaluator import Evaluator
 from kernreg._kernels.checks import require_metric
 
 # Beyond this, the Bessel function overflows at distances where the kernel is not yet 1.
@@ -69,6 +69,7 @@ class Matern(DistanceKernel):
                     "Use nu=math.inf for the limit."
                 )
 
+    @follows_formula
     def gram(self, X: Samples, Z: Samples) -> Array:
         if self.nu in _CLOSED_FORMS:
             return super().gram(X, Z)
@@ -81,7 +82,7 @@ class Matern(DistanceKernel):
 
     @property
     def valid(self) -> bool | None:
-        return None if self._pairwise else True
+        return None if self._precomputed else True
 
     def feature_dimension(self, n_features: int) -> float:
         return math.inf

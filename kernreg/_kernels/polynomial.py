@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from kernreg._contracts.errors import KernelError
-from kernreg._contracts.formula import DotProductKernel, formula_argument
-from kernreg._contracts.samples import Array, Samples, as_samples, densified, is_complex, moments
+from kernreg._base.errors import KernelError
+from kernreg._base.samples import Array, Samples, as_samples, densified, is_complex, moments
+from kernreg._kernel_api.compiled.formula import DotProductKernel, follows_formula, formula_argument
 from kernreg._kernels.checks import require_gamma
 
 # Up to here, a whole power is a fixed product of squares, which vectorises.
@@ -28,6 +28,7 @@ class Linear(DotProductKernel):
     def formula(dot: float) -> float:
         return dot
 
+    @follows_formula
     def gram(self, X: Samples, Z: Samples) -> Array:
         X, Z = as_samples(X), as_samples(Z)
         return inner_products(X, Z) if is_complex(X) or is_complex(Z) else super().gram(X, Z)
@@ -36,8 +37,15 @@ class Linear(DotProductKernel):
     def valid(self) -> bool:
         return True
 
+    def default_grid(self, X: Samples) -> dict[str, list[Any]]:
+        return {"C": [0.001, 0.01, 0.1, 1, 10]}
+
     def feature_dimension(self, n_features: int) -> float:
         return n_features
+
+    @property
+    def _is_inner_product(self) -> bool:
+        return type(self) is Linear  # A subclass may have another formula.
 
 
 @dataclass
@@ -48,6 +56,7 @@ class Fidelity(DotProductKernel):
     def formula(dot: float) -> float:
         return dot * dot
 
+    @follows_formula
     def gram(self, X: Samples, Z: Samples) -> Array:
         X, Z = as_samples(X), as_samples(Z)
         if is_complex(X) or is_complex(Z):
@@ -110,6 +119,7 @@ class Polynomial(DotProductKernel):
         if not isinstance(self.center, bool | np.bool_):
             raise KernelError(f"center must be True or False, not {self.center!r}.")
 
+    @follows_formula
     def gram(self, X: Samples, Z: Samples) -> Array:
         X, Z = as_samples(X), as_samples(Z)
         if is_complex(X) or is_complex(Z):
@@ -145,6 +155,9 @@ class Polynomial(DotProductKernel):
             return True
         # Degree 1 with a negative coef0 is still conditionally PSD.
         return None if self.degree == 1 or self.gamma == 0 else False
+
+    def default_grid(self, X: Samples) -> dict[str, list[Any]]:
+        return {"C": [0.01, 0.1, 1, 10], "degree": [2, 3, 4], "coef0": [0, 1]}
 
     def feature_dimension(self, n_features: int) -> float:
         if self.gamma == 0:

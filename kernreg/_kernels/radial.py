@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
-from kernreg._contracts.formula import DistanceKernel
+from kernreg._base.samples import Samples
+from kernreg._kernel_api.compiled.formula import DistanceKernel
 from kernreg._kernels.checks import require_gamma, require_metric
 
 
@@ -18,7 +20,7 @@ class _Radial(DistanceKernel):
 
     @property
     def valid(self) -> bool | None:
-        return None if self._pairwise else True
+        return None if self._precomputed else True
 
     def feature_dimension(self, n_features: int) -> float:
         return 1 if self.gamma == 0 else math.inf
@@ -61,7 +63,7 @@ class RationalQuadratic(DistanceKernel):
 
     @property
     def valid(self) -> bool | None:
-        return None if self._pairwise else True
+        return None if self._precomputed else True
 
     def feature_dimension(self, n_features: int) -> float:
         return math.inf
@@ -78,10 +80,13 @@ class Power(DistanceKernel):
         self._require_number("beta", 0, strict=True)
         require_metric(self)
 
+    def default_grid(self, X: Samples) -> dict[str, list[Any]]:
+        return {"beta": [0.5, 1, 1.5]}
+
     @staticmethod
     def formula(d2: float, beta: float) -> float:
         return -math.sqrt(d2) if beta == 1 else -math.pow(d2, beta / 2)
 
     @property
     def valid(self) -> bool | None:
-        return None if self.beta <= 2 or self._pairwise else False
+        return None if self.beta <= 2 or self._precomputed else False

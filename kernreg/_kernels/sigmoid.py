@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from kernreg._contracts.formula import DotProductKernel
+from kernreg._kernel_api.compiled.formula import DotProductKernel
 from kernreg._kernels.checks import require_gamma
 
 

@@ -6,9 +6,9 @@ diagonalised, so that each policy acts on its eigenvalues as it would on the who
 
 import numpy as np
 
-from kernreg._contracts.gram import FactoredGram, Gram, ShiftedGram
-from kernreg._contracts.samples import Array, spans
-from kernreg._contracts.threads import spread
+from kernreg._base.samples import Array, spans
+from kernreg._base.threads import spread
+from kernreg._gram.views import FactoredGram, Gram, ShiftedGram
 from kernreg._mercer.repair import Repaired, spectral_factors
 
 DEFAULT_RANK = 500

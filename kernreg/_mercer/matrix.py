@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from kernreg._contracts.samples import Array, precision, spans
+from kernreg._base.samples import EPS, Array, precision, spans
 from kernreg._mercer.report import MercerReport, Verdict, Witness
 
-EPS = float(np.finfo(float).eps)
 LOOKS_LIKE_DISTANCES = (
     "This looks like a matrix of distances (a zero diagonal, nothing negative), not of "
     'similarities. Use kernel="rbf" with kernel_params={"metric": "precomputed"}, '
@@ -23,6 +22,7 @@ class Examined:
     real: Array | None = None  # The symmetric real part.
     eigenvectors: Array | None = None  # Computed only when the matrix is not PSD.
     eps: float = EPS  # The rounding unit of the values as they came.
+    looks_like_distances: bool = False
 
 
 def structure_of(values: Array, eps: float, rows: Array) -> str | MercerReport:
@@ -87,7 +87,7 @@ def examine(values: Array, rows: Array, eps: float = EPS) -> Examined:
     report = MercerReport(
         verdict, structure, eigenvalues, tolerance, True, n, zeros, witness, detail
     )
-    return Examined(report, K, vectors, eps)
+    return Examined(report, K, vectors, eps, witness is not None and _are_distances(K))
 
 
 def _verdict(K: Array, eigenvalues: Array, tolerance: float) -> Verdict:
@@ -103,8 +103,12 @@ def _verdict(K: Array, eigenvalues: Array, tolerance: float) -> Verdict:
     return Verdict.INDEFINITE
 
 
+def _are_distances(K: Array) -> bool:
+    return bool(K.min() >= 0 and K.diagonal().max() <= 1e-6 * K.max())
+
+
 def _diagnosis(K: Array, eigenvalues: Array) -> str:
-    if K.min() >= 0 and K.diagonal().max() <= 1e-6 * K.max():
+    if _are_distances(K):
         return LOOKS_LIKE_DISTANCES
     if eigenvalues[-1] <= -1e-6 * eigenvalues[0]:
         return "No eigenvalue is positive: the matrix is negative definite. Is its sign wrong?"

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from kernreg._contracts.gram import DenseGram, Gram, ShiftedGram
-from kernreg._contracts.samples import Array
-from kernreg._mercer.matrix import EPS, Examined
+from kernreg._base.samples import EPS, Array
+from kernreg._gram.views import DenseGram, Gram, ShiftedGram
+from kernreg._mercer.matrix import Examined
 
 
 def _unchanged(beta: Array) -> tuple[Array, float]:

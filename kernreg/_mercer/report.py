@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from kernreg._contracts.samples import Array
+from kernreg._base.samples import Array
 
 
 class Verdict(StrEnum):

@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from kernreg._contracts.errors import KernelError
-from kernreg._contracts.evaluator import TILE_ENTRIES, Evaluator
-from kernreg._contracts.formula import FormulaKernel
-from kernreg._contracts.gram import DenseGram, Gram, KernelGram
-from kernreg._contracts.kernel import Kernel
-from kernreg._contracts.lazy import lazy
-from kernreg._contracts.samples import Array, Samples, count, first_copies, precision, spans, take
-from kernreg._contracts.stopwatch import charged_to
-from kernreg._contracts.threads import spread
-from kernreg._mercer.matrix import EPS, Examined, examine, structure_of
+from kernreg._base.errors import KernelError
+from kernreg._base.lazy import lazy
+from kernreg._base.samples import EPS, Array, Samples, count, first_copies, precision, spans, take
+from kernreg._base.stopwatch import charged_to
+from kernreg._base.threads import spread
+from kernreg._gram.views import DenseGram, Gram
+from kernreg._kernel_api.compiled.formula import FormulaKernel
+from kernreg._kernel_api.evaluator import TILE_ENTRIES, Evaluator
+from kernreg._kernel_api.kernel import Kernel
+from kernreg._kernel_api.kernel_gram import KernelGram
+from kernreg._mercer.matrix import Examined, examine, structure_of
 from kernreg._mercer.report import MercerReport, Verdict, Witness
 
 # Up to this many rows, the whole matrix is checked and repairs are exact: both take an
@@ -31,11 +32,11 @@ class Source:
     ) -> None:
         self.kernel, self.X, self.size = kernel, X, count(X)
         self.labels = np.arange(self.size) if labels is None else labels
-        self.eps = eps if kernel._pairwise else EPS
+        self.eps = eps if kernel._precomputed else EPS
 
     @lazy
     def gram(self) -> Gram:
-        if self.kernel._pairwise:
+        if self.kernel._precomputed:
             return DenseGram(self._given.real)
         return KernelGram.of(self.kernel._evaluator(self.X), self.X)
 
@@ -52,12 +53,12 @@ class Source:
         """Check the matrix of `rows`; if there are over `most`, that of a seeded `sample`."""
         exhaustive = len(rows) <= most
         if not exhaustive:
-            if self.kernel._pairwise and isinstance(self._structure, MercerReport):
+            if self.kernel._precomputed and isinstance(self._structure, MercerReport):
                 return Examined(self._structure)
             rows = rows[np.sort(np.random.default_rng(seed).choice(len(rows), sample, False))]
         examined = examine(self._own_values(rows), self.labels[rows], self.eps)
         report = replace(examined.report, exhaustive=exhaustive)
-        if report.witness and not self.kernel._pairwise:
+        if report.witness and not self.kernel._precomputed:
             report = replace(report, witness=Witness(take(self.X, rows), report.witness.vector))
         passed = report.verdict in (Verdict.PSD, Verdict.CONDITIONALLY_PSD)
         if self.kernel.valid is False and not exhaustive and passed:
@@ -71,7 +72,7 @@ class Source:
     @charged_to("kernel")
     def require_repeatable(self) -> None:
         """Refuse a kernel whose values change with the call or the block."""
-        if self.kernel._pairwise or isinstance(self.kernel, FormulaKernel):
+        if self.kernel._precomputed or isinstance(self.kernel, FormulaKernel):
             return
         evaluator, encoded = self._general
         rows = np.arange(self.size)[:: -(-self.size // 6)]
@@ -99,7 +100,7 @@ class Source:
             )
 
     def _own_values(self, rows: Array) -> Array:
-        if self.kernel._pairwise:
+        if self.kernel._precomputed:
             return self._given if len(rows) == self.size else self._given[np.ix_(rows, rows)]
         if self.size <= EXACT_ROWS and len(rows) < self.size and not self.kernel._proven:
             return self._whole[rows][:, rows]  # Class pairs share one evaluation.

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from kernreg._contracts.problem import Problem
-from kernreg._contracts.samples import Array
-from kernreg._contracts.solver import Options, Solution, Solver
+from kernreg._base.samples import Array
+from kernreg._qp.problem import Problem
+from kernreg._qp.solver import Options, Solution, Solver
 
 
 @dataclass

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from kernreg._contracts.errors import UnsolvableError
-from kernreg._contracts.problem import Problem
-from kernreg._contracts.solver import Capabilities, Options, Solution, Solver
+from kernreg._base.errors import UnsolvableError
+from kernreg._qp.problem import Problem
+from kernreg._qp.solver import Capabilities, Options, Solution, Solver
 
 # OSQP swaps the SIGINT handler while it solves; overlapping solves would never restore it.
 _solving = threading.Lock()

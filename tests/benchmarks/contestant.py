@@ -56,7 +56,7 @@ def objective(model, X, y):
 
 
 def count_kernel_entries():
-    from kernreg._contracts.formula import FormulaEvaluator
+    from kernreg._kernel_api.compiled.formula import FormulaEvaluator
 
     counts, sweep = [], FormulaEvaluator._sweep
 

@@ -18,7 +18,7 @@ from scipy.spatial.distance import cdist
 from sklearn import svm
 
 import kernreg
-from kernreg._contracts.gram import KernelGram
+from kernreg._kernel_api.kernel_gram import KernelGram
 
 
 @dataclass

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from kernreg._contracts import registry
-from kernreg._front.cli import main
+from kernreg._cli import main
+from kernreg._plugins import registry
 
 
 def refuse_constant(name):

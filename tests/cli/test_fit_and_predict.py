@@ -9,8 +9,8 @@ from sklearn.metrics import r2_score
 from sklearn.preprocessing import StandardScaler
 
 import kernreg
-from kernreg._front.cli.scoring import Tally
-from kernreg._front.data.limits import BATCH_ROWS
+from kernreg._cli.scoring import Tally
+from kernreg._tables.limits import BATCH_ROWS
 
 
 def test_classes_go_from_file_to_model_to_predictions(run, fruit):
@@ -124,7 +124,7 @@ def test_a_late_error_leaves_the_old_output_whole(run, long_file):
 
 
 def test_a_closed_pipe_ends_prediction_quietly(long_file):
-    script = "import sys; from kernreg._front.cli import main; sys.exit(main())"
+    script = "import sys; from kernreg._cli import main; sys.exit(main())"
     command = [sys.executable, "-c", script, "predict", "model", "long.csv"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout.readline() == b"kind\n"
@@ -149,7 +149,8 @@ def test_json_has_no_infinity(run, fruit):
 def test_a_fit_that_stops_early_says_so(run):
     result = run("fit breast_cancer -C 100 --time-limit 0 --solver smo")
     assert "NOT converged" in result.out
-    assert "Raise --time-limit" in result.err
+    assert "Raise time_limit" in result.err
+    assert "--time-limit VALUE" in result.err
 
 
 def test_scores_add_up_over_batches():

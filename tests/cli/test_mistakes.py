@@ -8,7 +8,7 @@ import pytest
 from typer.main import get_command
 
 import kernreg
-from kernreg._front.cli.app import app
+from kernreg._cli.app import app
 
 FIT, TUNE = "fit fruit.csv --target kind", "tune fruit.csv --target kind"
 MISTAKES = {
@@ -94,7 +94,7 @@ def test_a_plugins_fault_is_located_and_an_interrupt_keeps_the_old_model(run):
 
 def test_help_imports_nothing_heavy():
     script = (
-        "import sys; from kernreg._front.cli import main; main(['tune', '--help']);"
+        "import sys; from kernreg._cli import main; main(['tune', '--help']);"
         "sys.exit(str({'numpy', 'sklearn', 'pandas', 'numba'} & set(sys.modules) or '') or None)"
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

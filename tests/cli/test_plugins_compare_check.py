@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import kernreg
-from kernreg._contracts import registry
-from kernreg._contracts.discovery import Failure, Installed
+from kernreg._plugins import registry
+from kernreg._plugins.discovery import Failure, Installed
 
 
 def test_plugins_lists_origins_parameters_and_capabilities(run):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import kernreg
-from kernreg._front.cli.grids import _BY_KERNEL
 
 
 def test_the_best_setting_is_the_saved_model(run, fruit):
@@ -29,9 +28,9 @@ def test_a_flag_fixes_its_parameter(run, fruit):
     assert (result["kernel_params"]["degree"], result["settings"]["C"]) == (2, 5)
 
 
-@pytest.mark.parametrize("kernel", sorted({*_BY_KERNEL} & {*kernreg.list_kernels()}))
+@pytest.mark.parametrize("kernel", kernreg.list_kernels())
 def test_default_grids_name_real_parameters(kernel):
-    for name, values in _BY_KERNEL[kernel].items():
+    for name, values in kernreg.get_kernel(kernel).default_grid(np.eye(3)).items():
         for value in values if name != "C" else ():
             assert getattr(kernreg.get_kernel(kernel, **{name: value}), name) == value
 
@@ -49,6 +48,16 @@ class Prefix(kernreg.Kernel):
 
     def gram(self, X, Z):
         return np.array([[x[: self.length] == z[: self.length] for z in Z] for x in X], float)
+
+    def default_grid(self, X):
+        return {"C": [5], "length": [1, 2, len(X)]}
+
+
+def test_a_plugin_brings_its_own_grid(run, table):
+    kernreg.register_kernel("prefix", Prefix)
+    table("words.csv", {"word": [f"A{c}{n}" for n in range(10) for c in "CG"], "y": [*"cg"] * 10})
+    result = run("tune words.csv --target y --text word --kernel prefix --cv 2 --json").json
+    assert result["grid"] == {"C": [5], "length": [1, 2, 20]}
 
 
 def test_a_text_column_feeds_a_plugin_whose_parameter_is_searched(run, table):

@@ -2,7 +2,7 @@ import pytest
 from model_files import kinds
 
 import kernreg
-from kernreg._contracts import registry
+from kernreg._plugins import registry
 
 
 @pytest.fixture(autouse=True)

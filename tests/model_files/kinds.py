@@ -20,7 +20,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
 import kernreg
 from kernreg import SVC, SVR, NuSVC, NuSVR, OneClassSVM, get_kernel
-from kernreg._front.data import Preparation, Schema
+from kernreg._tables import Preparation, Schema
 
 VERSION_1 = Path(__file__).with_name("version1")
 TRAINING, QUERIES = 24, 10

@@ -15,9 +15,9 @@ from sklearn.pipeline import make_pipeline
 
 import kernreg
 from kernreg import SVC, InputError, PluginError
-from kernreg._contracts import registry
-from kernreg._contracts.algebra import OnColumns
-from kernreg._front.model_file import limits
+from kernreg._kernel_api.algebra import OnColumns
+from kernreg._model_file import sizes
+from kernreg._plugins import registry
 
 ROWS, TEXTS = X[:TRAINING], WORDS[:TRAINING]
 
@@ -133,7 +133,7 @@ def test_swapped_arguments_are_pointed_out(path):
 
 @pytest.mark.parametrize("limit", ["MANIFEST_BYTES", "ARRAY_BYTES", "DIMENSION", "NESTING"])
 def test_limits_hold_for_saving_and_loading_alike(path, monkeypatch, limit):
-    monkeypatch.setattr(limits, limit, 1)
+    monkeypatch.setattr(sizes, limit, 1)
     with pytest.raises(InputError, match=r"too large to save.*the limit is 1"):
         kernreg.save(fitted("svc"), path)
     with pytest.raises(InputError, match=r"too large to load.*the limit is 1"):

@@ -17,7 +17,7 @@ from released.record import HERE, QUERIES, ROWS
 from sklearn.base import clone
 
 import kernreg
-from kernreg._front.cli.app import app
+from kernreg._cli.app import app
 
 EXPECTED = json.loads((HERE / "expected.json").read_text())
 

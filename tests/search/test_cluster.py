@@ -13,8 +13,8 @@ from samples import noisy_plane, standardised
 
 import kernreg
 from kernreg import SVC, KernelSearchCV
-from kernreg._contracts import registry
-from kernreg._contracts.discovery import Entry
+from kernreg._plugins import registry
+from kernreg._plugins.discovery import Entry
 
 pytestmark = pytest.mark.xdist_group("cluster")
 X, y = noisy_plane(300)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from kernreg._contracts.problem import Problem
-from kernreg._contracts.solver import Capabilities, Options, Solution, Solver
+from kernreg._qp.problem import Problem
+from kernreg._qp.solver import Capabilities, Options, Solution, Solver
 
 LARGEST_BLOCK = 2048  # An index has to fit the low bits of a selection key.
 

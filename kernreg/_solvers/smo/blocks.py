@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernreg._contracts.gram import Gram
-from kernreg._contracts.jit import frozen
-from kernreg._contracts.newton import descend
-from kernreg._contracts.samples import Array
+from kernreg._base.jit import frozen
+from kernreg._base.samples import Array
+from kernreg._gram.views import Gram
+from kernreg._qp.newton import descend
 from kernreg._solvers.smo.pairs import solve_block
 from kernreg._solvers.smo.scores import Scores
 from kernreg._solvers.smo.selection import choose

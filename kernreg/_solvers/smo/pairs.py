@@ -7,9 +7,9 @@ with the index in the rest.
 
 import numpy as np
 
-from kernreg._contracts.jit import helper, jit
-from kernreg._contracts.samples import Array
-from kernreg._contracts.simd import reinterpret
+from kernreg._base.jit import helper, jit
+from kernreg._base.samples import Array
+from kernreg._base.simd import reinterpret
 
 INDEX = 2047
 LOWEST = -(2**31)

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from kernreg._contracts.certificate import is_ray
-from kernreg._contracts.feasible import first_point
-from kernreg._contracts.problem import Problem
-from kernreg._contracts.solver import Options, Solution
-from kernreg._contracts.threads import serial_blas
+from kernreg._base.threads import serial_blas
+from kernreg._qp.certificate import is_ray
+from kernreg._qp.feasible import first_point
+from kernreg._qp.problem import Problem
+from kernreg._qp.solver import Options, Solution
 from kernreg._solvers.smo.blocks import Block, Blocks
 from kernreg._solvers.smo.scores import Scores
 

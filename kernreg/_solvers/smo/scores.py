@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from kernreg._contracts.gram import Gram
-from kernreg._contracts.problem import Problem
-from kernreg._contracts.samples import Array
+from kernreg._base.samples import Array
+from kernreg._gram.views import Gram
+from kernreg._qp.problem import Problem
 
 # Single precision is used only if its entries are this close, as a share of the largest.
 FAST_ERROR = 2e-5

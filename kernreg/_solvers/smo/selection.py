@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kernreg._contracts.jit import helper, jit
-from kernreg._contracts.samples import Array
+from kernreg._base.jit import helper, jit
+from kernreg._base.samples import Array
 
 BARRED = np.array([-np.inf, 0.0])
 

@@ -87,6 +87,9 @@ class Spectrum(_WordCounts):
     def __post_init__(self) -> None:
         _require_whole(self, "k", 1)
 
+    def default_grid(self, X: Any) -> dict[str, list[Any]]:
+        return {"C": [0.001, 0.01, 0.1], "k": [2, 3, 4, 5]}  # Counts call for a small C.
+
     def prepare(self, X: Any) -> Any:
         return self._counts(map(self._words, self._strings(X)), MOST_WORDS)
 
@@ -121,6 +124,9 @@ class Mismatch(_WordCounts):
         if len(letters) ** int(self.k) > MOST_WORDS:
             raise kernreg.KernelError(f"{len(letters)}^{self.k} words are too many. Lower k.")
 
+    def default_grid(self, X: Any) -> dict[str, list[Any]]:
+        return {"C": [0.0001, 0.001, 0.01], "k": [4, 5]}
+
     def prepare(self, X: Any) -> Any:
         return self._counts(map(self._words, self._strings(X)), len(self.alphabet) ** int(self.k))
 
@@ -154,6 +160,9 @@ class WeightedDegree(_OnStrings, kernreg.SampleKernel):
 
     def __post_init__(self) -> None:
         _require_whole(self, "degree", 1)
+
+    def default_grid(self, X: Any) -> dict[str, list[Any]]:
+        return {"C": [0.01, 0.1, 1], "degree": [1, 3, 6]}
 
     def prepare(self, X: Any) -> list[NDArray[np.float64]]:
         return [np.array([ord(letter) for letter in text], float) for text in self._strings(X)]

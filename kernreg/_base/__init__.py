@@ -1,0 +1,1 @@
+"""What every layer stands on: errors, samples, threads and compilation."""

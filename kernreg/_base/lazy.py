@@ -1,0 +1,30 @@
+"""An attribute that is computed once, on first use."""
+
+import threading
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+Value = TypeVar("Value")
+
+
+class lazy(Generic[Value]):
+    """As `functools.cached_property`, but locked for each object.
+
+    Python 3.11 locks that for the whole class, so unrelated fits would wait for each other.
+    Later versions do not lock it, so class pairs would each evaluate an expensive kernel.
+    """
+
+    def __init__(self, compute: Callable[[Any], Value]) -> None:
+        self.compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, owner: Any, cls: type | None = None) -> Value:
+        if owner is None:
+            return self  # type: ignore[return-value]
+        state, name = vars(owner), self.compute.__name__
+        try:
+            with state.setdefault(f"{name} lock", threading.Lock()):
+                if name not in state:
+                    state[name] = self.compute(owner)
+        finally:
+            state.pop(f"{name} lock", None)  # A lock cannot be pickled.
+        return state[name]  # type: ignore[no-any-return]

@@ -1,0 +1,146 @@
+"""The three forms in which kernels receive samples: an array, a CSR matrix or a list."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from kernreg._base.errors import InputError
+
+Array: TypeAlias = NDArray[Any]
+Samples: TypeAlias = Any
+
+EPS = float(np.finfo(float).eps)
+
+
+@dataclass(frozen=True)
+class Domain:
+    """The samples that a kernel is meant for, so that checks try it on those alone.
+
+    Parameters
+    ----------
+    description : str
+        For messages, such as "DNA strings".
+    sample : callable
+        `sample(rng, n)` draws `n` samples with a NumPy generator.
+    vectors : bool
+        Whether samples are rows of numbers, all of one length.
+    """
+
+    description: str
+    sample: Callable[[np.random.Generator, int], Samples]
+    vectors: bool = False
+
+
+def _draw_vectors(rng: np.random.Generator, n: int) -> Array:
+    return rng.normal(size=(n, rng.integers(1, 9))) * 10 ** rng.uniform(-1, 1)
+
+
+VECTORS = Domain("rows of numbers", _draw_vectors, vectors=True)
+
+
+def as_samples(X: Any) -> Samples:
+    """Turn a table of numbers into a double-precision array or CSR matrix; all else, a list."""
+    if sparse.issparse(X):
+        return canonical_csr(X)
+    if isinstance(X, str | bytes) or not (hasattr(X, "__len__") or hasattr(X, "__array__")):
+        raise InputError(f"X must be a sequence of samples, not a single {type(X).__name__}.")
+    if hasattr(X, "__array__"):
+        X = np.asarray(X)
+        if X.ndim == 0:
+            raise InputError("X must be a sequence of samples, not a single value.")
+    table = numeric_table(X)
+    if table is not None:
+        return np.ascontiguousarray(table, dtype=complex if table.dtype.kind == "c" else float)
+    return X.tolist() if isinstance(X, np.ndarray) and X.ndim == 1 else list(X)
+
+
+def numeric_table(X: Any) -> Array | None:
+    """Return X as a two-dimensional array of numbers in their own dtype, if it is one."""
+    if not isinstance(X, np.ndarray) and len(X) and isinstance(next(iter(X)), str | bytes):
+        return None
+    try:
+        table = np.asarray(X)
+        if table.dtype == object and table.ndim == 2:
+            table = np.array(table.tolist())
+    except (ValueError, TypeError):  # Ragged, or objects that refuse to be arrays.
+        return None
+    return table if table.ndim == 2 and table.dtype.kind in "biufc" else None
+
+
+def canonical_csr(X: Any) -> Any:
+    """Return X as CSR in double precision, with sorted indices and no repeats."""
+    X = X.tocsr().astype(complex if X.dtype.kind == "c" else float, copy=False)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def count(X: Samples) -> int:
+    return int(X.shape[0]) if sparse.issparse(X) else len(X)
+
+
+def take(X: Samples, rows: Array) -> Samples:
+    """Return a copy of the given rows."""
+    if type(X) is np.ndarray and X.flags.c_contiguous:
+        return X.take(rows, axis=0)  # Quicker than indexing.
+    return [X[row] for row in rows.tolist()] if isinstance(X, list | tuple) else X[rows]
+
+
+def densified(X: Samples) -> Samples:
+    return X.toarray() if sparse.issparse(X) else X
+
+
+def is_complex(X: Samples) -> bool:
+    return hasattr(X, "dtype") and X.dtype.kind == "c"
+
+
+def spans(total: int, step: int) -> Iterator[slice]:
+    """Cut `range(total)` into slices of `step`."""
+    step = max(step, 1)
+    return (slice(start, min(start + step, total)) for start in range(0, total, step))
+
+
+def precision(values: Any) -> float:
+    """The rounding unit of the dtype that the values came in."""
+    inexact = values.dtype.kind in "fc"
+    return max(float(np.finfo(values.dtype if inexact else float).eps), float(np.finfo(float).eps))
+
+
+def moments(X: Samples, weights: Array | None) -> tuple[Array, Array]:
+    """Weighted mean and variance of each column, without a copy of X."""
+    n, width = X.shape
+    share = np.full(n, 1 / n) if weights is None else np.asarray(weights) / np.sum(weights)
+    mean = share @ X
+    if sparse.issparse(X):
+        row_share = np.repeat(share, np.diff(X.indptr))
+        stored = np.bincount(X.indices, row_share * np.abs(X.data - mean[X.indices]) ** 2, width)
+        has_zeros = np.bincount(X.indices, minlength=width) < n
+        zeros = has_zeros * np.maximum(1 - np.bincount(X.indices, row_share, width), 0)
+        return mean, stored + zeros * np.abs(mean) ** 2
+    variance = np.zeros(width)
+    for span in spans(n, 2**16 // max(width, 1)):
+        deviation = X[span] - mean
+        variance += share[span] @ (deviation * deviation.conj()).real
+    return mean, variance
+
+
+def first_copies(X: Samples) -> Array:
+    """For each row, an equal row that stands for it. Equal rows may be missed, never invented."""
+    n, width = X.shape
+    keys = (X @ np.random.default_rng(0).normal(size=width)).real
+    order = np.argsort(keys)
+    repeats = np.flatnonzero(np.diff(keys[order]) == 0) + 1
+    follows = np.zeros(n, bool)
+    for span in spans(len(repeats), max(256, 2**20 // width)):
+        differing = X[order[repeats[span]]] != X[order[repeats[span] - 1]]
+        counts = differing.sum(axis=1) if sparse.issparse(X) else differing.any(axis=1)
+        follows[repeats[span]] = np.ravel(counts) == 0
+    starts = np.flatnonzero(~follows)
+    copies = np.empty(n, np.intp)
+    copies[order] = np.minimum.reduceat(order, starts)[np.cumsum(~follows) - 1]
+    return copies

@@ -1,0 +1,152 @@
+"""From flags to prepared data and an unfitted model, the same way for every command."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+
+from kernreg._base.errors import ArgumentError, InputError
+from kernreg._base.parameters import field_names
+from kernreg._cli import terminal
+from kernreg._cli.flags import ColumnFlags, ModelFlags, Request
+from kernreg._cli.kernel_flags import kernel_arguments, make_kernel, require_suited
+from kernreg._plugins import registry
+from kernreg._svm.arguments import check_arguments
+from kernreg._svm.classifiers import SVC, NuSVC
+from kernreg._svm.outliers import OneClassSVM
+from kernreg._svm.regressors import SVR, NuSVR
+from kernreg._tables import (
+    ReadOptions,
+    Selection,
+    SparseSet,
+    Table,
+    Task,
+    TrainingSet,
+    guess_task,
+    prepare,
+    read_data,
+    target_cells,
+)
+from kernreg._tables.wording import count, quote
+
+# For each task, the usual estimator and the one that --nu chooses.
+_ESTIMATORS: dict[Task, tuple[Any, Any]] = {
+    "classification": (SVC, NuSVC),
+    "regression": (SVR, NuSVR),
+    "outliers": (OneClassSVM, OneClassSVM),
+}
+
+
+@dataclass
+class Job:
+    request: Request
+    training: TrainingSet
+    estimator: Any
+    outlier_labels: list[str]  # The target's cells, which an outlier model does not train on.
+
+    @property
+    def task(self) -> Task:
+        return self.training.step.schema.task
+
+    @property
+    def rows(self) -> int:
+        return int(self.training.X.shape[0])
+
+    def pipeline(self, **settings: Any) -> Any:
+        """Return an unfitted model that takes the file's rows and answers in the file's units."""
+        model = clone(self.estimator).set_params(**settings)
+        if self.task == "regression":
+            model = TransformedTargetRegressor(regressor=model, transformer=StandardScaler())
+        return Pipeline([("prepare", clone(self.training.step)), ("model", model)])
+
+    def prepared(self) -> tuple[Any, Any]:
+        """Return X and y as the estimator inside `pipeline` gets them."""
+        X, y = self.training.X, self.training.y
+        if self.task == "regression":
+            y = StandardScaler().fit_transform(np.asarray(y).reshape(-1, 1)).ravel()
+        return clone(self.training.step).fit_transform(X), y
+
+    def describe_task(self) -> str:
+        schema = self.training.step.schema
+        named = schema.target is not None and self.task != "outliers"
+        target = f" of {quote(schema.target or '')}" if named else ""
+        classes = f", {len(schema.labels):,} classes" if schema.labels else ""
+        return f"{self.task}{target}{classes}, {count(self.rows, 'row')}"
+
+    def summary(self) -> dict[str, Any]:
+        """Return what the JSON of every command with a model starts with."""
+        schema = self.training.step.schema
+        return {
+            "task": self.task,
+            "rows": self.rows,
+            "target": schema.target,
+            "classes": schema.labels or None,
+            "inputs": schema.inputs or None,
+            "preparation": self.training.step.describe(),
+            "estimator": type(self.estimator).__name__,
+        }
+
+
+def start(request: Request, solver: str = "auto", *, nu_form: bool = False) -> Job:
+    """Read the data and set up the model. Names are looked up before a long read."""
+    kernel = make_kernel(request.kernel, request.parameters)
+    if solver != "auto":
+        registry.find("solver", solver)
+    data = read_data(request.data, ReadOptions(**asdict(request.file)))
+    task: Task
+    if request.model.task is None:
+        task = guess_task(data, request.columns.target, data.notes)
+    else:
+        task = request.model.task.value
+    estimator = _estimator(task, request.model, nu_form)
+    estimator.set_params(solver=solver, **kernel_arguments(request.kernel, request.parameters))
+    require_suited(request.kernel, kernel, request.columns.text is not None)
+    training = choose_columns(data, request.columns, task)
+    if len(labels := training.step.schema.labels) == 1:
+        raise InputError(
+            f"Every row has the target {quote(labels[0])}, and classification needs two classes. "
+            "Check --target, or pass --task outliers."
+        )
+    cells = target_cells(data, request.columns.target) if task == "outliers" else []
+    return Job(request, training, estimator, cells)
+
+
+def choose_columns(data: Table | SparseSet, flags: ColumnFlags, task: Task) -> TrainingSet:
+    """Prepare the data, and say how."""
+    lists = flags.columns or (), flags.drop or (), flags.categorical or ()
+    training = prepare(data, Selection(flags.target, *lists, flags.text, not flags.no_scale), task)
+    terminal.note(*training.notes)
+    for sentence in training.step.describe():
+        terminal.tell(sentence)
+    return training
+
+
+def _estimator(task: Task, flags: ModelFlags, nu_form: bool) -> Any:
+    cls = _ESTIMATORS[task][nu_form or flags.nu is not None]
+    settings = {
+        "C": ("-C", flags.C),
+        "nu": ("--nu", flags.nu),
+        "epsilon": ("--epsilon", flags.epsilon),
+        "class_weight": ("--balanced", "balanced" if flags.balanced else None),
+        "indefinite": ("--indefinite", flags.indefinite),
+        "rank": ("--rank", flags.rank),
+        "tol": ("--tol", flags.tol),
+        "time_limit": ("--time-limit", flags.time_limit),
+        "random_state": ("--seed", flags.seed),
+    }
+    estimator = cls()
+    for name, (flag, value) in settings.items():
+        if value is None:
+            continue
+        if name not in field_names(cls):
+            form = " with --nu" if name in field_names(_ESTIMATORS[task][0]) else ""
+            raise InputError(f"{flag} does not apply to {task}{form}. Leave it out.")
+        try:
+            check_arguments(estimator.set_params(**{name: value}))
+        except ArgumentError as error:
+            raise InputError(f"{flag} must be {error.rule}, not {value!r}.") from None
+    return estimator

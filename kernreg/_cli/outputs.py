@@ -1,0 +1,30 @@
+"""Checks on where results will go, made before any work is done."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
+from kernreg._base.errors import InputError, MissingDependencyError
+
+
+def require_writable(path: Path | None, flag: str, *others: str | Path | None) -> None:
+    """Refuse a path that cannot be written, or that is one of the command's other files."""
+    if path is None:
+        return
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give {flag} the name of a file.")
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent} to write {path.name} in ({flag}).")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError(f"You may not write {path}. Give {flag} another place.")
+    if path.resolve() in [Path(other).resolve() for other in others if other is not None]:
+        raise InputError(f"{flag} would overwrite {path}, which this command also uses.")
+
+
+def require_report(path: Path | None, *others: str | Path | None) -> None:
+    require_writable(path, "--report", *others)
+    if path is not None and find_spec("matplotlib") is None:
+        raise MissingDependencyError(
+            "--report needs matplotlib, which is not installed. Run `pip install matplotlib`, "
+            "or leave out --report."
+        )

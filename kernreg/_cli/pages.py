@@ -1,0 +1,159 @@
+"""What --report says about a comparison and about a search."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.decomposition import PCA
+
+from kernreg._base.errors import KernregError
+from kernreg._base.samples import densified
+from kernreg._cli import terminal
+from kernreg._cli.grid_scores import Candidate
+from kernreg._cli.job import Job
+from kernreg._cli.report import Section, picture, write_page
+from kernreg._compare.comparison import Comparison
+from kernreg._mercer.report import MercerReport, Verdict
+from kernreg._tables.wording import listing
+from kernreg.plot._boundary import decision_boundary
+from kernreg.plot._matrices import spectrum
+from kernreg.plot._tuning import search_heat_map
+
+_DRAWN_ROWS = 600
+_DRAWN_CLASSES = 12
+_MEANINGS = {
+    Verdict.PSD: "The kernel matrix is positive semidefinite",
+    Verdict.CONDITIONALLY_PSD: "The kernel matrix is conditionally positive semidefinite",
+    Verdict.INDEFINITE: "The kernel matrix is indefinite",
+}
+_FORMATS = {
+    "solver": ("solver", ""),
+    "time": ("time (s)", ".3f"),
+    "n_iter": ("iterations", ","),
+    "objective": ("objective", ".9g"),
+    "kkt_gap": ("KKT gap", ".1e"),
+    "n_support": ("support vectors", ","),
+    "decision_difference": ("largest decision difference", ".1e"),
+}
+
+
+def write_comparison(path: Path, job: Job, kernel: str, comparison: Comparison) -> None:
+    backends = Section(
+        "Backends",
+        verdict="The backends agree." if comparison.agree else "The backends do not agree.",
+        good=comparison.agree,
+        table=_backend_table([vars(row) for row in comparison.rows]),
+        remarks=[
+            *comparison.faults,
+            f"To agree, all must converge, with objectives within {comparison.objective_rtol:g} "
+            f"(relative) and decision values within {comparison.decision_atol:g}.",
+        ],
+    )
+    mercer = [] if comparison.mercer is None else [_mercer(comparison.mercer)]
+    _write(path, "Comparison", job, kernel, [backends, *mercer, *_boundary(job)])
+
+
+def write_search(
+    path: Path,
+    job: Job,
+    svm: Any,
+    facts: Mapping[str, str],
+    table: Sequence[Sequence[str]],
+    candidates: Sequence[Candidate],
+) -> None:
+    results = {
+        "params": [candidate.values for candidate in candidates],
+        "mean_test_score": [candidate.score for candidate in candidates],
+    }
+    heat_map = picture(search_heat_map, SimpleNamespace(cv_results_=results))
+    caption = f"The mean {table[0][-2]} on held-out folds. The best setting is framed."
+    measures = {
+        "solver": svm.solver_,
+        "n_iter": int(np.sum(svm.n_iter_)),
+        "objective": svm.certificate_.objective,
+        "kkt_gap": svm.certificate_.kkt_gap,
+        "n_support": len(svm.support_),
+    }
+    sections = [
+        Section("Best model", facts=facts),
+        Section("Search", table=table, picture=heat_map, caption=caption),
+        _mercer(svm.mercer_),
+        Section("Backend", table=_backend_table([measures]), remarks=[f"Route: {svm.route_}."]),
+    ]
+    _write(path, "Tuning", job, facts["kernel"], sections)
+
+
+def _write(path: Path, what: str, job: Job, kernel: str, sections: list[Section]) -> None:
+    step = job.training.step
+    classes = [f"Classes: {listing(step.schema.labels)}."] if step.schema.labels else []
+    data = Section("Data and notes", remarks=[*classes, *step.describe(), *terminal.notes])
+    title = f"{what} on {Path(job.request.data).name}"
+    write_page(path, title, f"Kernel {kernel}; {job.describe_task()}.", [*sections, data])
+    terminal.tell(f"Wrote {path}.")
+
+
+def _backend_table(rows: list[dict[str, Any]]) -> list[list[str]]:
+    shown = {name: _FORMATS[name] for name in _FORMATS if name in rows[0]}
+    cells = [
+        ["-" if row[name] is None else format(row[name], spec) for name, (_, spec) in shown.items()]
+        for row in rows
+    ]
+    return [[title for title, _ in shown.values()], *cells]
+
+
+def _mercer(report: MercerReport) -> Section:
+    scope = "" if report.exhaustive else " on a sample"
+    repair = f", and was repaired by {report.repair}" if report.repair else ""
+    return Section(
+        "Mercer check",
+        verdict=f"{_MEANINGS[report.verdict]}{scope}{repair}.",
+        good=report.verdict is not Verdict.INDEFINITE,
+        facts=_facts(report),
+        picture=picture(spectrum, report),
+        caption="The eigenvalues before any repair. With several classes, those of the worst pair.",
+    )
+
+
+def _facts(report: MercerReport) -> dict[str, str]:
+    return {
+        "verdict": report.verdict,
+        "rows examined": f"{report.n_examined:,}",
+        "structure": report.structure or "",
+        "eigenvalues": f"{report.min_eigenvalue:.6g} to {report.max_eigenvalue:.6g}",
+        "tolerance": f"{report.tolerance:.3g}",
+        "negative mass": f"{report.negative_mass:.3g}",
+    }
+
+
+def _boundary(job: Job) -> list[Section]:
+    """A page can show two dimensions, so the picture is of a model fitted on two."""
+    schema = job.training.step.schema
+    if job.task == "regression" or schema.kind == "text" or len(schema.labels) > _DRAWN_CLASSES:
+        return []
+    rng = np.random.default_rng(job.request.model.seed)
+    rows = np.sort(rng.permutation(job.rows)[:_DRAWN_ROWS])
+    X, y = job.prepared()
+    X, y = X[rows], None if y is None else y[rows]
+    if X.shape[0] < 3 or X.shape[1] < 2:
+        return []
+    sample = f" of {len(rows):,} random rows" if len(rows) < job.rows else ""
+    model = clone(job.estimator)
+    if len(schema.numeric) == len(schema.inputs) == 2:
+        model, plane, where = job.pipeline(), job.training.X.iloc[rows], "both columns"
+    else:
+        components = PCA(2, random_state=0).fit_transform(densified(X) if X.shape[1] < 3 else X)
+        plane = pd.DataFrame(components, columns=["first component", "second component"])
+        where = "the first two principal components"
+    try:
+        with warnings.catch_warnings(action="ignore"):  # They are not about the real model.
+            drawn = picture(decision_boundary, model.fit(plane, y), plane, y)
+    except KernregError as error:
+        terminal.note(f"The report has no picture of the boundary: {error}")
+        return []
+    caption = f"A model with the same settings, fitted on {where}{sample}."
+    return [Section("Boundary", picture=drawn, caption=caption)]

@@ -1,0 +1,56 @@
+"""From sections to the page. The template escapes all text."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+import kernreg
+from kernreg._base.atomic import replacing
+
+_INCHES = (6.4, 4.2)
+_DOTS_PER_INCH = 160
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading, and whichever of the parts below it has."""
+
+    title: str
+    verdict: str = ""
+    good: bool = True
+    facts: Mapping[str, str] = field(default_factory=dict)
+    table: Sequence[Sequence[str]] = ()  # The first row is the header.
+    remarks: Sequence[str] = ()
+    picture: str = ""
+    caption: str = ""
+
+
+def picture(draw: Callable[..., Any], *arguments: Any) -> str:
+    """Return what `draw(*arguments, ax=...)` draws, as a data address."""
+    from matplotlib.figure import Figure
+
+    figure, png = Figure(_INCHES, _DOTS_PER_INCH, layout="constrained"), io.BytesIO()
+    # Labels that are long, or in a script that the font lacks, are no news about the model.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        draw(*arguments, ax=figure.subplots())
+        figure.savefig(png, format="png")
+    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+
+
+def write_page(path: Path, title: str, subtitle: str, sections: Sequence[Section]) -> None:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    template = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
+    page = template.render(
+        title=title, subtitle=subtitle, sections=sections, version=kernreg.__version__
+    )
+    with replacing(path) as file:
+        file.write(page.encode(errors="replace"))

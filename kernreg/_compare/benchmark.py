@@ -1,0 +1,117 @@
+"""Backends over data sets and a parameter grid, as one tidy table."""
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+from numbers import Integral, Real
+from typing import Any
+
+import pandas as pd
+from sklearn.base import clone
+from sklearn.model_selection import ParameterGrid
+
+from kernreg._base.errors import InputError
+from kernreg._compare.timed_fit import Solvers, Trial, final_step, labelled, run_trial, warning_once
+
+_TIMES = ("time", "kernel_time", "check_time", "solve_time")
+_OUTCOMES = ("n_iter", "objective", "kkt_gap", "n_support", "converged", "timed_out", "error")
+
+
+def benchmark(
+    estimator: Any,
+    datasets: Mapping[str, Sequence[Any]],
+    solvers: Solvers = None,
+    *,
+    param_grid: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
+    repeats: int = 1,
+    time_limit: float | None = None,
+) -> Any:
+    """Time backends, and return a DataFrame with a row for each fit.
+
+    Its columns are `dataset`, the grid's parameters, `solver`, `repeat`; the seconds `time`, which
+    is `kernel_time + check_time + solve_time`; and `n_iter`, `objective`, `kkt_gap`, `n_support`,
+    `converged`, `timed_out` and `error`. A fit that fails is a row too.
+
+    Parameters
+    ----------
+    estimator : one of the five SVMs, or a Pipeline that ends in one
+        It is left as it is. Only the SVM is timed.
+    datasets : dict
+        From a name to `(X, y)` or `(X, y, sample_weight)`.
+    solvers : list of names or Solver instances, optional
+        By default, all that are installed.
+    param_grid : dict or list of dicts, optional
+        As for `GridSearchCV`.
+    repeats : int
+        How often each fit is timed.
+    time_limit : float, optional
+        Seconds for each fit. By default, the estimator's own limit.
+    """
+    if not isinstance(repeats, Integral) or repeats < 1:
+        raise InputError(f"repeats must be a whole number from 1 up, not {repeats!r}.")
+    if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
+        raise InputError(f"time_limit must be None or a number of seconds, not {time_limit!r}.")
+    tables, backends = _tables(datasets), labelled(solvers)
+    candidates = _candidates(estimator, param_grid)
+    rows = []
+    with warning_once():
+        for (name, (X, y, weights)), (params, candidate) in product(tables.items(), candidates):
+            svm, *delivered = final_step(candidate, X, y)
+            if time_limit is not None:
+                svm = clone(svm).set_params(time_limit=time_limit)
+            # Backends take turns, so that a drift in the machine's speed touches them alike.
+            for repeat, (label, solver) in product(range(repeats), backends.items()):
+                trial = run_trial(svm, solver, (*delivered, weights))
+                rows.append(
+                    {
+                        "dataset": name,
+                        **params,
+                        "solver": label,
+                        "repeat": repeat,
+                        **_measures(trial),
+                    }
+                )
+    varied = dict.fromkeys(key for params, _ in candidates for key in params)
+    frame = pd.DataFrame(
+        rows, columns=["dataset", *varied, "solver", "repeat", *_TIMES, *_OUTCOMES]
+    )
+    return frame.astype({"n_iter": "Int64", "n_support": "Int64"})
+
+
+def _tables(datasets: object) -> dict[str, tuple[Any, ...]]:
+    if not isinstance(datasets, Mapping) or not datasets:
+        raise InputError('datasets must be a dict with some data, such as {"iris": (X, y)}.')
+    for name, data in datasets.items():
+        if not isinstance(data, tuple | list) or len(data) not in (2, 3):
+            raise InputError(
+                f"The data set {name!r} must be (X, y) or (X, y, sample_weight). "
+                "For OneClassSVM, y is None."
+            )
+    return {name: (*data, None)[:3] for name, data in datasets.items()}
+
+
+def _candidates(estimator: Any, param_grid: Any) -> list[tuple[dict[str, Any], Any]]:
+    """Every point of the grid with its estimator, so that a misspelt key fails before any fit."""
+    try:
+        grid = list(ParameterGrid(param_grid or {}))
+        candidates = [
+            (params, clone(estimator).set_params(**clone(params, safe=False))) for params in grid
+        ]
+    except (TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"param_grid cannot be applied to {estimator!r}: {error}") from error
+    if any("solver" in params for params in grid):
+        raise InputError("param_grid must not hold solver. Pass the backends as solvers=[...].")
+    return candidates
+
+
+def _measures(trial: Trial) -> dict[str, Any]:
+    if trial.error is not None:
+        return {**trial.measures, "timed_out": False}
+    model = trial.model
+    late = model.time_limit is not None and trial.time >= model.time_limit
+    return {
+        **trial.measures,
+        "kernel_time": trial.kernel_time,
+        "check_time": trial.check_time,
+        "solve_time": max(trial.time - trial.kernel_time - trial.check_time, 0.0),
+        "timed_out": late,
+    }

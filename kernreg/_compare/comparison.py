@@ -1,0 +1,204 @@
+"""The same fit with several backends, side by side."""
+
+import math
+from dataclasses import asdict, dataclass, field
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier, is_regressor
+
+from kernreg._base.errors import BrokenPluginError, InputError, SolverError
+from kernreg._base.samples import Array
+from kernreg._compare.timed_fit import Solvers, Trial, final_step, labelled, run_trial, warning_once
+from kernreg._mercer.report import MercerReport
+from kernreg._svm.arguments import choose_kernel
+
+# The default tolerances, as multiples of the estimator's tol.
+OBJECTIVE_TOLS = 10
+DECISION_TOLS = 50
+PATIENCE = 10.0  # Seconds. A longer fit is not repeated for the sake of its imports.
+
+_COLUMNS = {
+    "time": ("time (s)", ".3f"),
+    "n_iter": ("iterations", ","),
+    "objective": ("objective", ".9g"),
+    "kkt_gap": ("KKT gap", ".1e"),
+    "n_support": ("support", ","),
+    "decision_difference": ("decision diff", ".1e"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """What one backend did. If it failed, `error` says why and the numbers are None.
+
+    Attributes
+    ----------
+    time : float
+        Seconds for the whole fit, without imports and compilation.
+    n_iter : int
+        The backend's own iterations, summed over class pairs.
+    objective_difference, decision_difference : float
+        The largest difference from any backend that converged: relative for the objective, and
+        absolute for the decision values of the training rows.
+    """
+
+    solver: str
+    time: float | None = None
+    n_iter: int | None = None
+    objective: float | None = None
+    kkt_gap: float | None = None
+    n_support: int | None = None
+    objective_difference: float | None = None
+    decision_difference: float | None = None
+    converged: bool = False
+    error: str | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """A row for each backend, and the tolerances that they were held to. It prints as a table."""
+
+    rows: tuple[Row, ...]
+    objective_rtol: float
+    decision_atol: float
+    _model: Any = field(default=None)
+
+    @property
+    def agree(self) -> bool:
+        """Whether every backend converged, to objectives and decision values within tolerance."""
+        return not self.faults
+
+    @property
+    def faults(self) -> list[str]:
+        """Each reason why the backends do not agree, as a sentence."""
+        faults = [
+            f"{row.solver} failed: {row.error}" if row.error else f"{row.solver} did not converge."
+            for row in self.rows
+            if not row.converged
+        ]
+        for what, name, limit in (
+            ("Objectives", "objective_difference", "objective_rtol"),
+            ("Decision values", "decision_difference", "decision_atol"),
+        ):
+            worst = np.max([0.0, *(getattr(row, name) for row in self.rows if row.converged)])
+            if not worst <= getattr(self, limit):
+                faults.append(
+                    f"{what} differ by {worst:.3g}, above {limit}={getattr(self, limit):g}."
+                )
+        return faults
+
+    @property
+    def mercer(self) -> MercerReport | None:
+        """The Mercer report of the fits; None if every backend failed."""
+        return None if self._model is None else self._model.mercer_
+
+    def to_frame(self) -> Any:
+        """Return the rows as a pandas DataFrame."""
+        import pandas as pd
+
+        return pd.DataFrame([asdict(row) for row in self.rows])
+
+    def __repr__(self) -> str:
+        table = [["solver", *(title for title, _ in _COLUMNS.values())]]
+        for row in self.rows:
+            cells = (
+                "-" if row.error else format(getattr(row, name), spec)
+                for name, (_, spec) in _COLUMNS.items()
+            )
+            table.append([row.solver, *cells])
+        first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
+        lines = [
+            "  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in table
+        ]
+        verdict = (
+            f"The backends agree: objectives within {self.objective_rtol:g} (relative), "
+            f"decision values within {self.decision_atol:g}."
+            if self.agree
+            else "The backends do not agree."
+        )
+        return "\n".join([*lines, verdict, *self.faults])
+
+
+def compare(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    solvers: Solvers = None,
+    *,
+    sample_weight: Any = None,
+    objective_rtol: float | None = None,
+    decision_atol: float | None = None,
+) -> Comparison:
+    """Fit a copy of `estimator` with each backend, and say whether they agree.
+
+    A backend that fails gets a row that says why. Bad data or arguments raise, as in `fit`.
+
+    Parameters
+    ----------
+    estimator : one of the five SVMs, or a Pipeline that ends in one
+        It is left as it is.
+    X, y, sample_weight
+        As for `fit`. In a pipeline, the weights go to the SVM alone.
+    solvers : list of names or Solver instances, optional
+        By default, all that are installed.
+    objective_rtol : float, optional
+        How far objectives may differ, relative to their size. By default, 10 times `tol`.
+    decision_atol : float, optional
+        How far decision values on X may differ. By default, 50 times `tol`.
+    """
+    for name, value in {"objective_rtol": objective_rtol, "decision_atol": decision_atol}.items():
+        if value is not None and not (isinstance(value, Real) and value >= 0):
+            raise InputError(f"{name} must be None or a number from 0 up, not {value!r}.")
+    backends = labelled(solvers)
+    with warning_once():
+        svm, X, y = final_step(estimator, X, y)
+        choose_kernel(svm, quiet=True)  # A broken kernel is no backend's fault.
+        if is_classifier(svm):  # Votes jump where a pair's value crosses 0.
+            svm = clone(svm).set_params(decision_function_shape="ovo")
+        trials = {
+            label: run_trial(svm, solver, (X, y, sample_weight), PATIENCE)
+            for label, solver in backends.items()
+        }
+    errors = [trial.error for trial in trials.values() if trial.error is not None]
+    if len(errors) == len(trials):
+        for error in errors:
+            if not isinstance(error, SolverError | BrokenPluginError):
+                raise error
+    models = [trial.model for trial in trials.values() if trial.error is None]
+    return Comparison(
+        _rows(trials, X),
+        OBJECTIVE_TOLS * svm.tol if objective_rtol is None else objective_rtol,
+        DECISION_TOLS * svm.tol if decision_atol is None else decision_atol,
+        models[0] if models else None,
+    )
+
+
+def _rows(trials: dict[str, Trial], X: Any) -> tuple[Row, ...]:
+    models = {label: trial.model for label, trial in trials.items() if trial.error is None}
+    values = {label: _decision_values(model, X) for label, model in models.items()}
+    references = [label for label in models if models[label].certificate_.converged] or list(models)
+    rows = []
+    for label, trial in trials.items():
+        measures = trial.measures
+        if label in models:
+            measures["objective_difference"] = max(
+                _objective_difference(models[label], models[other]) for other in references
+            )
+            measures["decision_difference"] = max(
+                float(np.abs(values[label] - values[other]).max()) for other in references
+            )
+        rows.append(Row(solver=label, **measures))
+    return tuple(rows)
+
+
+def _decision_values(model: Any, X: Any) -> Array:
+    return np.asarray(model.predict(X) if is_regressor(model) else model.decision_function(X))
+
+
+def _objective_difference(one: Any, other: Any) -> float:
+    """Relative to the larger one; near 0, to tol * sum(alpha), which is all that tol resolves."""
+    a, b = one.certificate_.objective, other.certificate_.objective
+    resolution = one.tol * max(float(np.hstack(model.alpha_).sum()) for model in (one, other))
+    return float(abs(a - b) / (max(abs(a), abs(b), resolution) or math.inf))

@@ -1,0 +1,134 @@
+"""One timed fit with one backend: what `compare` and `benchmark` are made of."""
+
+import sys
+import time
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numba.core import event
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+
+from kernreg._base.errors import BrokenPluginError, InputError
+from kernreg._base.stopwatch import stopwatch
+from kernreg._plugins import registry
+from kernreg._qp.solver import Solver
+from kernreg._svm.estimator import BaseSVM
+from kernreg._svm.wrappers import deliver, unwrap
+
+Solvers = Iterable[str | Solver] | str | Solver | None
+BUILT_IN_ORDER = ("smo", "osqp", "cvxopt")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A fitted model with its times in seconds, or the error that the fit ended in."""
+
+    model: Any = None
+    error: Exception | None = None
+    time: float = np.nan
+    kernel_time: float = np.nan
+    check_time: float = np.nan
+
+    @property
+    def measures(self) -> dict[str, Any]:
+        if self.error is not None:
+            return {"converged": False, "error": f"{type(self.error).__name__}: {self.error}"}
+        certificate = self.model.certificate_
+        return {
+            "time": self.time,
+            "n_iter": int(np.sum(self.model.n_iter_)),
+            "objective": certificate.objective,
+            "kkt_gap": certificate.kkt_gap,
+            "n_support": len(self.model.support_),
+            "converged": certificate.converged,
+        }
+
+
+def labelled(solvers: Solvers) -> dict[str, str | Solver]:
+    """Give each backend a label of its own. A name that nothing answers to is refused."""
+    if solvers is None:
+        solvers = dict.fromkeys([*BUILT_IN_ORDER, *registry.list_solvers()])
+    found: dict[str, str | Solver] = {}
+    for solver in (
+        solvers if isinstance(solvers, Iterable) and not isinstance(solvers, str) else [solvers]
+    ):
+        label = first = _label(solver)
+        repeat = 1
+        while label in found:
+            repeat += 1
+            label = f"{first} #{repeat}"
+        found[label] = solver
+    if not found:
+        raise InputError("solvers is empty. Name some, or leave it out for all that are installed.")
+    return found
+
+
+def _label(solver: object) -> str:
+    if isinstance(solver, str):
+        if solver != "auto" and solver not in registry.list_solvers():
+            with suppress(BrokenPluginError):  # It gets a row.
+                registry.find("solver", solver)
+        return solver
+    if not isinstance(solver, Solver):
+        raise InputError(f"solvers must hold names or Solver instances, not {solver!r}.")
+    cls = type(solver)
+    changed = ", ".join(
+        f"{key}={value!r}"
+        for key, value in solver.get_params(deep=False).items()
+        if not hasattr(cls, key) or repr(value) != repr(getattr(cls, key))
+    )
+    name = registry.name_of("solver", cls) or cls.__name__
+    return f"{name}({changed})" if changed else name
+
+
+def final_step(estimator: Any, X: Any, y: Any) -> tuple[BaseSVM, Any, Any]:
+    """The SVM and the data that reach it. The steps around it are fitted once, as copies."""
+    svm = unwrap(estimator).svm
+    if not isinstance(svm, BaseSVM):
+        raise InputError(
+            "estimator must be one of kernreg's SVMs, such as kernreg.SVC(), or a Pipeline that "
+            f"ends in one; got {svm!r}."
+        )
+    return svm, *deliver(estimator, X, y)[1][:2]
+
+
+def run_trial(
+    svm: BaseSVM, solver: str | Solver, data: tuple[Any, ...], patience: float = np.inf
+) -> Trial:
+    """Fit a copy to `(X, y, sample_weight)`.
+
+    Only a fit shows which modules and compiled code it needs. So one that loaded any is timed
+    again, unless it took so long, over `patience` seconds, that its imports hardly count.
+    """
+    trial, loaded = _timed(svm, solver, data)
+    return _timed(svm, solver, data)[0] if loaded and trial.time <= patience else trial
+
+
+def _timed(svm: BaseSVM, solver: str | Solver, data: tuple[Any, ...]) -> tuple[Trial, bool]:
+    model, modules = clone(svm).set_params(solver=solver), len(sys.modules)
+    compiler = event.TimingListener()
+    with event.install_listener("numba:compiler_lock", compiler), stopwatch() as watch:
+        began = time.perf_counter()
+        try:
+            model.fit(*data)
+        except Exception as error:
+            return Trial(error=error), False
+        seconds = time.perf_counter() - began - (compiler.duration if compiler.done else 0)
+    trial = Trial(model, None, seconds, watch.seconds("kernel"), watch.seconds("check"))
+    return trial, compiler.done or len(sys.modules) > modules
+
+
+@contextmanager
+def warning_once() -> Iterator[None]:
+    """Pass on each distinct warning once. Convergence is left to the table."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        yield
+    for message in {str(each.message): each.message for each in caught}.values():
+        warnings.warn(message, stacklevel=4)

@@ -1,1 +1,0 @@
-"""What kernels, solvers and the core agree on. Imports nothing else from kernreg."""

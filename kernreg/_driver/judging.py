@@ -1,0 +1,189 @@
+"""What the core does around every solver: rescale before; clean up and certify after."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kernreg._base.errors import KernregError, SolverError, UnsolvableError
+from kernreg._base.samples import Array
+from kernreg._plugins.registry import missing_dependency
+from kernreg._qp.certificate import (
+    Certificate,
+    Levels,
+    is_ray,
+    judge,
+    kkt_gap,
+    levels,
+    reduced_gradient,
+)
+from kernreg._qp.feasible import ROUNDING, extent, project, rebalance, snapped
+from kernreg._qp.problem import Problem
+from kernreg._qp.solver import Options, Solution, Solver
+
+# How far a variable may be moved onto its bound, as a share of its extent. The first of these
+# that certifies is taken.
+REACHES = (1e-11, 1e-9, 1e-7, 1e-5, 1e-3)
+# An answer is clearly infeasible beyond this share: of a variable's extent for a bound, and of
+# the coefficients' total for an equality.
+INFEASIBLE = 1e-2
+NOT_SEPARABLE = (
+    "the classes are not separable with this kernel (or the targets do not fit the tube), at "
+    "least within float64's precision. Use a finite C, or scale the data."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """A feasible, judged solution, in the units of the problem as it was posed."""
+
+    alpha: Array
+    gradient: Array
+    certificate: Certificate
+    levels: list[Levels]
+    n_iter: int
+    status: str
+
+    @property
+    def hit_limit(self) -> bool:
+        return self.status in ("max_iter", "time_limit")
+
+
+def judged(problem: Problem, alpha: Array, gradient: Array, n_iter: int, status: str) -> Answer:
+    return Answer(alpha, gradient, *judge(problem, alpha, gradient, problem.tol), n_iter, status)
+
+
+def solve(problem: Problem, solver: Solver, name: str, options: Options) -> Answer:
+    """Run one backend once. `options.tol` is a gap before any division by the margin."""
+    size, slope = _units(problem)
+    Q, tol = problem.Q._scaled(size / slope), options.tol / slope
+    # The backend gets its own copy of the arrays, so that it cannot change what it is judged by.
+    scaled, handed = (problem._scaled(Q, size, slope, tol) for _ in range(2))
+    start = options.start if solver.capabilities.warm_start else None
+    inner = Options(
+        tol,
+        options.max_iter,
+        options.deadline,
+        None if start is None else start / size,
+        lambda n_iter, gap: options.progress(n_iter, gap * slope),
+    )
+
+    def attempt(alpha: Array) -> Answer:
+        alpha = rebalance(scaled, alpha)
+        return judged(problem, alpha * size, (Q @ alpha + scaled.p) * slope, 0, "")
+
+    try:
+        solution = _call(solver, name, handed, inner)
+        raw = np.clip(_accepted(scaled, solution, name), 0, scaled.upper)
+    except SolverError as error:
+        if np.isinf(problem.upper).any():
+            raise UnsolvableError(
+                f"{error} At C=inf, either the solver cannot take infinity in `upper`, "
+                f"or {NOT_SEPARABLE}"
+            ) from error
+        raise
+    status, n_iter = solution.status, int(solution.n_iter or 0)
+    if solution.stopped_early:
+        status = inner.limit_reached(n_iter) or status
+    answer = _cleaned(scaled, raw, attempt, options.tol, slope)
+    if is_ray(scaled, answer.alpha / size, answer.gradient / slope):
+        raise UnsolvableError(f"The objective is unbounded: {NOT_SEPARABLE}")
+    return replace(answer, n_iter=n_iter, status=str(status))
+
+
+def _units(problem: Problem) -> tuple[float, float]:
+    """Typical sizes of a variable and of the gradient: powers of two, so scaling is exact."""
+    magnitude, slope = problem.Q._magnitude, float(np.abs(problem.p).max())
+    cap = min(float(problem.upper.max()), float(np.abs(problem.b).max()) or math.inf) or 1.0
+    slope = slope or (magnitude * cap if cap < math.inf else 1.0)
+    # Coefficients lie between this, which a hard margin would need, and their cap.
+    natural = max(slope / magnitude, 1e-300)
+    size = natural if cap == math.inf else min(cap, natural * min(math.sqrt(cap / natural), 1e8))
+    if not 1e-280 < min(size, slope) <= max(size, slope, size / slope * magnitude) < 1e280:
+        raise UnsolvableError(
+            f"Kernel values near {magnitude:.3g}, bounds of {cap:.3g} and targets of {slope:.3g} "
+            "overflow or underflow float64. Scale the data and the targets, and bring C and the "
+            "kernel's parameters nearer 1."
+        )
+    return 2.0 ** round(math.log2(size)), 2.0 ** round(math.log2(slope))
+
+
+def _call(solver: Solver, name: str, problem: Problem, options: Options) -> Solution:
+    try:
+        solution = solver.solve(problem, options)
+    except KernregError:
+        raise
+    except ModuleNotFoundError as error:
+        raise missing_dependency(f"The solver {name!r}", error) from error
+    except Exception as error:
+        raise SolverError(f"The solver {name!r} failed with {error!r}. Try another.") from error
+    if not isinstance(solution, Solution):
+        raise SolverError(
+            f"The solver {name!r} returned {type(solution).__name__}; "
+            "solve() must return kernreg.Solution(alpha)."
+        )
+    return solution
+
+
+def _accepted(problem: Problem, solution: Solution, name: str) -> Array:
+    said = f" (its status: {solution.status!r})" if solution.status else ""
+
+    def refuse(fault: str) -> SolverError:
+        return SolverError(f"The solver {name!r} returned {fault}{said}. Try another solver.")
+
+    try:
+        alpha = np.array(solution.alpha, dtype=float).ravel()
+    except (TypeError, ValueError):
+        raise refuse("something other than numbers") from None
+    if alpha.shape != problem.p.shape:
+        raise refuse(f"{alpha.size} values for {len(problem.p)} variables")
+    if not np.isfinite(alpha).all():
+        raise refuse("non-finite values")
+    size = extent(problem, alpha).max()
+    outside = max((-alpha).max(), (alpha - problem.upper).max())
+    residual = np.abs(problem.A @ alpha - problem.b).max()
+    total = max(np.abs(alpha).sum(), size)
+    if solution.stopped_early and (outside > 0 or residual > ROUNDING * total):
+        return project(problem, alpha)
+    if outside > INFEASIBLE * size:
+        raise refuse(
+            f"an infeasible answer, outside its bounds by {outside / size:.3g} of the range"
+        )
+    if residual > INFEASIBLE * total:
+        raise refuse(
+            f"an infeasible answer, off an equality by {residual / total:.3g} of the total"
+        )
+    return alpha
+
+
+def _cleaned(
+    problem: Problem, raw: Array, attempt: Callable[[Array], Answer], tol: float, slope: float
+) -> Answer:
+    """Snap to the bounds no more than it takes to close the gap."""
+    tried = snapped(problem, raw, ROUNDING, ROUNDING)
+    best = attempt(tried)
+    gradient = best.gradient / slope
+    for reach in REACHES:
+        if kkt_gap(best.levels) <= tol:
+            break
+        # The multipliers are judged from the variables that are clearly free.
+        found = levels(problem, snapped(problem, raw, reach, reach), gradient)
+        reduced = reduced_gradient(problem, gradient, found)
+        down, up = (np.where(pull, reach, ROUNDING) for pull in (reduced > 0, reduced < 0))
+        candidate = snapped(problem, raw, down, up)
+        if not np.array_equal(candidate, tried):
+            tried = candidate
+            best = min(best, attempt(candidate), key=lambda answer: kkt_gap(answer.levels))
+    return best
+
+
+def after(earlier: Answer, later: Answer) -> Answer:
+    """The later answer, with the iterations of both."""
+    return replace(later, n_iter=earlier.n_iter + later.n_iter)
+
+
+def resumed(options: Options, answer: Answer) -> Options:
+    """The options for going on from an answer, within what is left of the limits."""
+    left = None if options.max_iter is None else max(options.max_iter - answer.n_iter, 0)
+    return replace(options, max_iter=left, start=answer.alpha)

@@ -1,0 +1,146 @@
+"""Which backend gets a problem, and what it takes to see the problem through."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import psutil
+
+from kernreg._base.errors import InputError, KernregError, SolverError, UnsolvableError
+from kernreg._driver.concave import solve_by_convex_steps
+from kernreg._driver.judging import Answer, after, resumed, solve
+from kernreg._plugins import registry
+from kernreg._qp.certificate import kkt_gap, margin
+from kernreg._qp.problem import Problem
+from kernreg._qp.solver import Options, Solver, get_solver
+
+# The matrix, its check, the backend's copies and its factorisation.
+DENSE_BYTES_PER_ENTRY = 80
+HAND_OVER_VARIABLES = 4000
+TIGHTENINGS = 8
+
+
+@dataclass(frozen=True)
+class Backend:
+    solver: Solver
+    name: str
+    automatic: bool = False
+
+
+@dataclass(frozen=True)
+class Routed:
+    answer: Answer
+    solver: str
+    route: str
+
+
+def choose_backend(solver: object, shrinking: bool) -> Backend:
+    if isinstance(solver, Solver):
+        unregistered = getattr(solver, "name", type(solver).__name__)
+        return Backend(solver, registry.name_of("solver", type(solver)) or str(unregistered))
+    if not isinstance(solver, str):
+        raise InputError(f'solver must be "auto", a name or a Solver instance, not {solver!r}.')
+    if solver in ("auto", "smo"):
+        return Backend(get_solver("smo", shrinking=shrinking), "smo", solver == "auto")
+    return Backend(get_solver(solver), solver)
+
+
+def require_room(backend: Backend, variables: int, dense: bool = False) -> None:
+    """Refuse a dense matrix that would not fit, before any memory is taken."""
+    needed = DENSE_BYTES_PER_ENTRY * variables**2
+    if needed < 2**28 or not (dense or backend.solver.capabilities.needs_dense):
+        return
+    available = psutil.virtual_memory().available
+    if needed > available:
+        raise UnsolvableError(
+            f"The solver {backend.name!r} needs a dense {variables:,} x {variables:,} matrix: "
+            f"about {needed / 1e9:,.0f} GB with its workspace, and {available / 1e9:,.0f} GB of "
+            f"memory is available. These need no such matrix: {', '.join(_matrix_free())}."
+        )
+
+
+def _matrix_free() -> list[str]:
+    names = []
+    for name in registry.list_solvers():
+        try:
+            if not registry.find("solver", name).capabilities.needs_dense:
+                names.append(repr(name))
+        except KernregError:
+            continue
+    return names
+
+
+def route(problem: Problem, definite: bool, backend: Backend, options: Options) -> Routed:
+    """`definite` says whether the matrix is PSD as it stands, to float64's precision."""
+    n = len(problem.p)
+    if not backend.automatic:
+        answer = _see_through(problem, definite, backend, options)
+        stepwise = backend.solver.capabilities.convex_only and problem.convex is False
+        how = ", through the convex-concave procedure" if stepwise else ""
+        return Routed(answer, backend.name, f"{backend.name} was asked for{how}")
+    # About the pair steps that an interior-point solve is worth.
+    budget = 300_000 + n**3 // 4000
+    limited = options.max_iter is not None and options.max_iter <= budget
+    may_hand_over = n <= HAND_OVER_VARIABLES and problem.convex is not False and not limited
+    first = replace(options, max_iter=budget) if may_hand_over else options
+    answer = _see_through(problem, definite, backend, first)
+    if not may_hand_over or answer.certificate.converged or answer.status == "time_limit":
+        return Routed(
+            answer,
+            "smo",
+            "auto starts with smo, and had no reason to hand over"
+            if answer.certificate.converged
+            else "auto starts with smo, and could not hand over",
+        )
+    crawled = (
+        f"smo crawled on an ill-conditioned problem (KKT gap {answer.certificate.kkt_gap:.3g} "
+        f"after {answer.n_iter:,} steps), so auto handed over to cvxopt"
+    )
+    try:
+        interior = Backend(get_solver("cvxopt"), "cvxopt")
+        second = _see_through(problem, definite, interior, replace(options, start=None))
+    except (SolverError, ImportError) as error:
+        if isinstance(error, UnsolvableError):
+            raise
+        failure = f"which failed ({error})"
+    else:
+        if second.certificate.converged:
+            return Routed(second, "cvxopt", crawled)
+        failure = "which did not converge either"
+        if second.certificate.objective > answer.certificate.objective:
+            return Routed(second, "cvxopt", f"{crawled}, {failure}")
+    if answer.status == "max_iter":
+        answer = replace(answer, status="crawling")
+    return Routed(answer, "smo", f"{crawled}, {failure}; smo's answer was kept")
+
+
+def _see_through(problem: Problem, definite: bool, backend: Backend, options: Options) -> Answer:
+    run = solve
+    if backend.solver.capabilities.convex_only and (not definite or _nearly_constant(problem)):
+        require_room(backend, len(problem.p), dense=True)
+        run = solve_by_convex_steps
+    answer = run(problem, backend.solver, backend.name, options)
+    if not problem._per_margin:
+        return answer
+    # The gap to reach is tol * rho, and rho is known only from a solution.
+    for _ in range(TIGHTENINGS):
+        rho, gap = margin(answer.levels), kkt_gap(answer.levels)
+        noise = 1e-12 * problem.Q._magnitude * float(np.linalg.norm(answer.alpha))
+        if answer.hit_limit or max(rho, gap) <= noise:
+            break
+        if answer.certificate.converged or gap > options.tol:
+            break
+        options = replace(options, tol=problem.tol * max(rho, gap) / 2)
+        answer = after(answer, run(problem, backend.solver, backend.name, resumed(options, answer)))
+    rho, gap = margin(answer.levels), kkt_gap(answer.levels)
+    if not answer.hit_limit and rho <= max(noise, gap):
+        raise UnsolvableError(
+            f"At this nu the margin rho is {rho:.3g}, too near 0 to divide by: the classes "
+            "overlap by more than nu allows. Raise nu, or use a more flexible kernel."
+        )
+    return answer
+
+
+def _nearly_constant(problem: Problem) -> bool:
+    """Such a matrix, from data far from the origin, is far better conditioned once centred."""
+    gram = problem.Q._gram
+    return bool(np.ptp(gram.probe[1]) < 1e-3 * gram.magnitude)

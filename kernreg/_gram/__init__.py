@@ -1,0 +1,1 @@
+"""Gram matrices: where their values live, and who multiplies them."""

@@ -1,0 +1,200 @@
+"""Block views of a real symmetric matrix. None forms the whole matrix unless asked to."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from kernreg._base.lazy import lazy
+from kernreg._base.samples import Array, spans
+from kernreg._base.stopwatch import charged_to
+from kernreg._base.threads import allowed_threads, spread
+
+TILE_ROWS, TILE_COLUMNS = 512, 192
+
+
+class Gram:
+    """Rows and columns are given as arrays of indices."""
+
+    size: int
+    cost = 0.0  # Rough nanoseconds to compute an entry.
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        raise NotImplementedError
+
+    def product(self, rows: Array, columns: Array, weights: Array) -> Array:
+        """`K[rows, columns] @ weights`, in float64."""
+        raise NotImplementedError
+
+    def fast(self) -> "Gram":
+        """A single-precision twin, whose values may be non-finite; or the view itself."""
+        return self
+
+    def in_memory(self, rows: Array) -> tuple[Array, Array] | None:
+        """A stored matrix and the places of `rows` in it, if there is one to read directly."""
+        return None
+
+    def diagonal(self) -> Array:
+        parts = (self.everything[span] for span in spans(self.size, 16))
+        return np.concatenate([np.empty(0), *(self.block(rows, rows).diagonal() for rows in parts)])
+
+    def dense(self) -> Array:
+        if self.size <= 4 * TILE_COLUMNS:
+            return self.block(self.everything, self.everything)
+        out = np.empty((self.size, self.size))
+
+        def place(tile: Array, top: int, left: int) -> None:
+            rows, columns = slice(top, top + len(tile)), slice(left, left + tile.shape[1])
+            out[rows, columns], out[columns, rows] = tile, tile.T
+
+        self.for_each_tile(place)
+        return out
+
+    def for_each_tile(self, use: Callable[[Array, int, int], Any]) -> list[Any]:
+        """Call `use(tile, top, left)` on tiles that cover the lower triangle."""
+
+        def run(strip: slice) -> list[Any]:
+            columns, tops = self.everything[strip], range(strip.start, self.size, TILE_ROWS)
+            return [
+                use(self.block(self.everything[top : top + TILE_ROWS], columns), top, strip.start)
+                for top in tops
+            ]
+
+        # From the last strip up, each task is the first to touch only its own rows' pages.
+        strips = spread(run, reversed(list(spans(self.size, TILE_COLUMNS))))
+        return [result for results in strips for result in results]
+
+    def subset(self, rows: Array) -> "Gram":
+        return IndexedGram(self, rows)
+
+    @lazy
+    def everything(self) -> Array:
+        return np.arange(self.size)
+
+    @lazy
+    def probe(self) -> tuple[Array, Array]:
+        """Some rows, evenly spread, and their block."""
+        rows = self.everything[:: -(-self.size // 64)].copy()
+        return rows, self.block(rows, rows)
+
+    @lazy
+    def magnitude(self) -> float:
+        """The size of a large entry, judged from a sample."""
+        return float(np.abs(self.probe[1]).max()) or 1.0
+
+
+class DenseGram(Gram):
+    """A matrix that is in memory."""
+
+    def __init__(self, matrix: Array, dtype: type = np.float64) -> None:
+        from kernreg._base.jit import frozen
+
+        self.matrix = frozen(np.ascontiguousarray(matrix, dtype=dtype))
+        self.size = len(matrix)
+
+    def in_memory(self, rows: Array) -> tuple[Array, Array]:
+        return self.matrix, rows
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        from kernreg._gram.stored import gather
+
+        out = np.empty((len(rows), len(columns)), self.matrix.dtype)
+        gather(self.matrix, rows, columns, out)
+        return out
+
+    def product(self, rows: Array, columns: Array, weights: Array) -> Array:
+        from kernreg._gram.stored import combine_rows
+
+        return combine_rows(self.matrix, columns, weights, rows)
+
+    def diagonal(self) -> Array:
+        return self.matrix.diagonal().copy()  # type: ignore[no-any-return]
+
+
+class FactoredGram(Gram):
+    """`F diag(signs) F'`. A product goes through the weight vector, so it costs rows x rank."""
+
+    def __init__(self, factor: Array, signs: Array | float = 1.0) -> None:
+        from kernreg._base.jit import frozen
+
+        self.factor, self.signs = frozen(np.ascontiguousarray(factor)), signs
+        self.size = len(factor)
+
+    @charged_to("kernel")
+    def block(self, rows: Array, columns: Array) -> Array:
+        left = self.factor[rows]
+        if rows is columns and np.ndim(self.signs) == 0:
+            return left @ left.T  # type: ignore[no-any-return]
+        return (left * self.signs) @ self.factor[columns].T  # type: ignore[no-any-return]
+
+    @charged_to("kernel")
+    def product(self, rows: Array, columns: Array, weights: Array) -> Array:
+        from kernreg._gram.stored import combine_rows, dot_rows
+
+        features = np.arange(self.factor.shape[1])
+        direction = combine_rows(self.factor, columns, weights, features) * self.signs
+        step = max(2**18 // max(len(direction), 1), -(-len(rows) // allowed_threads()))
+        parts = spread(
+            lambda span: dot_rows(self.factor, rows[span], direction), spans(len(rows), step)
+        )
+        return np.concatenate([np.empty(0), *parts])
+
+
+class IndexedGram(Gram):
+    """`K[index, index]`. An index may repeat, as in regression; it is still computed once."""
+
+    base: Gram
+    index: Array
+    repeats: bool
+
+    def __init__(self, base: Gram, index: Array, repeats: bool = False) -> None:
+        self.base, self.index, self.repeats = base, index, repeats
+        if isinstance(base, IndexedGram):  # One lookup instead of two, in every round.
+            self.base, self.index = base.base, base.index[index]
+            self.repeats |= base.repeats
+        self.size, self.cost = len(index), base.cost
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        mapped = self.index[rows]
+        return self.base.block(mapped, mapped if rows is columns else self.index[columns])
+
+    def product(self, rows: Array, columns: Array, weights: Array) -> Array:
+        rows, columns = self.index[rows], self.index[columns]
+        if not self.repeats:
+            return self.base.product(rows, columns, weights)
+        merged = np.bincount(columns, weights, self.base.size)
+        columns = np.flatnonzero(merged)
+        wanted = np.zeros(self.base.size, bool)
+        wanted[rows] = True
+        values = np.empty(self.base.size)
+        values[wanted] = self.base.product(np.flatnonzero(wanted), columns, merged[columns])
+        return values[rows]
+
+    def in_memory(self, rows: Array) -> tuple[Array, Array] | None:
+        return self.base.in_memory(self.index[rows])
+
+    def fast(self) -> Gram:
+        base = self.base.fast()
+        return self if base is self.base else IndexedGram(base, self.index, self.repeats)
+
+
+class ShiftedGram(Gram):
+    """`K + diag(shift)`."""
+
+    def __init__(self, base: Gram, shift: Array) -> None:
+        self.base, self.shift = base, shift
+        self.size, self.cost = base.size, base.cost
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        block = self.base.block(rows, columns)
+        i, j = np.nonzero(rows[:, None] == columns)
+        block[i, j] += self.shift[rows[i]]
+        return block
+
+    def product(self, rows: Array, columns: Array, weights: Array) -> Array:
+        own = self.shift * np.bincount(columns, weights, self.size)
+        return self.base.product(rows, columns, weights) + own[rows]
+
+    def fast(self) -> Gram:
+        base = self.base.fast()
+        return self if base is self.base else ShiftedGram(base, self.shift)

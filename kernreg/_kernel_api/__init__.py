@@ -1,0 +1,1 @@
+"""`Kernel`, its algebra, and the routes by which one is evaluated."""

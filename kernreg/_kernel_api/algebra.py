@@ -1,0 +1,176 @@
+"""Kernels from kernels. Each step acts on own values, complex or not, and keeps a kernel valid."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+
+from kernreg._base.errors import InputError, KernelError
+from kernreg._base.samples import Array, Samples, as_samples, count, precision, spans, take
+from kernreg._kernel_api.composite import Bundle, Combination, Demand, Wrapper, values_of
+
+
+class Sum(Combination):
+    """k1(x, z) + k2(x, z) + ..."""
+
+    _join = np.add
+
+
+class Product(Combination):
+    """k1(x, z) k2(x, z) ..."""
+
+    _join = np.multiply
+
+
+@dataclass
+class Scaled(Wrapper):
+    """factor k(x, z)"""
+
+    factor: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.factor, Real) and self.factor < 0:
+            raise KernelError(
+                f"A negative factor, {self.factor!r}, turns a valid kernel into an invalid one. "
+                "Use a factor from 0 up."
+            )
+        self._require_number("factor", 0)
+
+    def gram(self, X: Samples, Z: Samples) -> Array:
+        values = values_of(self.kernel, X, Z)
+        with np.errstate(over="ignore", invalid="ignore"):
+            return float(self.factor) * values
+
+    @property
+    def valid(self) -> bool | None:
+        return True if self.factor == 0 else self.kernel.valid
+
+
+@dataclass
+class Shifted(Wrapper):
+    """k(x, z) + offset"""
+
+    offset: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_number("offset", 0)
+
+    def gram(self, X: Samples, Z: Samples) -> Array:
+        return values_of(self.kernel, X, Z) + float(self.offset)
+
+    @property
+    def valid(self) -> bool | None:
+        return self.kernel.valid or None
+
+
+@dataclass
+class Raised(Wrapper):
+    """k(x, z)^exponent"""
+
+    exponent: int
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_whole("exponent", 'For a fractional power, see the kernel "poly".')
+
+    def gram(self, X: Samples, Z: Samples) -> Array:
+        values = values_of(self.kernel, X, Z)
+        with np.errstate(over="ignore", invalid="ignore"):
+            return values ** int(self.exponent)
+
+    @property
+    def valid(self) -> bool | None:
+        if self.exponent == 1:
+            return self.kernel.valid
+        return bool(self.exponent == 0 or self.kernel.valid) or None
+
+
+class Normalized(Wrapper):
+    """k(x, z) / sqrt(k(x, x) k(z, z)), and 0 for a sample that the kernel maps to the origin"""
+
+    _needs_samples = True
+
+    def prepare(self, X: Samples) -> Bundle:
+        encoded, rows = super().prepare(X), np.arange(count(X))
+        blocks = (
+            take(encoded, rows[span]) for span in spans(len(rows), 1 if self._expensive else 32)
+        )
+        parts = [values_of(self.kernel, block, block).diagonal() for block in blocks]
+        own = np.concatenate(parts) if parts else np.empty(0)
+        unfit = (own.real < 0) | (np.abs(own.imag) > np.sqrt(precision(own)) * np.abs(own))
+        if unfit.any():
+            raise KernelError(
+                f"{self.kernel!r} cannot be normalized: k(x, x) is {own[unfit][0]:.6g} for row "
+                f"{rows[unfit][0]}, and has no real root. Normalize the data instead."
+            )
+        return Bundle(encoded, np.sqrt(own.real))
+
+    def gram(self, X: Samples, Z: Samples) -> Array:
+        (A, left), (B, right) = self._encodings(X), self._encodings(Z)
+        values, lengths = values_of(self.kernel, A, B), np.outer(left, right)
+        at_origin = lengths == 0
+        if values[at_origin].any():
+            raise KernelError(
+                f"{self.kernel!r} cannot be normalized: k(x, x) is 0 where k(x, z) is not. "
+                "Normalize the data instead."
+            )
+        with np.errstate(invalid="ignore"):
+            return values / np.where(at_origin, 1, lengths)
+
+
+@dataclass
+class OnColumns(Wrapper):
+    """k(x[columns], z[columns])"""
+
+    columns: Sequence[int]
+
+    _needs_samples = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        columns: Any = self.columns
+        listed = isinstance(columns, list | tuple | range | np.ndarray) and len(columns) > 0
+        if not listed or not all(_is_position(column) for column in columns):
+            raise KernelError(
+                f"columns must be a list of positions from 0 up, such as [0, 2], not {columns!r}. "
+                "For names, use frame.columns.get_indexer(names)."
+            )
+
+    def prepare(self, X: Samples) -> Bundle:
+        return Bundle(super().prepare(self._chosen(X)))
+
+    def gram(self, X: Samples, Z: Samples) -> Array:
+        return values_of(self.kernel, *self._encodings(X), *self._encodings(Z))
+
+    def fit(self, X: Samples, sample_weight: Array | None = None) -> Self:
+        return super().fit(self._chosen(as_samples(X)), sample_weight)
+
+    def _chosen(self, X: Samples) -> Samples:
+        columns = list(self.columns)
+        try:
+            if not isinstance(X, list):
+                return as_samples(X[:, columns])
+            picked = as_samples([[row[column] for column in columns] for row in X])
+        except (IndexError, KeyError, TypeError) as error:
+            raise InputError(
+                f"on_columns({columns}) needs rows with at least {max(columns) + 1} columns, "
+                f"and these are not ({error}). Columns are counted from 0."
+            ) from error
+        # One column of objects, such as strings, is handed on as those objects.
+        single = isinstance(picked, list) and len(columns) == 1
+        return as_samples([row[0] for row in picked]) if single else picked
+
+    def _demands(self) -> list[Demand]:
+        own = [int(column) for column in self.columns]
+        return [
+            (own if inner is None else [own[i] for i in inner if i < len(own)], domain)
+            for inner, domain in super()._demands()
+        ]
+
+
+def _is_position(column: Any) -> bool:
+    return isinstance(column, Integral) and not isinstance(column, bool) and int(column) >= 0

@@ -1,0 +1,1 @@
+"""`Cached`: a memory for expensive or noisy kernels."""

@@ -1,0 +1,1 @@
+"""Kernels given as a formula, which Numba compiles."""

@@ -1,0 +1,266 @@
+"""What kernels made of other kernels share: parameter names, fitting, encoding and the domain."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from kernreg._base.errors import KernelError, suggest
+from kernreg._base.parameters import field_names
+from kernreg._base.samples import VECTORS, Array, Domain, Samples, as_samples, count, take
+from kernreg._kernel_api.evaluator import Evaluator
+from kernreg._kernel_api.kernel import Kernel
+from kernreg._plugins.registry import name_of
+
+# The columns that a kernel reads (None for whole samples), and the domain that it wants there.
+Demand = tuple[Sequence[int] | None, Domain | None]
+
+
+class Bundle:
+    """Several encodings of the same samples, which are indexed together."""
+
+    def __init__(self, *encodings: Any) -> None:
+        self.encodings = encodings
+
+    def __len__(self) -> int:
+        return count(self.encodings[0])
+
+    def __getitem__(self, rows: Any) -> "Bundle":
+        rows = np.arange(len(self))[rows] if isinstance(rows, slice) else np.atleast_1d(rows)
+        return Bundle(*(take(encoding, rows) for encoding in self.encodings))
+
+
+def values_of(kernel: Kernel, A: Any, B: Any) -> Array:
+    """A part's own values on encoded samples. Whole numbers become floats, which cannot wrap."""
+    values = kernel.gram(A, None) if kernel._precomputed else Evaluator(kernel).own_values(A, B)
+    return values if values.dtype.kind in "fc" else values.astype(float)
+
+
+class Composite(Kernel):
+    """A kernel whose values come from those of its `_members`."""
+
+    @property
+    def _members(self) -> list[Kernel]:
+        raise NotImplementedError
+
+    @property
+    def domain(self) -> Domain | None:
+        return _joint_domain(self._demands())
+
+    @property
+    def accepts_sparse(self) -> bool:
+        return any(member.accepts_sparse for member in self._members)
+
+    @property
+    def _precomputed(self) -> bool:
+        return any(member._precomputed for member in self._members)
+
+    @property
+    def _proven(self) -> bool:
+        return bool(self.valid) and all(member._proven for member in self._members)
+
+    @property
+    def _expensive(self) -> bool:
+        return any(member._expensive for member in self._members)
+
+    def _demands(self) -> list[Demand]:
+        return [demand for member in self._members for demand in _demands_of(member)]
+
+    def _encodings(self, X: Samples) -> tuple[Any, ...]:
+        """Open what `prepare` bundled. A kernel that wraps this one may have skipped that step."""
+        bundle: Bundle = X if isinstance(X, Bundle) else self.prepare(as_samples(X))
+        return bundle.encodings
+
+    def _require_kernels(self) -> None:
+        for member in self._members:
+            if not isinstance(member, Kernel):
+                raise KernelError(
+                    f"{type(self).__name__} takes a Kernel, not {member!r}. Use "
+                    "kernreg.get_kernel(name), or kernreg.Pairwise for a function of two samples."
+                )
+
+
+@dataclass
+class Wrapper(Composite):
+    """A kernel around one other, whose parameters keep their names.
+
+    Only a name that the wrapper itself uses needs the prefix `kernel__`.
+    """
+
+    kernel: Kernel
+
+    # Whether it needs the samples themselves, which a precomputed matrix does not hold.
+    _needs_samples: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        self._require_kernels()
+        if self._needs_samples and self.kernel._precomputed:
+            raise KernelError(
+                f"{type(self).__name__} needs samples, and {self.kernel!r} takes a precomputed "
+                "matrix. Apply the step to the matrix itself."
+            )
+
+    def prepare(self, X: Samples) -> Any:
+        return Evaluator(self.kernel).encode(X)
+
+    def fit(self, X: Samples, sample_weight: Array | None = None) -> Self:
+        return self._replace(kernel=self.kernel.fit(X, sample_weight))
+
+    @property
+    def valid(self) -> bool | None:
+        return self.kernel.valid
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        own = super().get_params(deep=False)
+        inner = self.kernel.get_params() if deep else {}
+        return own | {
+            f"kernel__{key}" if key.partition("__")[0] in own else key: value
+            for key, value in inner.items()
+        }
+
+    def set_params(self, **params: Any) -> Self:
+        fields = field_names(type(self))
+        own = {key: value for key, value in params.items() if key.partition("__")[0] in fields}
+        super().set_params(**own)
+        self.kernel.set_params(**{key: params[key] for key in params if key not in own})
+        self.__post_init__()
+        return self
+
+    @property
+    def _members(self) -> list[Kernel]:
+        return [self.kernel]
+
+
+@dataclass
+class Combination(Composite):
+    """Named kernels whose values are joined entry by entry. `name__gamma` is a part's gamma."""
+
+    parts: dict[str, Kernel]
+
+    _join: ClassVar[np.ufunc]
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.parts, dict) or not self.parts:
+            raise KernelError(f"parts must be a dict of named kernels, not {self.parts!r}.")
+        self._require_kernels()
+        if len({part._precomputed for part in self._members}) > 1:
+            raise KernelError(
+                "A kernel on a precomputed matrix cannot be combined with a kernel on samples. "
+                'Give all parts metric="precomputed", or none.'
+            )
+
+    @classmethod
+    def of(cls, *kernels: Kernel) -> Self:
+        """Join copies of the kernels. Those of the same kind as the result are flattened."""
+        parts: dict[str, Kernel] = {}
+        for kernel in kernels:
+            for part in kernel._members if isinstance(kernel, cls) else [kernel]:
+                name = stem = _part_name(part)
+                number = 1
+                while name in parts or name == "parts":
+                    number += 1
+                    name = f"{stem}_{number}"
+                parts[name] = part._replace()
+        return cls(parts)
+
+    def prepare(self, X: Samples) -> Bundle:
+        return Bundle(*(Evaluator(part).encode(X) for part in self._members))
+
+    def gram(self, X: Samples, Z: Samples) -> Array:
+        right = X if Z is None else Z  # There is no Z beside a precomputed matrix.
+        pairs = zip(self._members, self._encodings(X), self._encodings(right), strict=True)
+        total = values_of(*next(pairs))
+        for part, A, B in pairs:
+            values = values_of(part, A, B)
+            with np.errstate(over="ignore", invalid="ignore"):  # The caller names the row.
+                total = _coarser(self._join(total, values), total, values)
+        return total
+
+    def fit(self, X: Samples, sample_weight: Array | None = None) -> Self:
+        fitted = {name: part.fit(X, sample_weight) for name, part in self.parts.items()}
+        return self._replace(parts=fitted)
+
+    @property
+    def valid(self) -> bool | None:
+        # The other parts can make up for an invalid one.
+        return all(part.valid for part in self._members) or None
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        params: dict[str, Any] = {"parts": self.parts}
+        for name, part in self.parts.items() if deep else ():
+            params[name] = part
+            params |= {f"{name}__{key}": value for key, value in part.get_params().items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        self.parts = params.pop("parts", self.parts)
+        for key, value in sorted(params.items(), key=lambda item: "__" in item[0]):
+            name, _, inner = key.partition("__")
+            if name not in self.parts:
+                raise KernelError(
+                    f"{type(self).__name__} has no part {name!r}. {suggest(name, self.parts)}"
+                )
+            if inner:
+                self.parts[name].set_params(**{inner: value})
+            else:
+                self.parts = self.parts | {name: value}
+        self.__post_init__()
+        return self
+
+    @property
+    def _members(self) -> list[Kernel]:
+        return list(self.parts.values())
+
+    def _replace(self, **params: Any) -> Self:
+        copies = {name: part._replace() for name, part in self.parts.items()}
+        return super()._replace(**{"parts": copies} | params)
+
+
+def _coarser(result: Array, *operands: Array) -> Array:
+    """Stay in single precision if a part was, as the Mercer check sets its tolerance by it."""
+    if any(operand.dtype in (np.float32, np.complex64) for operand in operands):
+        return result.astype(np.complex64 if np.iscomplexobj(result) else np.float32)
+    return result
+
+
+def _part_name(kernel: Kernel) -> str:
+    while isinstance(kernel, Wrapper):
+        kernel = kernel.kernel
+    from_class = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(kernel).__name__).lower()
+    name = name_of("kernel", type(kernel)) or from_class
+    return re.sub(r"[\W_]+", "_", name.rpartition(":")[2]).strip("_")
+
+
+def _demands_of(kernel: Kernel) -> list[Demand]:
+    return kernel._demands() if isinstance(kernel, Composite) else [(None, kernel.domain)]
+
+
+def _joint_domain(demands: list[Demand]) -> Domain | None:
+    # The narrowest domains come last, and so have the last word.
+    demands = sorted(demands, key=lambda demand: (demand[1] is not None, demand[1] is not VECTORS))
+    if all(columns is None for columns, _ in demands):
+        return demands[-1][1]
+    stated = [(columns, domain) for columns, domain in demands if domain and domain.vectors]
+    if len(stated) < len(demands):
+        return None  # Some columns may hold other things than numbers.
+    width = 1 + max(max(columns or [0]) for columns, _ in stated)
+    description = f"{stated[-1][1].description}, in at least {width} columns"
+    return Domain(description, partial(_draw_table, stated, width), vectors=True)
+
+
+def _draw_table(
+    demands: Iterable[tuple[Sequence[int] | None, Domain]],
+    width: int,
+    rng: np.random.Generator,
+    n: int,
+) -> Array:
+    table = rng.normal(size=(n, width))
+    for columns, domain in demands:
+        wanted = list(columns or range(width))
+        drawn = np.hstack([domain.sample(rng, n) for _ in wanted])[:, : len(wanted)]
+        table = table.astype(np.result_type(table, drawn))
+        table[:, wanted] = drawn
+    return table

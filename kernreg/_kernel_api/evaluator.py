@@ -1,0 +1,108 @@
+"""Evaluates a kernel's real part on chosen rows of encoded data, in bounded tiles."""
+
+from typing import Any
+
+import numpy as np
+
+from kernreg._base.errors import KernelError, KernregError
+from kernreg._base.samples import Array, Samples, count, densified, spans, take
+from kernreg._base.threads import spread
+
+TILE_ENTRIES = 2**16  # Stays in the second-level cache.
+TILE_COLUMNS = 512
+_CONTRACT = (
+    "A kernel takes two collections of samples, X and Z, and returns the len(X) x len(Z) matrix. "
+    "Wrap a function of two single samples in kernreg.Pairwise."
+)
+
+
+class Evaluator:
+    """The general route, through the kernel's `prepare` and `gram`.
+
+    Values are not checked for NaN here; callers check the much smaller results.
+    """
+
+    dtype: Any = np.float64
+    cost = 10.0  # Rough nanoseconds for an entry. Decides on caching and on threads.
+
+    def __init__(self, kernel: Any) -> None:
+        self.kernel = kernel
+
+    def fast(self) -> "Evaluator":
+        """A quicker, less precise evaluator of the same encoded data, if there is one."""
+        return self
+
+    def encode(self, X: Samples) -> Any:
+        kernel = self.kernel
+        try:
+            encoded = kernel.prepare(X if kernel.accepts_sparse or _plain(kernel) else densified(X))
+        except KernregError:
+            raise
+        except Exception as error:
+            raise KernelError(f"{kernel!r} could not prepare the data: {error!r}") from error
+        if not hasattr(encoded, "__len__") or count(encoded) != count(X):
+            raise KernelError(f"prepare() of {kernel!r} must return one item for each sample.")
+        return encoded
+
+    def own_values(self, A: Any, B: Any) -> Array:
+        """What `gram` returns, real or complex and in its own dtype, with the shape checked."""
+        kernel, shape = self.kernel, (count(A), count(B))
+        if not kernel.accepts_sparse and _plain(kernel):
+            A, B = densified(A), densified(B)
+        try:
+            values: Array = np.asarray(densified(kernel.gram(A, B)))
+        except (KernregError, MemoryError):
+            raise
+        except Exception as error:
+            raise KernelError(
+                f"{kernel!r} failed on {shape[0]} x {shape[1]} samples: {error!r}. {_CONTRACT}"
+            ) from error
+        if values.shape != shape or values.dtype.kind not in "biufc":
+            raise KernelError(
+                f"{kernel!r} returned {values.dtype} values of shape {values.shape} for "
+                f"{shape[0]} x {shape[1]} samples. {_CONTRACT}"
+            )
+        return values
+
+    def block(self, A: Any, rows: Array, B: Any, columns: Array) -> Array:
+        out = np.empty((len(rows), len(columns)))
+        for part in spans(len(columns), 8 * TILE_COLUMNS):
+            right = take(B, columns[part])
+
+            def fill(span: slice, part: slice = part, right: Any = right) -> None:
+                out[span, part] = self.own_values(take(A, rows[span]), right).real
+
+            spread(fill, spans(len(rows), max(32, TILE_ENTRIES // count(right))))
+        return out
+
+    def product(self, A: Any, rows: Array, B: Any, columns: Array, weights: Array) -> Array:
+        """`weights @ K[rows, columns].T`, for weights with one row for each output."""
+        out = np.zeros((len(weights), len(rows)))
+        parts = [(part, take(B, columns[part])) for part in spans(len(columns), TILE_COLUMNS)]
+
+        def add(span: slice) -> None:
+            left = take(A, rows[span])
+            for part, right in parts:
+                out[:, span] += weights[:, part] @ self.own_values(left, right).real.T
+
+        step = TILE_ENTRIES // min(max(len(columns), 16), TILE_COLUMNS)
+        spread(add, spans(len(rows), step))
+        return out
+
+
+def _plain(kernel: Any) -> bool:
+    """Whether `gram` gets the samples themselves, so that sparse ones can wait to be densified."""
+    return bool(getattr(type(kernel).prepare, "is_identity", False))
+
+
+def require_finite(values: Array, kernel: Any, rows: Array | None = None) -> Array:
+    """Raise unless all values are finite. The first axis runs over `rows` of the data."""
+    finite = np.isfinite(values)
+    if finite.all():
+        return values
+    position = int(np.argmin(finite.reshape(len(values), -1).all(axis=1)))
+    row = position if rows is None else int(rows[position])
+    raise KernelError(
+        f"{kernel!r} gave NaN or infinity for row {row}. Check that row; if the values overflow, "
+        "scale the data or lower the kernel's parameters."
+    )

@@ -1,0 +1,117 @@
+"""The five estimators: their arguments and their decision function."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from kernreg._base.errors import InputError
+from kernreg._base.parameters import field_names
+from kernreg._base.samples import Samples
+from kernreg._kernel_api.kernel import Kernel
+from kernreg._kernels.polynomial import Polynomial
+from kernreg._model_file import sizes
+from kernreg._model_file.damage import Damage, require_within
+from kernreg._model_file.fit_record import describe_training, restore_training
+from kernreg._model_file.records import Record, is_array, listed_names
+from kernreg._model_file.values import Encoder
+from kernreg._svm.arguments import check_arguments
+from kernreg._svm.classifiers import SVC, BaseSVC, NuSVC
+from kernreg._svm.estimator import BaseSVM
+from kernreg._svm.expansion import Expansion
+from kernreg._svm.outliers import OneClassSVM
+from kernreg._svm.regressors import SVR, NuSVR
+
+MACHINES: dict[str, type[BaseSVM]] = {
+    "svc": SVC,
+    "nu_svc": NuSVC,
+    "svr": SVR,
+    "nu_svr": NuSVR,
+    "one_class_svm": OneClassSVM,
+}
+
+
+def describe_machine(model: Any, encoder: Encoder) -> dict[str, Any]:
+    expansion = model._expansion
+    data = {
+        "rows": model.shape_fit_[0],
+        "features": getattr(model, "n_features_in_", None),
+        "feature_names": listed_names(model),
+        "classes": getattr(model, "classes_", None),
+    }
+    decision = {
+        "kernel": expansion.kernel,
+        "support_rows": expansion.support,
+        "support_counts": expansion.class_sizes,
+        "support_vectors": None if expansion.kernel._precomputed else expansion.vectors,
+        "coefficients": expansion.coefficients,
+        "intercepts": expansion.intercepts,
+    }
+    return {
+        "arguments": encoder.fields(model.get_params(deep=False)),
+        "data": encoder.fields(data),
+        "decision": encoder.fields(decision),
+        "training": describe_training(model, encoder),
+    }
+
+
+def build_machine(cls: type, record: Record) -> BaseSVM:
+    arguments = record.record("arguments").everything()
+    record.require(set(arguments) <= set(field_names(cls)), "arguments")
+    model: Any = cls(**arguments)
+    try:
+        check_arguments(model)
+    except (InputError, OverflowError) as error:
+        raise Damage(str(error).rstrip(".")) from error
+    data = record.record("data")
+    rows, features = data.get("rows", int), data.get("features", int | None)
+    data.require(rows > 0 and (features is None or features > 0), "rows")
+    require_within(max(rows, features or 0), sizes.DIMENSION, "a dimension of the training data")
+    model.shape_fit_ = (rows,) if features is None else (rows, features)
+    if features is not None:
+        model.n_features_in_ = features
+    if (names := data.names("feature_names", features)) is not None:
+        model.feature_names_in_ = names
+    groups = 1
+    if isinstance(model, BaseSVC):
+        model.classes_ = data.get("classes", np.ndarray)
+        data.require(model.classes_.ndim == 1 and len(model.classes_) >= 2, "classes")
+        groups = len(model.classes_)
+    model._install(_build_expansion(record.record("decision"), rows, features, groups))
+    restore_training(model, record.record("training"))
+    return model  # type: ignore[no-any-return]
+
+
+def _build_expansion(record: Record, rows: int, features: int | None, groups: int) -> Expansion:
+    """Compiled prediction checks no bounds, so every shape and index is checked here."""
+    kernel = record.get("kernel", Kernel)
+    support = record.integers("support_rows", None, below=rows)
+    size = len(support)
+    counts = record.integers("support_counts", groups, below=size + 1)
+    record.require(counts.sum() == size, "support_counts")
+    coefficients = record.floats("coefficients", max(groups - 1, 1), size)
+    intercepts = record.floats("intercepts", max(groups * (groups - 1) // 2, 1))
+    vectors = record.get("support_vectors")
+    if kernel._precomputed:
+        record.require(vectors is None and features == rows, "support_vectors")
+        vectors = np.empty((0, 0))
+    else:
+        record.require(_are_samples(vectors, kernel, size, features), "support_vectors")
+    if isinstance(kernel, Polynomial) and kernel.center:
+        record.require(is_array(kernel.mean, "fc", (features,)), "kernel")
+    return Expansion(kernel, vectors, support, counts, coefficients, intercepts)
+
+
+def _are_samples(vectors: Samples, kernel: Kernel, size: int, features: int | None) -> bool:
+    needs_table = kernel.domain is not None and kernel.domain.vectors
+    if features is None and needs_table:
+        return False
+    if isinstance(vectors, list):
+        return len(vectors) == size and features is None
+    if not (is_array(vectors, "fc", (None, None)) or sparse.issparse(vectors)):
+        return False
+    return bool(
+        vectors.dtype in (np.float64, np.complex128)
+        and vectors.shape == (size, features or vectors.shape[1])
+        and (not sparse.issparse(vectors) or vectors.has_canonical_format)
+    )

@@ -1,0 +1,112 @@
+"""A whole model: an estimator, alone or inside a pipeline or a target scaling."""
+
+from itertools import pairwise
+from typing import Any
+
+from sklearn.base import clone, is_regressor
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from kernreg._model_file import pipeline_steps, sizes
+from kernreg._model_file.damage import Unsavable, require_within
+from kernreg._model_file.machines import MACHINES, build_machine, describe_machine
+from kernreg._model_file.records import Record
+from kernreg._model_file.values import Encoder
+from kernreg._tables import Preparation
+
+_PREDICTORS = {**MACHINES, "pipeline": Pipeline, "scaled_target": TransformedTargetRegressor}
+_STEPS = {**pipeline_steps.SCALERS, "table": Preparation}
+
+
+def describe_model(model: Any, encoder: Encoder) -> dict[str, Any]:
+    model = _best(model)
+    kind = _kind(model, _PREDICTORS)
+    if kind == "pipeline":
+        *before, (name, last) = model.steps
+        nodes = [{"name": name, **_describe_step(step, encoder)} for name, step in before]
+        return {"kind": kind, "steps": [*nodes, {"name": name, **describe_model(last, encoder)}]}
+    _require_fitted(model)
+    if kind == "scaled_target":
+        _kind(model.transformer_, pipeline_steps.SCALERS)
+        return {
+            "kind": kind,
+            "target_dimensions": model._training_dim,
+            "scaler": _describe_step(model.transformer_, encoder),
+            "regressor": describe_model(model.regressor_, encoder),
+        }
+    return {"kind": kind, **describe_machine(model, encoder)}
+
+
+def build_model(record: Record, depth: int = 0) -> Any:
+    require_within(depth, sizes.NESTING, "the nesting of models")
+    kind = record.choice("kind", _PREDICTORS)
+    if kind == "pipeline":
+        return _build_pipeline(record, depth)
+    if kind == "scaled_target":
+        return _build_scaled_target(record, depth)
+    return build_machine(MACHINES[kind], record)
+
+
+def _best(model: Any) -> Any:
+    return _best(model.best_estimator_) if hasattr(model, "best_estimator_") else model
+
+
+def _kind(part: Any, kinds: dict[str, Any]) -> str:
+    for kind, cls in kinds.items():
+        if type(part) is cls:
+            return kind
+    raise Unsavable(
+        f"a model file has no place for {type(part).__module__.partition('.')[0]}'s "
+        f"{type(part).__name__} here. It holds kernreg's five estimators, after or inside "
+        "StandardScaler, MinMaxScaler and MaxAbsScaler; a search must be fitted, with refit=True. "
+        "Save the estimator alone, or use pickle"
+    )
+
+
+def _require_fitted(part: Any) -> None:
+    try:
+        check_is_fitted(part)
+    except NotFittedError:
+        raise Unsavable(f"its {type(part).__name__} is not fitted. Call fit first") from None
+
+
+def _describe_step(step: Any, encoder: Encoder) -> dict[str, Any]:
+    if step is None or (isinstance(step, str) and step == "passthrough"):
+        return {"kind": "passthrough"}
+    kind = _kind(step, _STEPS)
+    _require_fitted(step)
+    describe = pipeline_steps.describe_table if kind == "table" else pipeline_steps.describe_scaler
+    return {"kind": kind, **describe(step, encoder)}
+
+
+def _build_step(record: Record) -> Any:
+    kind = record.choice("kind", (*_STEPS, "passthrough"))
+    if kind in pipeline_steps.SCALERS:
+        return pipeline_steps.build_scaler(pipeline_steps.SCALERS[kind], record)
+    return pipeline_steps.build_table(record) if kind == "table" else "passthrough"
+
+
+def _build_pipeline(record: Record, depth: int) -> Pipeline:
+    records = record.records("steps")
+    parts = [*map(_build_step, records[:-1]), build_model(records[-1], depth + 1)]
+    widths = [part.n_features_in_ for part in parts if hasattr(part, "n_features_in_")]
+    record.require(all(before == after for before, after in pairwise(widths)), "steps")
+    names = [each.get("name", str) for each in records]
+    record.require(len(set(names)) == len(names), "steps")
+    return Pipeline(list(zip(names, parts, strict=True)))
+
+
+def _build_scaled_target(record: Record, depth: int) -> TransformedTargetRegressor:
+    regressor, inner = build_model(record.record("regressor"), depth + 1), record.record("scaler")
+    scaler = pipeline_steps.build_scaler(
+        pipeline_steps.SCALERS[inner.choice("kind", pipeline_steps.SCALERS)], inner
+    )
+    record.require(is_regressor(regressor) and scaler.n_features_in_ == 1, "regressor")
+    model = TransformedTargetRegressor(regressor=clone(regressor), transformer=clone(scaler))
+    model.regressor_, model.transformer_ = regressor, scaler
+    model._training_dim = record.choice("target_dimensions", (1, 2))
+    if hasattr(regressor, "feature_names_in_"):
+        model.feature_names_in_ = regressor.feature_names_in_
+    return model

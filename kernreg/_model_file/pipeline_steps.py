@@ -1,0 +1,85 @@
+"""What may come before an estimator: the table preparation and scikit-learn's plain scalers."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
+
+from kernreg._model_file.damage import Unsavable
+from kernreg._model_file.records import Record, is_array, listed_names
+from kernreg._model_file.values import Encoder
+from kernreg._tables import Preparation, from_state, to_state
+
+SCALERS = {
+    "standard_scaler": StandardScaler,
+    "min_max_scaler": MinMaxScaler,
+    "max_abs_scaler": MaxAbsScaler,
+}
+# For each scaler: its switches, and its vectors' attributes by their names in the format.
+_SWITCHES = {
+    StandardScaler: ("copy", "with_mean", "with_std"),
+    MinMaxScaler: ("copy", "clip"),
+    MaxAbsScaler: ("copy", "clip"),
+}
+_VECTORS = {
+    StandardScaler: {"mean": "mean_", "variance": "var_", "scale": "scale_"},
+    MinMaxScaler: {
+        "scale": "scale_",
+        "offset": "min_",
+        "lowest": "data_min_",
+        "highest": "data_max_",
+        "range": "data_range_",
+    },
+    MaxAbsScaler: {"scale": "scale_", "largest": "max_abs_"},
+}
+_OUTPUTS = ("default", "pandas")
+
+
+def describe_table(step: Preparation, encoder: Encoder) -> dict[str, Any]:
+    settings, vectors = to_state(step)
+    return {"settings": settings, "vectors": encoder.fields(vectors)}
+
+
+def build_table(record: Record) -> Preparation:
+    return from_state(record.raw("settings"), record.record("vectors").everything())
+
+
+def describe_scaler(scaler: Any, encoder: Encoder) -> dict[str, Any]:
+    cls = type(scaler)
+    # set_output() has no public counterpart to read the choice back.
+    output = getattr(scaler, "_sklearn_output_config", {}).get("transform")
+    if output not in (None, *_OUTPUTS):
+        raise Unsavable(f'its scaler gives {output} output. Use set_output(transform="pandas")')
+    fields = {
+        "features": scaler.n_features_in_,
+        "feature_names": listed_names(scaler),
+        "rows": scaler.n_samples_seen_,
+        "output": output,
+    }
+    fields |= {switch: bool(getattr(scaler, switch)) for switch in _SWITCHES[cls]}
+    fields |= {key: getattr(scaler, name) for key, name in _VECTORS[cls].items()}
+    if cls is MinMaxScaler:
+        fields["feature_range"] = list(scaler.feature_range)
+    return encoder.fields(fields)
+
+
+def build_scaler(cls: Any, record: Record) -> Any:
+    scaler = cls(**{switch: record.get(switch, bool) for switch in _SWITCHES[cls]})
+    scaler.n_features_in_ = features = record.get("features", int)
+    record.require(features > 0, "features")
+    if (names := record.names("feature_names", features)) is not None:
+        scaler.feature_names_in_ = names
+    scaler.n_samples_seen_ = record.get("rows", np.ndarray | Real)
+    scaler.set_output(transform=record.choice("output", (None, *_OUTPUTS)))
+    for key, name in _VECTORS[cls].items():
+        vector = record.get(key)
+        unused = cls is StandardScaler and not (
+            scaler.with_std or (key == "mean" and scaler.with_mean)
+        )
+        record.require(is_array(vector, "f", (features,)) or (unused and vector is None), key)
+        setattr(scaler, name, vector)
+    if cls is MinMaxScaler:
+        ends = scaler.feature_range = tuple(record.get("feature_range", list))
+        record.require(len(ends) == 2 and all(isinstance(e, Real) for e in ends), "feature_range")
+    return scaler

@@ -1,0 +1,57 @@
+"""Catches a kernel that keeps something outside its fields, while the model still exists."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kernreg._base.samples import Array, Samples, count, take
+from kernreg._kernel_api.cached.memory import Cached
+from kernreg._kernel_api.composite import Combination, Wrapper
+from kernreg._kernel_api.kernel import Kernel
+from kernreg._model_file.damage import Unsavable
+from kernreg._svm.estimator import BaseSVM
+
+TRIAL_ROWS = 8
+
+
+def require_same_decisions(model: BaseSVM, rebuilt: BaseSVM) -> None:
+    expansion = model._expansion
+    if expansion.kernel._precomputed:
+        trial = np.random.default_rng(0).random((2, model.shape_fit_[0]))
+    elif size := count(expansion.vectors):
+        trial = take(expansion.vectors, np.arange(0, size, -(-size // TRIAL_ROWS)))
+    else:
+        return
+    expected = _decisions(model, trial)
+    fault = Unsavable(
+        f"its kernel, {type(expansion.kernel).__name__}, gives other values once it is rebuilt "
+        "from its fields. Keep everything that a kernel knows, what it learns in fit() included, "
+        "in fields that its constructor takes and stores unchanged"
+    )
+    try:
+        same = np.array_equal(_decisions(rebuilt, trial), expected)
+        acceptable = same or _is_noisy(_uncached(rebuilt.kernel_), trial)
+    except Exception as error:
+        raise fault from error
+    if not acceptable:
+        raise fault
+
+
+def _decisions(model: BaseSVM, trial: Samples) -> Array:
+    """Without caches, whose values came from blocks of other shapes and may round otherwise."""
+    return replace(model._expansion, kernel=_uncached(model.kernel_)).decide(trial, np.asarray)
+
+
+def _is_noisy(kernel: Kernel, samples: Samples) -> bool:
+    """Such a kernel differs from itself, so the trial says nothing about it."""
+    return not np.array_equal(kernel(samples), kernel(samples))
+
+
+def _uncached(kernel: Kernel) -> Kernel:
+    if isinstance(kernel, Cached):
+        return _uncached(kernel.kernel)
+    if isinstance(kernel, Wrapper):
+        return kernel._replace(kernel=_uncached(kernel.kernel))
+    if isinstance(kernel, Combination):
+        return kernel._replace(parts={name: _uncached(p) for name, p in kernel.parts.items()})
+    return kernel

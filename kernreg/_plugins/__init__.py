@@ -1,0 +1,1 @@
+"""From names to classes: hooks, discovery and the registry."""

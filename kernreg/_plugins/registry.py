@@ -1,0 +1,184 @@
+"""From names to kernels and solvers."""
+
+import contextlib
+import os
+import pkgutil
+import threading
+from functools import cache
+from typing import Any
+
+from kernreg._base.errors import BrokenPluginError, MissingDependencyError, PluginError, suggest
+from kernreg._plugins.discovery import (
+    CORE,
+    Entry,
+    Installed,
+    Kind,
+    load_waiting,
+    normalised,
+    require_name,
+    scan,
+)
+
+LOCAL = "local"
+KEYWORDS: dict[Kind, str] = {"kernel": "precomputed", "solver": "auto"}
+
+_lock = threading.RLock()
+_installed: Installed | None = None
+local: dict[tuple[Kind, str], Entry] = {}
+# The local registrations of the process that sent us an estimator, still pickled.
+_inherited: dict[tuple[Kind, str], bytes] = {}
+
+
+def installed() -> Installed:
+    """Everything that entry points offer. They are scanned on the first call."""
+    global _installed
+    with _lock:
+        if _installed is None:
+            _installed = scan()
+        if _installed.waiting:
+            try:
+                load_waiting(_installed)
+            except KeyboardInterrupt:
+                _installed = None
+                raise
+        return _installed
+
+
+def entries(kind: Kind) -> list[Entry]:
+    return [entry for entry in (*installed().entries, *local.values()) if entry.kind == kind]
+
+
+def _claims(kind: Kind, name: str) -> list[Entry]:
+    distribution, _, bare = name.rpartition(":")
+    claims = [entry for entry in entries(kind) if entry.name == bare]
+    if distribution:
+        return [entry for entry in claims if entry.distribution == normalised(distribution)]
+    built_in = [entry for entry in claims if entry.distribution == CORE]
+    return built_in if built_in or name == KEYWORDS[kind] else claims
+
+
+def usable_name(entry: Entry) -> str:
+    """The bare name if it leads to this entry alone, else `distribution:name`."""
+    return entry.name if _claims(entry.kind, entry.name) == [entry] else entry.qualified
+
+
+def find(kind: Kind, name: str) -> type[Any]:
+    """Return the class behind a name, or say exactly why there is none."""
+    if not isinstance(name, str):
+        raise PluginError(f"The name of a {kind} is a string, not {name!r}.")
+    claims = _claims(kind, name)
+    if len(claims) == 1:
+        return load(claims[0])
+    if claims:
+        choices = " or ".join(sorted(repr(entry.qualified) for entry in claims))
+        raise PluginError(f"The {kind} name {name!r} is claimed more than once. Use {choices}.")
+    distribution, _, bare = name.rpartition(":")
+    if (kind, bare) in _inherited and distribution in ("", LOCAL):
+        import cloudpickle
+
+        return load(Entry(kind, bare, cloudpickle.loads(_inherited[kind, bare]), LOCAL))
+    failures = installed().failures
+    for failure in failures:
+        if failure.name == bare or failure.distribution == normalised(distribution):
+            raise _unusable(kind, name, failure.distribution, failure.error) from failure.error
+    broken = "".join(f" {failure}." for failure in failures)
+    raise PluginError(
+        f"Unknown {kind} {name!r}. {suggest(name, _names(kind))} "
+        f"If a plugin provides it, install that plugin.{broken}"
+    )
+
+
+def load(entry: Entry) -> type[Any]:
+    """Import an entry's class, and check that it is what it claims to be."""
+    try:
+        cls = pkgutil.resolve_name(entry.target) if isinstance(entry.target, str) else entry.target
+    except Exception as error:
+        raise _unusable(entry.kind, entry.name, entry.distribution, error) from error
+    if not (isinstance(cls, type) and getattr(cls, "_kind", None) == entry.kind):
+        raise BrokenPluginError(
+            f"The {entry.kind} {entry.name!r} must be a subclass of "
+            f"kernreg.{entry.kind.title()}, but {cls!r} was registered."
+        )
+    return cls
+
+
+def _unusable(kind: Kind, name: str, distribution: str, error: BaseException) -> PluginError:
+    if isinstance(error, ModuleNotFoundError):
+        return missing_dependency(f"The {kind} {name!r} of {distribution}", error)
+    return BrokenPluginError(
+        f"The {kind} {name!r} comes from {distribution}, which is broken and failed to load: "
+        f"{type(error).__name__}: {error}. Repair or uninstall that plugin."
+    )
+
+
+def missing_dependency(who: str, error: ModuleNotFoundError) -> MissingDependencyError:
+    return MissingDependencyError(
+        f"{who} needs the module {error.name or str(error)!r}, which is not installed. "
+        "Install the package that provides it."
+    )
+
+
+def name_of(kind: Kind, cls: type) -> str | None:
+    """The name under which a class is registered, if any. It imports no plugin to find out."""
+    return next((usable_name(entry) for entry in entries(kind) if entry.leads_to(cls)), None)
+
+
+def is_built_in(cls: type) -> bool:
+    """Whether kernreg's own distribution registered this very class, and so vouches for it."""
+    return _is_built_in(cls)
+
+
+@cache  # Apart, because type checkers do not take a class for hashable.
+def _is_built_in(cls: type) -> bool:
+    return any(e.distribution == CORE and e.leads_to(cls) for e in installed().entries)
+
+
+def _names(kind: Kind) -> list[str]:
+    return sorted({usable_name(entry) for entry in entries(kind)})
+
+
+def create(kind: Kind, name: str, params: dict[str, Any]) -> Any:
+    cls = find(kind, name)
+    cls._require_known(params)
+    try:
+        return cls(**params)
+    except TypeError as error:
+        raise cls._error(f"The {kind} {name!r} could not be created: {error}") from error
+
+
+def register(kind: Kind, name: str, cls: type | str) -> None:
+    require_name(name)
+    if name == KEYWORDS[kind] or any(e.distribution == CORE for e in _claims(kind, name)):
+        raise PluginError(f"The {kind} name {name!r} is reserved for a built-in. Choose another.")
+    entry = Entry(kind, name, cls, LOCAL)
+    if not isinstance(cls, str):
+        load(entry)
+    local[kind, name] = entry
+
+
+def export_local() -> tuple[int, dict[tuple[Kind, str], bytes]] | None:
+    """Pack this process's own registrations, to travel with an estimator to a worker."""
+    if not local and not _inherited:
+        return None
+    import cloudpickle
+
+    packed = dict(_inherited)
+    for key, entry in local.items():
+        with contextlib.suppress(Exception):  # The worker says so if it needs this one.
+            packed[key] = cloudpickle.dumps(entry.target)
+    return os.getpid(), packed
+
+
+def inherit(pid: int, packed: dict[tuple[Kind, str], bytes]) -> None:
+    if pid != os.getpid():
+        _inherited.update(packed)
+
+
+def list_kernels() -> list[str]:
+    """Return the names of all kernels, sorted."""
+    return _names("kernel")
+
+
+def list_solvers() -> list[str]:
+    """Return the names of all solvers, sorted."""
+    return _names("solver")

@@ -1,0 +1,1 @@
+"""The one quadratic program, its solvers' contract, and its certificate."""

@@ -1,0 +1,65 @@
+"""Ways onto the feasible set of a problem."""
+
+import numpy as np
+
+from kernreg._base.samples import Array
+from kernreg._qp.problem import Problem
+
+ROUNDING = 1e-13
+
+
+def first_point(problem: Problem) -> Array:
+    """A feasible point with as few non-zeros as filling variables in order gives."""
+    alpha = np.zeros(len(problem.p))
+    for members, total in problem._groups:
+        if not total:
+            continue
+        members = np.arange(len(alpha))[members][problem.A[0][members] * total > 0]
+        room = np.minimum(problem.upper[members], abs(total))
+        alpha[members] = np.clip(abs(total) - (np.cumsum(room) - room), 0, room)
+    return alpha
+
+
+def project(problem: Problem, alpha: Array) -> Array:
+    """The nearest feasible point: each equality's multiplier is found by bisection."""
+    alpha = alpha.copy()
+    for members, total in problem._groups:
+        signs, own, upper = problem.A[0][members], alpha[members], problem.upper[members]
+        high = np.abs(own).max(initial=0) + abs(total)
+        low = -high
+        for _ in range(100):
+            middle = (low + high) / 2
+            if np.sum(signs * np.clip(own + middle * signs, 0, upper)) < total:
+                low = middle
+            else:
+                high = middle
+        alpha[members] = np.clip(own + high * signs, 0, upper)
+    return alpha
+
+
+def rebalance(problem: Problem, alpha: Array) -> Array:
+    """Clip to the bounds, and restore the equalities with the free variables where they can."""
+    alpha = np.clip(alpha, 0, problem.upper)
+    for members, total in problem._groups:
+        signs, own = problem.A[0][members], alpha[members]
+        excess = np.sum(signs * own) - total
+        if abs(excess) <= ROUNDING * own.sum():
+            continue
+        room = np.minimum(own, problem.upper[members] - own)
+        if room.sum() < abs(excess):
+            return project(problem, alpha)
+        alpha[members] = own - signs * room * (excess / room.sum())
+    return alpha
+
+
+def extent(problem: Problem, alpha: Array) -> Array:
+    """The yardstick for each variable: the largest coefficient, or its own range if less."""
+    return np.minimum(problem.upper, max(alpha.max(), 1e-6 * min(problem.upper.max(), 1)))
+
+
+def snapped(problem: Problem, alpha: Array, down: Array | float, up: Array | float) -> Array:
+    """Put on a bound each variable within the share `down` or `up` of its extent from it."""
+    size = extent(problem, alpha)
+    nearer_top = problem.upper - alpha < alpha
+    at_top = nearer_top & (problem.upper - alpha <= up * size)
+    return np.where(at_top, problem.upper, np.where(~nearer_top & (alpha <= down * size), 0, alpha))

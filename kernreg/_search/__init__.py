@@ -1,0 +1,1 @@
+"""`KernelSearchCV`, which hands the fitting code what its fits share."""

@@ -1,0 +1,1 @@
+"""The five estimators, their formulations and their decision function."""

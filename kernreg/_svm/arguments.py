@@ -1,0 +1,137 @@
+"""From an estimator's arguments to checked values, a kernel and a number of threads."""
+
+import math
+import warnings
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from kernreg._base.errors import ArgumentError, KernelError, KernregError
+from kernreg._base.parameters import field_names
+from kernreg._base.samples import Array, Samples
+from kernreg._kernel_api.adapters import Precomputed, as_kernel
+from kernreg._kernel_api.kernel import Kernel, get_kernel
+from kernreg._mercer.policy import POLICIES
+from kernreg._plugins import registry
+from kernreg._plugins.registry import is_built_in
+
+Rule = tuple[Callable[[Any], bool], str]
+SHORTCUTS = {"gamma": "scale", "degree": 3, "coef0": 0.0}
+
+
+def _real(test: Callable[[Any], bool], words: str) -> Rule:
+    return (lambda value: isinstance(value, Real) and test(value)), words
+
+
+def _whole(test: Callable[[Any], bool], words: str) -> Rule:
+    return (lambda value: isinstance(value, Integral) and test(value)), words
+
+
+def _one_of(*choices: str) -> Rule:
+    words = f"one of {', '.join(map(repr, choices))}"
+    return (lambda value: isinstance(value, str) and value in choices), words
+
+
+def _either(first: Rule, second: Rule) -> Rule:
+    return (lambda value: first[0](value) or second[0](value)), f"{first[1]} or {second[1]}"
+
+
+_MAPPING: Rule = (lambda value: isinstance(value, Mapping), "a dict")
+_FLAG: Rule = (lambda value: isinstance(value, bool | np.bool_), "True or False")
+_POSITIVE = _real(lambda value: 0 < value < math.inf, "a finite number above 0")
+_FROM_ZERO = _real(lambda value: 0 <= value < math.inf, "a finite number from 0 up")
+_GENERATOR: Rule = (
+    lambda value: isinstance(value, np.random.RandomState | np.random.Generator),
+    "a NumPy generator",
+)
+_RULES: dict[str, Rule] = {
+    "C": _real(lambda value: value > 0, "a number above 0, or inf for a hard margin"),
+    "nu": _real(lambda value: 0 < value <= 1, "above 0 and at most 1"),
+    "epsilon": _FROM_ZERO,
+    "degree": _FROM_ZERO,
+    "gamma": _either(_one_of("scale", "auto"), _FROM_ZERO),
+    "coef0": _real(math.isfinite, "a finite number"),
+    "tol": _POSITIVE,
+    "cache_size": _POSITIVE,
+    "shrinking": _FLAG,
+    "break_ties": _FLAG,
+    "warm_start": _FLAG,
+    "verbose": _either(_FLAG, _whole(lambda value: value >= 0, "a whole number")),
+    "max_iter": _whole(lambda value: value >= -1, "a whole number, or -1 for no limit"),
+    "class_weight": _either(_one_of("balanced"), _MAPPING),
+    "decision_function_shape": _one_of("ovr", "ovo"),
+    "kernel_params": _MAPPING,
+    "indefinite": _one_of(*POLICIES),
+    "rank": _whole(lambda value: value > 0, "a whole number above 0"),
+    "time_limit": _real(lambda value: value >= 0, "a number of seconds"),
+    "n_jobs": _whole(lambda value: value != 0, "a whole number other than 0"),
+    "random_state": _either(_whole(lambda value: value >= 0, "a seed"), _GENERATOR),
+}
+_OPTIONAL = ("class_weight", "kernel_params", "rank", "time_limit", "n_jobs", "random_state")
+
+
+def check_arguments(estimator: Any) -> None:
+    for name in field_names(type(estimator)):
+        value = getattr(estimator, name, None)
+        if value is None and name in _OPTIONAL:
+            continue
+        if name in _RULES and not _RULES[name][0](value):
+            rule, owner = _RULES[name][1], type(estimator).__name__
+            message = f"The {name!r} parameter of {owner} must be {rule}, not {value!r}."
+            raise ArgumentError(message, rule)
+
+
+def choose_kernel(estimator: Any, quiet: bool = False) -> Kernel:
+    """The kernel as the arguments describe it, before it has seen data."""
+    kernel, params = estimator.kernel, dict(estimator.kernel_params or {})
+    cls = None
+    if isinstance(kernel, str):
+        cls = Precomputed if kernel == "precomputed" else registry.find("kernel", kernel)
+        cls._require_known(params)
+    elif params:
+        raise KernelError(
+            "kernel_params is for a kernel given by name. Set the parameters on the kernel "
+            "itself, or through kernel__<name>."
+        )
+    for name, default in SHORTCUTS.items():
+        value = getattr(estimator, name)
+        if cls and name in field_names(cls) and name not in params:
+            params[name] = value
+        elif value != default and not quiet:
+            why = (
+                "kernel_params overrides it"
+                if name in params
+                else f"the kernel {kernel!r} does not take it from the estimator"
+            )
+            warnings.warn(f"{name}={value!r} is unused: {why}.", UserWarning, stacklevel=4)
+    if cls is None or cls is Precomputed:
+        return as_kernel(kernel)
+    if isinstance(params.get("gamma"), str) and not is_built_in(cls):
+        del params["gamma"]  # A plugin gets the number, once there is data to learn it from.
+    return get_kernel(kernel, **params)
+
+
+def fit_kernel(estimator: Any, kernel: Kernel, X: Samples, weights: Array) -> Kernel:
+    rule = (estimator.kernel_params or {}).get("gamma", estimator.gamma)
+    by_rule = isinstance(estimator.kernel, str) and isinstance(rule, str)
+    waiting = by_rule and "gamma" in field_names(type(kernel)) and not is_built_in(type(kernel))
+    # On samples that are not vectors the default rule means nothing, and the plugin's own stays.
+    if waiting and (rule != SHORTCUTS["gamma"] or not isinstance(X, list)):
+        kernel = kernel._replace(gamma=kernel._learn_gamma(rule, X, weights))
+    try:
+        fitted = kernel._replace().fit(X, weights)  # A copy, in case fit() works in place.
+    except KernregError:
+        raise
+    except Exception as error:
+        raise KernelError(f"fit(X, sample_weight) of {kernel!r} failed with {error!r}.") from error
+    if not isinstance(fitted, Kernel):
+        raise KernelError(f"fit() of {kernel!r} must return a kernel, not {fitted!r}.")
+    return fitted
+
+
+def seed_from(random_state: Any) -> int:
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int(random_state.random() * 2**32)
+    return int(random_state or 0)

@@ -1,0 +1,136 @@
+"""Validation of what `fit` and `predict` are given."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_array, column_or_1d, validate_data
+
+from kernreg._base.errors import InputError, as_input_error
+from kernreg._base.lazy import lazy
+from kernreg._base.samples import EPS, Array, Samples, as_samples, count, precision, take
+from kernreg._kernel_api.kernel import Kernel
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """The training rows of positive weight. `rows` are their places among all `total`."""
+
+    X: Samples
+    y: Array
+    weights: Array
+    rows: Array
+    total: int
+    eps: float
+
+    @lazy
+    def classes(self) -> tuple[Array, Array]:
+        """The distinct labels in order, and each row's place among them."""
+        return np.unique(self.y, return_inverse=True)
+
+    def widened(self, values: Array) -> Array:
+        """Values of the kept rows (one run of them, or two), with zeros for the others."""
+        runs = values.reshape(-1, len(self.rows))
+        wide = np.zeros((len(runs), self.total), values.dtype)
+        wide[:, self.rows] = runs
+        return wide.ravel()
+
+
+def read_samples(estimator: Any, kernel: Kernel, X: Any, reset: bool) -> Samples:
+    domain = kernel.domain
+    needs_vectors = domain.vectors if domain else not reset and hasattr(estimator, "n_features_in_")
+    if kernel._precomputed and sparse.issparse(X):
+        raise InputError("Sparse precomputed matrices are not supported. Pass X.toarray().")
+    with as_input_error():
+        if needs_vectors and not _is_complex_table(X):
+            if _is_clean_array(X):
+                unnamed = not reset and not hasattr(estimator, "feature_names_in_")
+                if unnamed and X.shape[1] == getattr(estimator, "n_features_in_", None):
+                    return X
+                return validate_data(estimator, X, reset=reset, skip_check_array=True)
+            options = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
+            return as_samples(validate_data(estimator, X, reset=reset, **options))
+        samples = as_samples(X)
+        if count(samples) == 0:
+            raise InputError("X has no samples.")
+        if isinstance(samples, list) or (domain and not domain.vectors):
+            for name in ("n_features_in_", "feature_names_in_") if reset else ():
+                vars(estimator).pop(name, None)
+            return samples
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        check_array(
+            abs(samples) if samples.dtype == complex else samples,
+            accept_sparse="csr",
+            input_name="X",
+        )
+        return samples
+
+
+def _is_clean_array(X: Any) -> bool:
+    """The common case, which needs none of `check_array`'s conversions or its time."""
+    plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype == float and X.flags.c_contiguous
+    with np.errstate(all="ignore"):
+        return bool(plain and X.size and np.isfinite(X.sum()))
+
+
+def _is_complex_table(X: Any) -> bool:
+    if hasattr(X, "dtype") or hasattr(X, "dtypes"):
+        dtypes = [X.dtype] if hasattr(X, "dtype") else X.dtypes
+        return np.ndim(X) == 2 and any(getattr(dtype, "kind", "") == "c" for dtype in dtypes)
+    return isinstance(X, list | tuple) and np.ndim(X) == 2 and np.iscomplexobj(X)
+
+
+def read_dataset(estimator: Any, kernel: Kernel, X: Any, y: Any, sample_weight: Any) -> Dataset:
+    """`y` is ignored by an estimator that has no target."""
+    eps = _input_precision(X) if kernel._precomputed else EPS
+    with as_input_error():
+        if estimator._has_target:
+            if y is None:
+                name = type(estimator).__name__
+                raise InputError(f"{name} requires y to be passed, but the target y is None.")
+            y = column_or_1d(y, warn=True)
+        X = read_samples(estimator, kernel, X, reset=True)
+        n = count(X)
+        y = estimator._read_target(y) if estimator._has_target else np.zeros(n)
+        weights = _read_weights(sample_weight, n)
+    if len(y) != n:
+        raise InputError(f"X and y have inconsistent numbers of samples: {n} and {len(y)}.")
+    if kernel._precomputed and X.shape[0] != X.shape[1]:
+        raise InputError(
+            f"A precomputed matrix must be square for fit, not {X.shape[0]}x{X.shape[1]}."
+        )
+    rows = np.flatnonzero(weights)
+    if len(rows) < n:
+        X = X[np.ix_(rows, rows)] if kernel._precomputed else take(X, rows)
+    return Dataset(X, y[rows], weights[rows], rows, n, eps)
+
+
+def _input_precision(X: Any) -> float:
+    if sparse.issparse(X):
+        return EPS
+    with as_input_error():
+        return precision(np.asarray(X))
+
+
+def _read_weights(sample_weight: Any, n: int) -> Array:
+    if sample_weight is None:
+        return np.ones(n)
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n, sample_weight)
+    weights: Array = check_array(
+        sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight"
+    )
+    if weights.shape != (n,):
+        raise InputError(
+            f"sample_weight has shape {weights.shape}; it needs one value a row, ({n},)."
+        )
+    if (weights < 0).any():
+        raise InputError(
+            "Negative values in sample_weight have no meaning. Use 0 to leave a row out."
+        )
+    if not weights.any():
+        raise InputError(
+            "Sample weights must contain at least one non-zero number, but all weights are zero."
+        )
+    return weights

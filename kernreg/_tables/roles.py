@@ -1,0 +1,160 @@
+"""What each column of a training table is: numbers, categories, or no use to a model."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+import numpy as np
+
+from kernreg._base.errors import InputError
+from kernreg._tables import limits
+from kernreg._tables.cells import (
+    MISSING,
+    OTHER_MARK,
+    Floats,
+    StoredNumber,
+    is_gap,
+    is_number,
+    number_column,
+    parse_numbers,
+    to_number,
+)
+from kernreg._tables.containers import Table
+from kernreg._tables.names import name_key
+from kernreg._tables.wording import count, listing, quote
+
+Role = Literal["number", "category", "unused"]
+
+_FEW_VALUES = 10
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(?:^|[\s_.-])(?:id|no|nr|number|index|key)\.?$|^id[\s_.-]|^unnamed: 0$)|[a-z]I[dD]$"
+)
+_DATE_NAME = re.compile(r"(?i)(?<![a-z])(?:date|timestamp)(?![a-z])")
+_DATE = re.compile(
+    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
+    r"|\d\d?[ -][^\W\d]{3,9}[ -]\d{2,4}|[^\W\d]{3,9} \d\d?, \d{4})(?:[ T]\d\d?:.*)?"
+)
+_NUMBER_WITH_UNIT = re.compile(
+    r"[-+]?[$€£¥] ?[-+]?\d[\d.,]*|[-+]?\d[\d.,]* ?[^\d\s.,]{1,4}|\([\d.,]+\)"
+)
+
+
+def choose_role(table: Table, column: int, decimal: str, chosen: bool, notes: list[str]) -> Role:
+    """Return a column's role. One that the user has `chosen` is left out only if it is empty."""
+    cells, name = table.columns[column], quote(table.names[column])
+    values, others = parse_numbers(cells, decimal)
+    n_numbers = int(np.count_nonzero(~np.isnan(values)))
+    if not n_numbers and not others and len(set(cells) - MISSING) < 2:
+        notes.append(f"Left out the column {name}: it has no values.")
+        return "unused"
+    words = [cells[row] for row in others]
+    if _holds_numbers(cells, n_numbers, words):
+        way_out = f"To keep it as it is, pass --categorical {name} or --drop {name}."
+        values = number_column(table, column, decimal, way_out)
+        if not chosen and _counts_rows(table, column, values):
+            notes.append(
+                f"Left out the column {name}: it looks like an identifier. --columns keeps it."
+            )
+            return "unused"
+        _note_thousands(name, cells, decimal, notes)
+        if not chosen and _DATE_NAME.search(table.names[column]):
+            notes.append(
+                f"The column {name} is used as numbers. If they are dates, --drop leaves it out."
+            )
+        return "number"
+    tally = Counter(cell for cell in cells if cell not in MISSING)
+    reason = None if chosen else _why_unusable(name, tally)
+    with_unit = [cell for cell in tally if _NUMBER_WITH_UNIT.fullmatch(cell)]
+    if 2 * len(with_unit) > len(tally):
+        notes.append(
+            f"The column {name} is {'left out' if reason else 'read as categories'}, because of "
+            f"units or signs as in {quote(with_unit[0])}. Remove them if it should be numbers."
+        )
+        return "unused" if reason else "category"
+    if reason:
+        notes.append(f"Left out the column {name}: {reason}")
+        return "unused"
+    if n_numbers:
+        notes.append(
+            f"The column {name} has numbers but is read as categories, because of "
+            f"{quote(words[0])} on line {table.lines[others[0]]}."
+        )
+    return "category"
+
+
+def check_categories(table: Table, column: int, cells: Iterable[str], notes: list[str]) -> int:
+    """Return how many categories a column has, unless they are too many to encode."""
+    name, distinct = quote(table.names[column]), set(cells)
+    if len(distinct) > limits.CATEGORIES:
+        raise InputError(
+            f"{table.source}: the column {name} has {len(distinct):,} categories; the limit is "
+            f"{limits.CATEGORIES:,}. Leave it out with --drop, or use it as sequences with --text."
+        )
+    note_near_twins(f"The column {name}", distinct, notes)
+    return len(distinct)
+
+
+def note_near_twins(subject: str, distinct: Iterable[str], notes: list[str]) -> None:
+    """Point out values that differ only in how they were typed."""
+    spellings: dict[str | float, list[str]] = defaultdict(list)
+    for value in sorted(distinct):
+        number = to_number(value, ".")
+        spellings[name_key(value).rstrip(".") if number is None else number].append(value)
+    twins = [value for group in spellings.values() if len(group) > 1 for value in group]
+    if twins:
+        notes.append(
+            f"{subject} has values that differ only in spelling, and count as different: "
+            f"{listing(twins)}. Correct the file if they are the same."
+        )
+
+
+def _holds_numbers(cells: Sequence[str], n_numbers: int, words: list[str]) -> bool:
+    """Say whether a column is meant as numbers, so that any word in it is a mistake."""
+    if not words:
+        return n_numbers > 0
+    in_other_format = sum(map(is_number, words))
+    if n_numbers + in_other_format <= len(words) - in_other_format:
+        return False
+    # Such as doors: 2, 3, 4, "5more".
+    few_levels = len({cell for cell in cells if not is_gap(cell)}) <= _FEW_VALUES
+    return bool(in_other_format) or not few_levels or min(Counter(words).values()) == 1
+
+
+def _counts_rows(table: Table, column: int, values: Floats) -> bool:
+    present = values[~np.isnan(values)]
+    if len(present) < _FEW_VALUES or (present != np.round(present)).any():
+        return False
+    if _IDENTIFIER_NAME.search(table.names[column]):
+        return 3 * len(np.unique(present)) > len(present)
+    # Beside nothing but a target, 1, 2, 3, ... is the x of a curve.
+    return len(table.names) > 2 and present[0] in (0, 1) and bool((np.diff(present) == 1).all())
+
+
+def _note_thousands(name: str, cells: Sequence[str], decimal: str, notes: list[str]) -> None:
+    marked = (cell for cell in cells if OTHER_MARK[decimal] in cell and not is_gap(cell))
+    grouped = next((cell for cell in marked if not isinstance(cell, StoredNumber)), None)
+    if grouped is not None:
+        notes.append(
+            f"In the column {name}, {quote(grouped)} is read as "
+            f"{to_number(grouped, decimal):.15g} (--decimal changes this)."
+        )
+
+
+def _why_unusable(name: str, tally: Counter[str]) -> str | None:
+    distinct, present = len(tally), tally.total()
+    if 2 * sum(bool(_DATE.fullmatch(cell)) for cell in tally) > distinct:
+        return f"it holds dates. Turn them into numbers, or pass --categorical {name}."
+    varied = distinct > limits.CATEGORIES or (distinct >= _FEW_VALUES and 2 * distinct > present)
+    wordy = sum(len(cell.split()) for cell in tally) >= 4 * distinct
+    one_offs = sum(times == 1 for times in tally.values())
+    if wordy and (varied or (one_offs > 1 and 3 * one_offs >= distinct)):
+        kind = "free text"
+    elif varied:
+        kind = "an identifier or a sequence"
+    else:
+        return None
+    return (
+        f"it looks like {kind} ({count(distinct, 'different value')} in {present:,}). "
+        f"--text {name} feeds it to a sequence kernel; --categorical {name} keeps it."
+    )

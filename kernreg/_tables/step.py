@@ -1,0 +1,109 @@
+"""The first step of a pipeline: imputing, scaling and encoding, all by scikit-learn."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
+from sklearn.utils.validation import check_is_fitted
+
+from kernreg._tables.schema import Schema
+from kernreg._tables.wording import count, listing, quote
+
+
+class Preparation(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Turns the `X` of a `TrainingSet` or a `Batch` into what a kernel takes.
+
+    A table gives a dense array, numbers first and then categories. A text column gives a list
+    of strings. LIBSVM data stays sparse unless `schema.dense`.
+
+    Once fitted, `imputer_`, `scaler_` and `encoder_` are scikit-learn transformers or `None`.
+    """
+
+    def __init__(self, schema: Schema, scale: bool = True) -> None:
+        self.schema = schema
+        self.scale = scale
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Learn medians, scales and categories from these rows alone."""
+        self.imputer_, self.scaler_, self.encoder_ = self.new_transformers()
+        if self.imputer_ is not None:
+            self.imputer_.fit(self._numbers(X))
+        if self.scaler_ is not None:
+            self.scaler_.fit(self._filled_numbers(X))
+        if self.encoder_ is not None:
+            self.encoder_.fit(self._categories(X))
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Return one prepared row for each row of `X`."""
+        check_is_fitted(self)
+        if self.schema.kind == "text":
+            return [str(text) for text in X[self.schema.inputs[0]]]
+        blocks = []
+        if self.schema.kind == "libsvm" or self.schema.numeric:
+            numbers = self._filled_numbers(X)
+            blocks.append(numbers if self.scaler_ is None else self.scaler_.transform(numbers))
+        if self.encoder_ is not None:
+            blocks.append(self.encoder_.transform(self._categories(X)))
+        return (
+            blocks[0] if self.schema.kind == "libsvm" else np.ascontiguousarray(np.hstack(blocks))
+        )
+
+    def new_transformers(self) -> tuple[Any, Any, Any]:
+        """Return the unfitted imputer, scaler and encoder, with `None` for any not needed."""
+        imputer = scaler = encoder = None
+        if self.schema.numeric:
+            # A column can be empty within one fold, and must keep its place.
+            imputer = SimpleImputer(strategy="median", keep_empty_features=True)
+        if self.scale and (self.schema.numeric or self.schema.dense):
+            scaler = StandardScaler()
+        elif self.scale and self.schema.kind == "libsvm":
+            scaler = MaxAbsScaler()  # centring would fill in the zeros
+        if self.schema.categorical:
+            encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+        return imputer, scaler, encoder
+
+    @property
+    def known_categories(self) -> dict[str, list[str]]:
+        """The categories seen in training, by column. "" stands for a missing value."""
+        found = [] if self.encoder_ is None else self.encoder_.categories_
+        return {name: c.tolist() for name, c in zip(self.schema.categorical, found, strict=True)}
+
+    def describe(self) -> list[str]:
+        """Return what the step does, in plain sentences. It need not be fitted."""
+        schema = self.schema
+        if schema.kind == "text":
+            return [f"The column {quote(schema.inputs[0])} goes to the kernel as text."]
+        scaling = "scaled to mean 0 and standard deviation 1" if self.scale else "not scaled"
+        if schema.kind == "libsvm":
+            if not schema.dense:
+                scaling = "each divided by its largest magnitude" if self.scale else scaling
+                scaling = f"kept sparse, {scaling}"
+            return [f"{count(schema.n_features, 'feature')}: {scaling}."]
+        sentences = []
+        if schema.numeric:
+            sentences.append(
+                f"{count(len(schema.numeric), 'number column')} ({listing(schema.numeric)}): "
+                f"{scaling}; a missing value becomes the column's median."
+            )
+        if schema.categorical:
+            sentences.append(
+                f"{count(len(schema.categorical), 'category column')} "
+                f"({listing(schema.categorical)}): one 0/1 feature for each category; "
+                "a missing value is a category of its own."
+            )
+        return sentences
+
+    def _numbers(self, X: Any) -> Any:
+        if self.schema.kind == "libsvm":
+            return X.toarray() if self.schema.dense else X
+        return X[list(self.schema.numeric)].to_numpy(dtype=np.float64)
+
+    def _filled_numbers(self, X: Any) -> Any:
+        numbers = self._numbers(X)
+        return numbers if self.imputer_ is None else self.imputer_.transform(numbers)
+
+    def _categories(self, X: Any) -> Any:
+        return X[list(self.schema.categorical)].to_numpy(dtype=object)

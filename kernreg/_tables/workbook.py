@@ -1,0 +1,89 @@
+"""Rows of an xlsx sheet."""
+
+import warnings
+import zipfile
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from kernreg._base.errors import InputError
+from kernreg._tables import limits
+from kernreg._tables.cells import StoredNumber, clean
+from kernreg._tables.containers import Record
+from kernreg._tables.names import name_key, suggest_name
+from kernreg._tables.wording import listing, quote
+
+_SHEET_ROWS = 2**20  # Excel's own limit
+_RANKED_ROWS = 50
+
+
+def workbook_records(path: Path, sheet: str | None, notes: list[str]) -> Iterator[Record]:
+    """Yield every row of one sheet, without its trailing empty cells."""
+    import openpyxl  # slow to import, and most files are not workbooks
+
+    try:
+        _check_size(path)
+        with path.open("rb") as stream:
+            with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+                book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+            chosen = _choose_sheet(path, book.worksheets, sheet, notes)
+            for line, values in enumerate(_rows(path, chosen), start=1):
+                cells = [_as_text(value) for value in values]
+                while cells and not cells[-1]:
+                    cells.pop()
+                yield Record(line, cells)
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl has no error class for a damaged file
+        raise InputError(
+            f"{path} cannot be read as an xlsx workbook ({quote(str(error))}). "
+            "Save it again as xlsx or CSV, or name its real format with --format."
+        ) from None
+
+
+def _check_size(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    if size > limits.WORKBOOK_BYTES:
+        raise InputError(
+            f"{path} unpacks to more than {limits.WORKBOOK_BYTES // 2**20} MiB, the limit for a "
+            "workbook. Save the sheet as CSV."
+        )
+
+
+def _rows(path: Path, sheet: Any) -> Iterator[tuple[object, ...]]:
+    sheet.reset_dimensions()  # some programs declare a wrong size, which would cut rows off
+    for line, values in enumerate(sheet.iter_rows(values_only=True), start=1):
+        if line > _SHEET_ROWS:
+            raise InputError(f"{path} has more rows than a sheet can hold. Save it as CSV.")
+        yield values
+
+
+def _choose_sheet(path: Path, sheets: list[Any], wanted: str | None, notes: list[str]) -> Any:
+    titles = [sheet.title for sheet in sheets]
+    if wanted is None:
+        chosen = max(sheets, key=lambda sheet: _promise(path, sheet))
+        if len(sheets) > 1:
+            notes.append(
+                f"Read the sheet {quote(chosen.title)} of {listing(titles)}; --sheet picks another."
+            )
+        return chosen
+    for keys in ([name_key(title) for title in titles], [str(i + 1) for i in range(len(titles))]):
+        if name_key(wanted) in keys:
+            return sheets[keys.index(name_key(wanted))]
+    raise InputError(f"{path} has no sheet {wanted!r} (--sheet). {suggest_name(wanted, titles)}")
+
+
+def _promise(path: Path, sheet: Any) -> tuple[bool, bool, bool]:
+    """Rank a sheet, so that a cover page loses to the first sheet with a table on it."""
+    widths = [sum(v is not None for v in row) for row in islice(_rows(path, sheet), _RANKED_ROWS)]
+    return sheet.sheet_state == "visible", sum(width > 1 for width in widths) > 1, any(widths)
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()  # as the sheet shows it, and as its CSV export spells it
+    if isinstance(value, int | float):
+        return StoredNumber(value)
+    return "" if value is None else clean(str(value))

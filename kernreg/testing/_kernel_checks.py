@@ -1,0 +1,312 @@
+"""The contract of a kernel, one check at a time."""
+
+import copy
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import joblib
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+
+from kernreg._base.errors import InputError, KernelError
+from kernreg._base.samples import (
+    VECTORS,
+    Array,
+    Samples,
+    as_samples,
+    count,
+    densified,
+    precision,
+    take,
+)
+from kernreg._kernel_api.adapters import as_kernel
+from kernreg._kernel_api.evaluator import Evaluator
+from kernreg._kernel_api.kernel import Kernel
+from kernreg._kernel_api.kernel_gram import KernelGram
+from kernreg._mercer.check_mercer import check_mercer
+from kernreg._mercer.report import MercerReport, Verdict
+from kernreg._svm.classifiers import SVC
+from kernreg.testing._faults import Fault, copies, reporting
+
+FEWEST_ROWS, DRAWN_ROWS, MOST_ROWS = 4, 40, 100
+SINGLE_PRECISION_SHARE = 1e-3
+
+
+@dataclass
+class Subject:
+    """A kernel with the samples that it is tried on."""
+
+    given: Kernel
+    data: Samples | None
+
+    @cached_property
+    def _samples(self) -> Samples:
+        rng, domain = np.random.default_rng(0), self.given.domain
+        if self.data is not None:
+            n = count(self.data)
+            return take(self.data, np.sort(rng.choice(n, min(n, MOST_ROWS), replace=False)))
+        if domain is None or domain is VECTORS:
+            return rng.normal(size=(DRAWN_ROWS, 3))
+        return as_samples(domain.sample(rng, DRAWN_ROWS))
+
+    @property
+    def X(self) -> Samples:
+        """A new copy each time, so that a kernel that writes to it spoils no other check."""
+        return copy.deepcopy(self._samples)
+
+    @cached_property
+    def rows(self) -> Array:
+        return np.arange(count(self._samples))
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        fitted = self.given.fit(self.X, None)
+        if not isinstance(fitted, Kernel):
+            raise Fault(f"fit() must return a kernel, not {fitted!r}.")
+        return fitted
+
+    @cached_property
+    def K(self) -> Array:
+        values = self.kernel(self.X)
+        return values if values.dtype.kind in "fc" else values.astype(float)
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        return self.kernel(take(self.X, rows), take(self.X, columns))
+
+    def differing(self, found: Array, expected: Array, share: float | None = None) -> Array:
+        """Where two results differ by more than rounding, or by a `share` of the largest value."""
+        if np.shape(found) != expected.shape:
+            raise Fault(f"it returned the shape {np.shape(found)} for {expected.shape}.")
+        limit = (share or np.sqrt(precision(self.K))) * np.abs(self.K).max()
+        return np.asarray(~(np.abs(found - expected) <= limit))
+
+    def require_same(
+        self, found: Array, expected: Array, fault: str, share: float | None = None
+    ) -> None:
+        wrong = self.differing(found, expected, share)
+        if wrong.any():
+            raise Fault(
+                f"{fault} (One value is {found[wrong][0]:.8g} for {expected[wrong][0]:.8g}.)"
+            )
+
+
+def shapes(subject: Subject) -> None:
+    # Each call checks its own result's shape, and that the values are finite.
+    rows = subject.rows
+    for left, right in ((rows, rows), (rows[:3], rows), (rows, rows[:1]), (rows[:1], rows[1:2])):
+        subject.block(left, right)
+
+
+def untouched_input(subject: Subject) -> None:
+    def watch(method: str, call: Callable[..., Any], *arguments: Any) -> Any:
+        before = _fingerprint(arguments)
+        result = call(*arguments)
+        if _fingerprint(arguments) != before:
+            raise Fault(
+                f"{method}() mutates its input. Work on a copy: write X = X - 1, not X -= 1."
+            )
+        return result
+
+    watch("fit", subject.given.fit, subject.X, np.ones(len(subject.rows)))
+    evaluator = Evaluator(subject.kernel)
+    A, B = (watch("prepare", evaluator.encode, subject.X) for _ in range(2))
+    watch("gram", evaluator.own_values, A, take(B, subject.rows[1:]))
+
+
+def _fingerprint(arguments: tuple[Any, ...]) -> str:
+    # A sparse encoding may be far too wide to make dense.
+    entries = [sparse.find(each) if sparse.issparse(each) else each for each in arguments]
+    return str(joblib.hash(entries))
+
+
+def repeatable(subject: Subject) -> None:
+    subject.require_same(
+        subject.K,
+        subject.kernel(subject.X),
+        "it gives other values when asked again. Wrap a noisy kernel in kernreg.Cached.",
+    )
+
+
+def blocks(subject: Subject) -> None:
+    rows, half = subject.rows, len(subject.rows) // 2
+    shuffled = np.random.default_rng(0).permutation(rows)
+    parts = [(rows[:half], rows[half : 2 * half]), (rows[:3], rows), (shuffled, rows[-3:])]
+    parts += [(shuffled[:half], shuffled[:half]), (rows[1:2], rows[2:3])]
+    for left, right in parts:
+        found, expected = subject.block(left, right), subject.K[np.ix_(left, right)]
+        # A sample against itself is left to the check of the diagonal.
+        others = left[:, None] != right
+        wrong = subject.differing(found, expected) & others
+        on_diagonal = wrong.size > 1 and wrong.sum() == wrong.diagonal().sum()
+        subject.require_same(
+            found[others],
+            expected[others],
+            "it puts a wrong diagonal on each block, where X[i] need not be Z[i]. Compute "
+            "every entry from its two samples."
+            if on_diagonal
+            else "its values depend on the block that they are computed in. An entry may depend on "
+            "its two samples alone: learn a mean, a scale or a vocabulary in fit().",
+        )
+
+
+def symmetry(subject: Subject) -> None:
+    K = subject.K
+    if subject.differing(K, K.conj().T).any():
+        subject.require_same(
+            K,
+            K.T,
+            "it is asymmetric: k(x, z) must be k(z, x), or its complex conjugate. Mend the "
+            "formula, or use the mean of the two.",
+        )
+
+
+def diagonal(subject: Subject) -> None:
+    expected = subject.K.diagonal()
+    subject.require_same(
+        np.asarray(subject.kernel.diag(subject.X)),
+        expected.real,
+        "it has a wrong diagonal: diag(X) must be the diagonal of k(X).",
+    )
+    subject.require_same(
+        subject.block(subject.rows, np.roll(subject.rows, -1))[subject.rows, subject.rows - 1],
+        expected,
+        "it has a wrong diagonal: k(x, x) must not change with where in a block x meets itself. "
+        "Do not treat `X is Z`, or square blocks, specially.",
+    )
+
+
+def routes(subject: Subject) -> None:
+    kernel, rows, real = subject.kernel, subject.rows, subject.K.real
+    gram = KernelGram.of(kernel._evaluator(subject.X), subject.X)
+    weights = np.random.default_rng(0).normal(size=len(rows)) / len(rows)
+
+    def agree(route: str, found: Array, expected: Array = real, share: float | None = None) -> None:
+        fault = f"its routes disagree: {route} must give the real part of what gram() gives."
+        subject.require_same(found, expected, fault, share)
+
+    agree("real(X)", kernel.real(subject.X))
+    agree("real(X, Z)", kernel.real(take(subject.X, rows[:3]), subject.X), real[:3])
+    agree("the solvers' block", gram.dense())
+    agree("the solvers' product", gram.product(rows, rows, weights), real @ weights)
+    quick = gram.fast().dense()
+    if np.isfinite(quick).all():  # Solvers drop a single-precision route that overflows.
+        agree("single precision", quick, real, SINGLE_PRECISION_SHARE)
+    # A plain function is handed sparse input as it is, and never claimed to take it.
+    parts = kernel.get_params().values()
+    functions = any(callable(part) and not isinstance(part, Kernel) for part in parts)
+    if sparse.issparse(subject.X):
+        agree("dense input", kernel.real(densified(subject.X)))
+    elif isinstance(subject.X, np.ndarray) and not functions:
+        agree("sparse input", kernel.real(sparse.csr_array(subject.X)))
+
+
+def clone_and_pickle(subject: Subject) -> None:
+    for how, twin in copies(subject.kernel):
+        subject.require_same(
+            twin(subject.X),
+            subject.K,
+            f"it gives other values once it is {how}. Keep all that it knows, what fit() learns "
+            "included, in dataclass fields.",
+        )
+
+
+def mercer(subject: Subject) -> None:
+    kernel = subject.given
+    if kernel.valid is False:
+        return
+    _require_valid(subject, check_mercer(kernel, subject.X))
+    guessing = subject.data is not None and kernel.domain is None
+    if guessing and isinstance(subject.data, list):
+        return  # The search has no way to draw such samples.
+    try:
+        report = check_mercer(kernel)
+    except KernelError:
+        if guessing:
+            return
+        raise
+    if not (guessing and report.verdict is Verdict.NON_FINITE):
+        _require_valid(subject, report)
+
+
+def _require_valid(subject: Subject, report: MercerReport) -> None:
+    if report.verdict in (Verdict.PSD, Verdict.CONDITIONALLY_PSD):
+        return
+    advice = ""
+    if report.verdict is Verdict.INDEFINITE:
+        K = subject.K.real
+        own = K.diagonal()
+        if (own[:, None] + own < K + K.T - 1e-6 * np.abs(K).max()).any():
+            advice = " It may have a wrong diagonal: k(x, x) + k(z, z) is below 2 k(x, z)."
+        advice += (
+            " Mend it; or let its property `valid` return False; or, if it is not meant for such "
+            "samples, give it a `domain`."
+        )
+    raise Fault(f"it is {report.verdict}.{advice}\n{report}")
+
+
+def fit(subject: Subject) -> None:
+    y = subject.rows % 2
+    # Labels at random are easy to solve for only while C is small for the kernel's values.
+    C = 1 / (np.abs(subject.K).max() or 1.0)
+    model = SVC(kernel=subject.given, C=C, indefinite="keep", n_jobs=2)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        model.fit(subject.X, y)
+    if not model.certificate_.converged:
+        raise Fault(f"an SVC does not converge with it: {model.certificate_}.")
+    expected = model.kernel_.real(subject.X)[:, model.support_] @ densified(model.dual_coef_)[0]
+    error = np.abs(model.decision_function(subject.X) - expected - model.intercept_).max()
+    if not error <= len(y) * np.sqrt(precision(subject.K)):
+        raise Fault(
+            f"an SVC's decision values are off its kernel expansion by {error:.3g}. A sample's "
+            "values must not depend on the other samples."
+        )
+
+
+# A fault often breaks later checks too, so the most specific come first.
+CHECKS: dict[str, Callable[[Subject], None]] = {
+    check.__name__: check
+    for check in (
+        shapes,
+        untouched_input,
+        repeatable,
+        blocks,
+        symmetry,
+        diagonal,
+        routes,
+        clone_and_pickle,
+        mercer,
+        fit,
+    )
+}
+
+
+def run_checks(names: list[str], kernel: Any, X: Any = None) -> None:
+    __tracebackhide__ = True
+    kernel = as_kernel(kernel)
+    if kernel._precomputed:
+        raise InputError(f"{kernel!r} takes a matrix, not samples. Use kernreg.check_mercer on it.")
+    subject = Subject(kernel, None if X is None else as_samples(X))
+    if X is not None and count(subject.data) < FEWEST_ROWS:
+        raise InputError(f"The checks need at least {FEWEST_ROWS} samples. Pass more, or none.")
+    for name in names:
+        with reporting(repr(kernel), name):
+            CHECKS[name](subject)
+
+
+def check_kernel(kernel: Any, X: Any = None) -> None:
+    """Raise `AssertionError`, saying what to mend, unless the kernel keeps its contract.
+
+    Parameters
+    ----------
+    kernel : Kernel, name or callable
+    X : samples, optional
+        At most 100 of them are used. By default they are drawn from the kernel's `domain`, or
+        are rows of three numbers.
+    """
+    __tracebackhide__ = True
+    run_checks(list(CHECKS), kernel, X)

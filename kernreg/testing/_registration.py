@@ -1,0 +1,26 @@
+"""Names that last for one test."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from kernreg._kernel_api.kernel import Kernel
+from kernreg._plugins import registry
+from kernreg._plugins.discovery import KINDS
+from kernreg._qp.solver import Solver
+
+
+@contextmanager
+def registered(
+    kernels: Mapping[str, type[Kernel] | str] | None = None,
+    solvers: Mapping[str, type[Solver] | str] | None = None,
+) -> Iterator[None]:
+    """Register classes by name inside a `with` block, and put back what was there afterwards."""
+    before = dict(registry.local)
+    try:
+        for kind, classes in zip(KINDS, (kernels or {}, solvers or {}), strict=True):
+            for name, cls in classes.items():
+                registry.register(kind, name, cls)
+        yield
+    finally:
+        registry.local.clear()
+        registry.local.update(before)

@@ -1,0 +1,80 @@
+"""The compiled routes against SciPy, in both precisions and at awkward sizes."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from samples import gaussian_gram, noisy_plane
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+import kernreg
+from kernreg._kernel_api.kernel_gram import KernelGram
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("name", ["rbf", "poly"])
+def test_blocks_and_products(name, seed):
+    rng = np.random.default_rng(seed)
+    width, density = [(1, 1), (7, 1), (65, 1), (200, 1), (200, 0.1), (3000, 0.002)][seed % 6]
+    X = rng.normal(size=(600, width)) * (rng.random((600, width)) < density)
+    gamma = 1 / (width * density)
+    rows, columns = (rng.permutation(600)[: rng.integers(1, 600)] for _ in range(2))
+    K = (
+        gaussian_gram(X[rows], X[columns], gamma)
+        if name == "rbf"
+        else (gamma * X[rows] @ X[columns].T + 1) ** 3
+    )
+    data = sparse.csr_array(X) if seed >= 6 else X
+    exact = KernelGram.of(kernreg.get_kernel(name, gamma=gamma)._evaluator(data), data)
+    weights = rng.normal(size=len(columns))
+    for gram, precision in [(exact, 1e-14), (exact.fast(), 1e-5)]:
+        atol = precision * np.abs(K).max()
+        assert_allclose(gram.block(rows, columns), K, atol=atol, rtol=0)
+        assert_allclose(gram.product(rows, columns, weights), K @ weights, atol=30 * atol, rtol=0)
+
+
+@pytest.mark.parametrize("empty_columns", [0, 100])
+def test_distances_far_from_the_origin_keep_their_digits(empty_columns):
+    X = np.hstack([noisy_plane()[0] + 1e8, np.zeros((60, empty_columns))])
+    assert_allclose(kernreg.get_kernel("exponential")(X), np.exp(-cdist(X, X)), rtol=1e-14)
+
+
+def test_exp_is_exact_over_its_whole_range():
+    points = np.concatenate([np.linspace(0, 26.5, 10**5), [0.0, 40, 1e200]])[:, None]
+    values = kernreg.get_kernel("rbf")(np.zeros((1, 1)), points)[0]
+    with np.errstate(over="ignore"):
+        assert_allclose(values, np.exp(-(points[:, 0] ** 2)), rtol=1e-15, atol=0)
+
+
+def test_the_problem_gives_its_matrix_in_parts():
+    X, y = noisy_plane(600)
+    Q, expected = kernreg.SVC(gamma=0.5).build_problem(X, y).Q, gaussian_gram(X) * np.outer(y, y)
+    assert_allclose(Q.dense(), expected, atol=1e-14)
+    assert_allclose(Q.block([5, 2], slice(3)), expected[[5, 2], :3], atol=1e-14)
+    assert_allclose(Q.diagonal(), 1)
+    vector = np.random.default_rng(0).random(600)
+    for _ in range(3):  # The later products start from the first.
+        assert_allclose(Q @ vector, expected @ vector, atol=1e-11)
+        vector[:5] += 1
+
+
+def test_an_install_with_nowhere_to_cache_still_fits(tmp_path):
+    package = tmp_path / "kernreg"
+    shutil.copytree(
+        Path(kernreg.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__")
+    )
+    # Files where the folders would go stop even root from writing.
+    for folder in [package, *(path for path in package.rglob("*") if path.is_dir())]:
+        (folder / "__pycache__").touch()
+    blocked = str(package / "__pycache__")
+    environment = os.environ | {"HOME": blocked, "XDG_CACHE_HOME": blocked, "NUMBA_CACHE_DIR": ""}
+    code = "import kernreg as k; print(k.__file__, k.SVC().fit([[0], [1]], [3, 4]).predict([[1]]))"
+    options = {"cwd": tmp_path, "env": environment, "capture_output": True, "text": True}
+    printed = subprocess.run([sys.executable, "-c", code], check=True, **options).stdout
+    assert printed.split() == [str(package / "__init__.py"), "[4]"]
