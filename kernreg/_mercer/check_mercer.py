@@ -1,31 +1,61 @@
 """The public Mercer check."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import sparray, spmatrix
 
 from kernreg._base.errors import InputError
 from kernreg._base.samples import EPS, as_samples, count, densified, numeric_table, precision
 from kernreg._kernel_api.adapters import Precomputed, as_kernel
+from kernreg._kernel_api.kernel import Kernel
 from kernreg._mercer.report import MercerReport
 from kernreg._mercer.source import EXACT_ROWS, Source
 
 
 def check_mercer(
-    kernel: Any, X: Any = None, *, max_rows: int = EXACT_ROWS, random_state: int | None = None
+    kernel: Kernel | str | Callable[[Any, Any], ArrayLike] | ArrayLike,
+    X: ArrayLike | sparray | spmatrix | Sequence[Any] | None = None,
+    *,
+    max_rows: int = EXACT_ROWS,
+    random_state: int | None = None,
 ) -> MercerReport:
-    """Check Mercer's condition numerically.
+    """Check numerically whether a kernel's Gram matrix is positive semidefinite.
 
     Parameters
     ----------
-    kernel : Kernel, name, callable or square matrix
-        Real or complex.
-    X : samples, optional
-        The data. For a kernel without data, kernreg searches for a counterexample.
-    max_rows : int
+    kernel : Kernel, str, callable or array-like of shape (n_samples, n_samples)
+        A kernel, its registered name, a function `f(X, Z)` of two sets of samples, or the Gram
+        matrix itself. The values may be real or complex.
+    X : array-like, sparse matrix or sequence of samples, default=None
+        The data. For a kernel without data, kernreg searches for a small counterexample.
+    max_rows : int, default=2500
         Beyond this many rows, a seeded sample of this size is examined.
-    random_state : int, optional
+    random_state : int, default=None
         Seeds the sample or the search; None is a fixed seed.
+
+    Returns
+    -------
+    MercerReport
+        The verdict, the eigenvalues and, for an indefinite matrix, a witness.
+
+    Raises
+    ------
+    InputError
+        If there are no samples, or the matrix is not square.
+    KernelError
+        If the kernel fails on the samples, or the search finds none that it takes.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> X = [[-2.0], [-1.0], [0.5], [1.0], [3.0]]
+    >>> kernreg.check_mercer("rbf", X).verdict
+    'psd'
+    >>> kernreg.check_mercer(kernreg.get_kernel("poly", degree=1.5, coef0=1), X).verdict
+    'indefinite'
     """
     if not isinstance(max_rows, int | np.integer) or max_rows < 1:
         raise InputError(f"max_rows must be a whole number from 1 up, not {max_rows!r}.")

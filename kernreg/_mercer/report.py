@@ -6,12 +6,35 @@ from enum import StrEnum
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from kernreg._base.samples import Array
 
 
 class Verdict(StrEnum):
-    """From best to worst."""
+    """What a Mercer check says of a matrix, from best to worst.
+
+    Each member is a string too, and equals its value.
+
+    Attributes
+    ----------
+    PSD : "psd"
+        No eigenvalue is negative beyond rounding.
+    CONDITIONALLY_PSD : "conditionally_psd"
+        PSD on the vectors that sum to 0, which is all that an SVM needs.
+    INDEFINITE : "indefinite"
+        Neither; a fit repairs the matrix as its `indefinite` argument says.
+    ASYMMETRIC : "asymmetric"
+        Not symmetric, Hermitian or complex symmetric, so it cannot be trained on.
+    NON_FINITE : "non_finite"
+        Some value is NaN or infinite.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.check_mercer([[2.0, 1.0], [1.0, 2.0]]).verdict == "psd"
+    True
+    """
 
     PSD = "psd"
     CONDITIONALLY_PSD = "conditionally_psd"
@@ -29,13 +52,23 @@ class Witness:
 
     Attributes
     ----------
-    points : array or list
+    points : ndarray, sparse matrix or list
         The samples; for a matrix, its row indices.
-    vector : ndarray
+    vector : ndarray of shape (n_points,)
         One number for each point.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import kernreg
+    >>> K = np.array([[1.0, 2.0], [2.0, 1.0]])
+    >>> witness = kernreg.check_mercer(K).witness
+    >>> part = K[np.ix_(witness.points, witness.points)]
+    >>> round(float(witness.vector @ part @ witness.vector), 6)
+    -1.0
     """
 
-    points: Any
+    points: Array | csr_array | list[Any]
     vector: Array
 
 
@@ -43,9 +76,11 @@ class Witness:
 class MercerReport:
     """The outcome of a Mercer check. Eigenvalues are those of the real part.
 
+    `check_mercer` returns one, and a fitted model has one as `mercer_`. Print it for a summary.
+
     Attributes
     ----------
-    verdict : str
+    verdict : Verdict
         "psd", "conditionally_psd", "indefinite", "asymmetric" or "non_finite".
     structure : str or None
         "real", "hermitian" or "complex_symmetric"; None when asymmetric or non-finite.
@@ -67,6 +102,17 @@ class MercerReport:
         In a fitted model: "flip", "clip" or "shift", or None if none was applied.
     rank : int or None
         In a fitted model: the number of landmarks, if the fit was low-rank.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> report = kernreg.check_mercer([[1.0, 2.0], [2.0, 1.0]])
+    >>> report.verdict, report.n_examined
+    ('indefinite', 2)
+    >>> report.eigenvalues.round(6)
+    array([-1.,  3.])
+    >>> round(report.negative_mass, 6)
+    0.25
     """
 
     verdict: Verdict
@@ -83,10 +129,12 @@ class MercerReport:
 
     @property
     def min_eigenvalue(self) -> float:
+        """The least eigenvalue; NaN when the matrix is asymmetric or non-finite."""
         return float(self.eigenvalues[0]) if len(self.eigenvalues) else math.nan
 
     @property
     def max_eigenvalue(self) -> float:
+        """The greatest eigenvalue; NaN when the matrix is asymmetric or non-finite."""
         return float(self.eigenvalues[-1]) if len(self.eigenvalues) else math.nan
 
     @property
