@@ -1,0 +1,64 @@
+"""The private and undocumented names of scikit-learn, Numba and joblib that kernreg leans on.
+
+Check this module first when one of them changes. Nothing is imported until it is asked for.
+"""
+
+import pkgutil
+from typing import Any
+
+_NAMES = {
+    "check_feature_names_in": "sklearn.utils.validation:_check_feature_names_in",
+    "check_method_params": "sklearn.utils.validation:_check_method_params",
+    "safe_split": "sklearn.utils.metaestimators:_safe_split",
+    "score": "sklearn.model_selection._validation:_score",
+    "NumbaError": "numba.core.errors:NumbaError",
+    "cgutils": "numba.core.cgutils",
+    "compiler_events": "numba.core.event",
+    "to_fixed_tuple": "numba.np.unsafe.ndarray:to_fixed_tuple",
+}
+# Attributes that a model file must carry, of TransformedTargetRegressor and of set_output().
+TARGET_DIMENSIONS, OUTPUT_CONFIG = "_training_dim", "_sklearn_output_config"
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _NAMES:
+        raise AttributeError(name)
+    return pkgutil.resolve_name(_NAMES[name])
+
+
+def joblib_context() -> tuple[Any, bool]:
+    """The Dask client of joblib's active backend, if any, and whether this is one of its tasks."""
+    from joblib.parallel import get_active_backend
+
+    backend, _ = get_active_backend()
+    is_dask = type(backend).__name__ == "DaskDistributedBackend"
+    return backend.client if is_dask else None, bool(backend.nesting_level)
+
+
+def begin_search(search: Any, X: Any, params: dict[str, Any]) -> tuple[Any, str, Any]:
+    """As `GridSearchCV.fit` begins: the scorers, the refit's metric and the routed parameters."""
+    search._validate_params()
+    checked = __getattr__("check_method_params")(X, params=params)
+    return *search._get_scorers(), search._get_routed_params_for_fit(checked)
+
+
+def end_search(
+    search: Any, grid: list[Any], results: list[dict[str, Any]], scorers: Any, metric: str
+) -> None:
+    """As `GridSearchCV.fit` ends, short of the refit. `results` go by candidate, then by fold."""
+    from sklearn.model_selection import _validation
+
+    _validation._warn_or_raise_about_fit_failures(results, search.error_score)
+    _validation._insert_error_scores(results, search.error_score)
+    search.n_splits_ = len(results) // len(grid)
+    search.scorer_ = getattr(scorers, "_scorers", scorers)
+    search.multimetric_ = isinstance(results[0]["test_scores"], dict)
+    if callable(search.scoring) and search.multimetric_:
+        search._check_refit_for_multimetric(results[0]["test_scores"])
+        metric = search.refit
+    table = search.cv_results_ = search._format_results(grid, search.n_splits_, results)
+    if search.refit or not search.multimetric_:
+        best = search.best_index_ = search._select_best_index(search.refit, metric, table)
+        search.best_params_ = table["params"][best]
+        if not callable(search.refit):
+            search.best_score_ = table[f"mean_test_{metric}"][best]
