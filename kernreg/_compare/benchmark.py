@@ -1,15 +1,16 @@
 """Backends over data sets and a parameter grid, as one tidy table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from numbers import Integral, Real
 from typing import Any
 
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import ParameterGrid
 
 from kernreg._base.errors import InputError
+from kernreg._base.samples import Samples
 from kernreg._compare.timed_fit import Solvers, Trial, final_step, labelled, run_trial, warning_once
 
 _TIMES = ("time", "kernel_time", "check_time", "solve_time")
@@ -17,34 +18,52 @@ _OUTCOMES = ("n_iter", "objective", "kkt_gap", "n_support", "converged", "timed_
 
 
 def benchmark(
-    estimator: Any,
-    datasets: Mapping[str, Sequence[Any]],
+    estimator: BaseEstimator,
+    datasets: Mapping[str, Sequence[Samples | None]],
     solvers: Solvers = None,
     *,
-    param_grid: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
+    param_grid: Mapping[str, Iterable[object]]
+    | Sequence[Mapping[str, Iterable[object]]]
+    | None = None,
     repeats: int = 1,
     time_limit: float | None = None,
-) -> Any:
+) -> pd.DataFrame:
     """Time backends, and return a DataFrame with a row for each fit.
-
-    Its columns are `dataset`, the grid's parameters, `solver`, `repeat`; the seconds `time`, which
-    is `kernel_time + check_time + solve_time`; and `n_iter`, `objective`, `kkt_gap`, `n_support`,
-    `converged`, `timed_out` and `error`. A fit that fails is a row too.
 
     Parameters
     ----------
-    estimator : one of the five SVMs, or a Pipeline that ends in one
-        It is left as it is. Only the SVM is timed.
+    estimator : estimator
+        One of the five SVMs, alone or inside a `Pipeline` (imbalanced-learn's too) or a
+        `TransformedTargetRegressor`. It is left as it is. Only the SVM is timed.
     datasets : dict
         From a name to `(X, y)` or `(X, y, sample_weight)`.
-    solvers : list of names or Solver instances, optional
-        By default, all that are installed.
-    param_grid : dict or list of dicts, optional
+    solvers : list of str or Solver, default=None
+        The backends, as names or configured instances. By default, all that are installed.
+    param_grid : dict or list of dicts, default=None
         As for `GridSearchCV`.
-    repeats : int
+    repeats : int, default=1
         How often each fit is timed.
-    time_limit : float, optional
+    time_limit : float, default=None
         Seconds for each fit. By default, the estimator's own limit.
+
+    Returns
+    -------
+    DataFrame
+        Its columns are `dataset`, the grid's parameters, `solver`, `repeat`; the seconds `time`,
+        which is `kernel_time + check_time + solve_time`; and `n_iter`, `objective`, `kkt_gap`,
+        `n_support`, `converged`, `timed_out` and `error`. A fit that fails is a row too.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> grid = {"C": [1, 10]}
+    >>> table = kernreg.benchmark(kernreg.SVC(), {"iris": (X, y)}, ["smo"], param_grid=grid)
+    >>> table[["dataset", "C", "solver", "converged"]]
+      dataset   C solver  converged
+    0    iris   1    smo       True
+    1    iris  10    smo       True
     """
     if not isinstance(repeats, Integral) or repeats < 1:
         raise InputError(f"repeats must be a whole number from 1 up, not {repeats!r}.")

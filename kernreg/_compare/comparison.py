@@ -6,10 +6,12 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier, is_regressor
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 
 from kernreg._base.errors import BrokenPluginError, InputError, SolverError
-from kernreg._base.samples import Array
+from kernreg._base.samples import Array, Samples
 from kernreg._compare.timed_fit import Solvers, Trial, final_step, labelled, run_trial, warning_once
 from kernreg._mercer.report import MercerReport
 from kernreg._svm.arguments import choose_kernel
@@ -35,13 +37,35 @@ class Row:
 
     Attributes
     ----------
-    time : float
+    solver : str
+        The backend's name, with any settings that differ from its defaults.
+    time : float or None
         Seconds for the whole fit, without imports and compilation.
-    n_iter : int
+    n_iter : int or None
         The backend's own iterations, summed over class pairs.
-    objective_difference, decision_difference : float
-        The largest difference from any backend that converged: relative for the objective, and
-        absolute for the decision values of the training rows.
+    objective : float or None
+        The dual objective, from the certificate.
+    kkt_gap : float or None
+        The largest violation of the optimality conditions, from the certificate.
+    n_support : int or None
+        The number of support vectors.
+    objective_difference : float or None
+        The largest relative difference of the objective from any backend that converged.
+    decision_difference : float or None
+        The same, absolute, for the decision values of the training rows.
+    converged : bool
+        Whether the certificate accepts the answer.
+    error : str or None
+        Why the backend failed.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> row = kernreg.compare(kernreg.SVC(), X, y, ["smo"]).rows[0]
+    >>> row.solver, row.converged, row.error
+    ('smo', True, None)
     """
 
     solver: str
@@ -58,7 +82,34 @@ class Row:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """A row for each backend, and the tolerances that they were held to. It prints as a table."""
+    """A row for each backend, and the tolerances that they were held to. It prints as a table.
+
+    Attributes
+    ----------
+    rows : tuple of Row
+        What each backend did, in the order in which they were named.
+    objective_rtol : float
+        How far objectives may differ, relative to their size.
+    decision_atol : float
+        How far decision values may differ.
+    agree : bool
+        Whether every backend converged, to objectives and decision values within tolerance.
+    faults : list of str
+        Each reason why they do not agree.
+    mercer : MercerReport or None
+        The Mercer report of the fits; None if every backend failed.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> comparison = kernreg.compare(kernreg.SVC(), X, y, ["smo", "osqp"])
+    >>> comparison.faults
+    []
+    >>> comparison.to_frame().solver.tolist()
+    ['smo', 'osqp']
+    """
 
     rows: tuple[Row, ...]
     objective_rtol: float
@@ -94,10 +145,8 @@ class Comparison:
         """The Mercer report of the fits; None if every backend failed."""
         return None if self._model is None else self._model.mercer_
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> pd.DataFrame:
         """Return the rows as a pandas DataFrame."""
-        import pandas as pd
-
         return pd.DataFrame([asdict(row) for row in self.rows])
 
     def __repr__(self) -> str:
@@ -122,12 +171,12 @@ class Comparison:
 
 
 def compare(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: BaseEstimator,
+    X: Samples,
+    y: ArrayLike | None = None,
     solvers: Solvers = None,
     *,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
     objective_rtol: float | None = None,
     decision_atol: float | None = None,
 ) -> Comparison:
@@ -137,16 +186,34 @@ def compare(
 
     Parameters
     ----------
-    estimator : one of the five SVMs, or a Pipeline that ends in one
-        It is left as it is.
-    X, y, sample_weight
-        As for `fit`. In a pipeline, the weights go to the SVM alone.
-    solvers : list of names or Solver instances, optional
-        By default, all that are installed.
-    objective_rtol : float, optional
+    estimator : estimator
+        One of the five SVMs, alone or inside a `Pipeline` (imbalanced-learn's too) or a
+        `TransformedTargetRegressor`. It is left as it is.
+    X : array-like, sparse matrix or sequence of samples
+        The training samples, as for `fit`.
+    y : array-like of shape (n_samples,), default=None
+        Labels or targets; None for `OneClassSVM`.
+    solvers : list of str or Solver, default=None
+        The backends, as names or configured instances. By default, all that are installed.
+    sample_weight : array-like of shape (n_samples,), default=None
+        In a pipeline, the weights go to the SVM alone.
+    objective_rtol : float, default=None
         How far objectives may differ, relative to their size. By default, 10 times `tol`.
-    decision_atol : float, optional
+    decision_atol : float, default=None
         How far decision values on X may differ. By default, 50 times `tol`.
+
+    Returns
+    -------
+    Comparison
+        A row for each backend, and the verdict. It prints as a table.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> kernreg.compare(kernreg.SVC(C=10), X, y, ["smo", "osqp"]).agree
+    True
     """
     for name, value in {"objective_rtol": objective_rtol, "decision_atol": decision_atol}.items():
         if value is not None and not (isinstance(value, Real) and value >= 0):

@@ -16,10 +16,19 @@ from kernreg._qp.solver import Options, Solution, Solver
 class Cvxopt(Solver):
     """A primal-dual path-following method, tightened until the polished answer meets `tol`.
 
+    Its name is `"cvxopt"`. Ill-conditioning hardly slows it. It takes no warm start.
+
     Parameters
     ----------
-    reltol : float
+    reltol : float, default=1e-10
         cvxopt's relative duality gap for the first attempt.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> solver = kernreg.get_solver("cvxopt", reltol=1e-8)
+    >>> kernreg.SVC(solver=solver).fit([[0.0], [1.0]], [0, 1]).certificate_.converged
+    True
     """
 
     reltol: float = 1e-10

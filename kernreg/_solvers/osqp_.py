@@ -22,12 +22,21 @@ if hasattr(os, "register_at_fork"):
 class OSQP(Solver):
     """ADMM on a sparse factorisation, tightened until the polished answer meets `tol`.
 
+    Its name is `"osqp"`. It takes a warm start, and is slow on ill-conditioned problems.
+
     Parameters
     ----------
-    eps : float
+    eps : float, default=1e-5
         OSQP's own tolerance for the first attempt.
-    patience : int
+    patience : int, default=100_000
         The iterations after which it gives up, unless `max_iter` is set.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> solver = kernreg.get_solver("osqp", eps=1e-6)
+    >>> kernreg.SVC(solver=solver).fit([[0.0], [1.0]], [0, 1]).certificate_.converged
+    True
     """
 
     eps: float = 1e-5

@@ -3,6 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from kernreg._base.errors import InputError
@@ -17,7 +19,9 @@ GRID = 200
 MARKERS = "os^Dv"
 
 
-def decision_boundary(model: Any, X: Any, y: Any = None, ax: "Axes | None" = None) -> "Axes":
+def decision_boundary(
+    model: BaseEstimator, X: ArrayLike, y: ArrayLike | None = None, ax: "Axes | None" = None
+) -> "Axes":
     """Draw the classes' regions, the samples and the support vectors.
 
     With two classes, the boundary is a solid line and the margins are dashed.
@@ -26,11 +30,25 @@ def decision_boundary(model: Any, X: Any, y: Any = None, ax: "Axes | None" = Non
     ----------
     model : fitted classifier or OneClassSVM
         It may be inside a pipeline or a search.
-    X : table of two columns
+    X : array-like of shape (n_samples, 2)
         Behind a transformer, support vectors are ringed only if these are the training rows.
-    y : labels, optional
-        By default, the model's predictions.
-    ax : matplotlib Axes, optional
+    y : array-like of shape (n_samples,), default=None
+        The samples' labels. By default, the model's predictions.
+    ax : matplotlib Axes, default=None
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = kernreg.SVC().fit(X[:, :2], y)
+    >>> ax = kernreg.plot.decision_boundary(model, X[:, :2], y)
     """
     check_is_fitted(model)
     svm, _, steps = unwrap(model)
@@ -133,8 +151,8 @@ def _support(steps: list[Any], svm: Any, X: Any, points: Array) -> Array:
     if not hasattr(svm, "support_vectors_"):
         return np.empty((0, 2))
     vectors, rows = np.asarray(densified(svm.support_vectors_)), svm.support_
-    for step in steps:
-        X = X if hasattr(step, "fit_resample") else step.transform(X)
+    for step in (steps := [step for step in steps if not hasattr(step, "fit_resample")]):
+        X = step.transform(X)
     seen = np.asarray(densified(X), dtype=float)
     if len(points) != svm.shape_fit_[0] or not np.allclose(seen[rows], vectors):
         return np.empty((0, 2)) if steps else vectors

@@ -1,12 +1,15 @@
 """Pictures of a Gram matrix: its eigenvalues, and its exact zeros."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from kernreg._base.errors import InputError
-from kernreg._base.samples import as_samples, count, densified, take
+from kernreg._base.samples import Samples, as_samples, count, densified, take
 from kernreg._kernel_api.adapters import as_kernel
+from kernreg._kernel_api.kernel import Kernel
 from kernreg._mercer.report import MercerReport
 from kernreg._svm.wrappers import unwrap
 from kernreg.plot._canvas import BLUE, GREY, ORANGE, add_legend, axes
@@ -17,16 +20,30 @@ if TYPE_CHECKING:
 PATTERN_ROWS = 1000
 
 
-def spectrum(report_or_model: Any, ax: "Axes | None" = None) -> "Axes":
+def spectrum(report_or_model: MercerReport | BaseEstimator, ax: "Axes | None" = None) -> "Axes":
     """Draw the eigenvalues, before any repair, on a scale that is logarithmic in both signs.
 
     Parameters
     ----------
     report_or_model : MercerReport or fitted model
         The model may be inside a pipeline or a search.
-    ax : matplotlib Axes, optional
+    ax : matplotlib Axes, default=None
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> kernreg.plot.spectrum(kernreg.SVC().fit(X, y)).get_title()
+    'psd'
     """
-    report = report_or_model
+    report: object = report_or_model
     if not isinstance(report, MercerReport):
         report = getattr(unwrap(report).svm, "mercer_", None)
     if not isinstance(report, MercerReport):
@@ -55,16 +72,30 @@ def spectrum(report_or_model: Any, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def zero_pattern(kernel: Any, X: Any, ax: "Axes | None" = None) -> "Axes":
+def zero_pattern(
+    kernel: Kernel | str | Callable[..., object], X: Samples, ax: "Axes | None" = None
+) -> "Axes":
     """Draw the real Gram matrix with its exact zeros in white, in the order of the rows.
 
     Parameters
     ----------
-    kernel : Kernel, name or callable
+    kernel : Kernel, str or callable
         It is fitted to X first.
-    X : samples
+    X : array-like, sparse matrix or sequence of samples
         Beyond 1,000 rows, evenly spaced ones are drawn.
-    ax : matplotlib Axes, optional
+    ax : matplotlib Axes, default=None
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.plot.zero_pattern("linear", [[1.0, 0.0], [0.0, 1.0]]).get_title()
+    '50.0% exact zeros'
     """
     kernel, X = as_kernel(kernel), as_samples(X)
     n = count(X)

@@ -2,15 +2,17 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.model_selection import validation_curve
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.model_selection import BaseCrossValidator, validation_curve
 
 from kernreg._base.errors import IndefiniteKernelWarning, InputError
-from kernreg._base.samples import Array
+from kernreg._base.samples import Array, Samples
 from kernreg.plot._canvas import BLUE, GREY, INK, ORANGE, PLAIN, add_legend, axes
 
 if TYPE_CHECKING:
@@ -23,14 +25,14 @@ UNSET = "(not set)"
 
 
 def degree_sweep(
-    model: Any,
-    X: Any,
-    y: Any,
+    model: BaseEstimator,
+    X: Samples,
+    y: ArrayLike,
     degrees: Iterable[float] = DEGREES,
     ax: "Axes | None" = None,
     *,
-    cv: Any = 5,
-    scoring: Any = None,
+    cv: int | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]] = 5,
+    scoring: str | Callable[..., float] | None = None,
 ) -> "Axes":
     """Draw the cross-validated score against the degree, with a band of one standard deviation.
 
@@ -38,11 +40,31 @@ def degree_sweep(
     ----------
     model : estimator or pipeline
         With a polynomial kernel. Copies of it are fitted.
-    X, y : the data
-    degrees : numbers
-    ax : matplotlib Axes, optional
-    cv, scoring
+    X : array-like, sparse matrix or sequence of samples
+        The training samples, as for `fit`.
+    y : array-like of shape (n_samples,)
+        Labels or targets.
+    degrees : iterable of float, default=(1, 1.5, 2, 2.5, 3, 3.5, 4)
+        The degrees to try, whole or fractional.
+    ax : matplotlib Axes, default=None
+        Where to draw. By default, on a new figure.
+    cv : int, splitter or iterable of splits, default=5
         As in scikit-learn's `cross_val_score`.
+    scoring : str or callable, default=None
+        As in scikit-learn's `cross_val_score`.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = kernreg.SVC(kernel="poly", coef0=1)
+    >>> ax = kernreg.plot.degree_sweep(model, X, y, [2, 2.5, 3], cv=3)
     """
     name, values = _degree_parameter(model), np.unique(np.array(list(degrees), dtype=float))
     if not len(values):
@@ -78,7 +100,7 @@ def _degree_parameter(model: Any) -> str:
     raise InputError('The model needs a kernel with exactly one degree. Use kernel="poly".')
 
 
-def search_heat_map(search: Any, ax: "Axes | None" = None) -> "Axes":
+def search_heat_map(search: BaseEstimator, ax: "Axes | None" = None) -> "Axes":
     """Draw a search's mean test scores over the two parameters that took the most values.
 
     A cell holds the best score over any further parameters. The best cell is framed, one
@@ -88,7 +110,23 @@ def search_heat_map(search: Any, ax: "Axes | None" = None) -> "Axes":
     ----------
     search : fitted search
         Anything with `cv_results_` in the layout of GridSearchCV.
-    ax : matplotlib Axes, optional
+    ax : matplotlib Axes, default=None
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> grid = {"C": [1, 10], "gamma": [0.1, 1]}
+    >>> search = kernreg.KernelSearchCV(kernreg.SVC(), grid, cv=3).fit(X, y)
+    >>> kernreg.plot.search_heat_map(search).get_xlabel()
+    'C'
     """
     candidates, scores = _results(search)
     names = list(dict.fromkeys(name for each in candidates for name in each))

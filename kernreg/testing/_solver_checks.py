@@ -183,6 +183,21 @@ def check_solver(solver: str | Solver) -> None:
 
     It gets small problems with known answers, rescaled as in a fit, at `tol=1e-6`. Feasibility is
     judged on its own answer, before the core cleans that up.
+
+    Parameters
+    ----------
+    solver : str or Solver
+        A registered name, or an instance.
+
+    Raises
+    ------
+    AssertionError
+        At the first check that fails. It names the check and the problem.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.testing.check_solver("osqp")
     """
     __tracebackhide__ = True
     run_checks(list(CHECKS), solver)

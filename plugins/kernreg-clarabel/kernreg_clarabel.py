@@ -17,8 +17,15 @@ class Clarabel(kernreg.Solver):
 
     Parameters
     ----------
-    gap : float
+    gap : float, default=1e-10
         Clarabel's relative duality gap for the first attempt.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> solver = kernreg.get_solver("clarabel", gap=1e-8)
+    >>> kernreg.SVC(solver=solver).fit([[0.0], [1.0]], [0, 1]).certificate_.converged
+    True
     """
 
     gap: float = 1e-10
