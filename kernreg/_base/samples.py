@@ -1,8 +1,8 @@
 """The three forms in which kernels receive samples: an array, a CSR matrix or a list."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,12 @@ from scipy import sparse
 from kernreg._base.errors import InputError
 
 Array: TypeAlias = NDArray[Any]
-Samples: TypeAlias = Any
+# What users pass: an array, a data frame, a sparse matrix or any sequence of samples.
+SamplesLike: TypeAlias = np.ndarray | sparse.sparray | sparse.spmatrix | Collection[object]
+if TYPE_CHECKING:
+    Samples: TypeAlias = Any  # A kernel knows which form it gets, and may annotate just that one.
+else:
+    Samples = np.ndarray | sparse.csr_array | list
 
 EPS = float(np.finfo(float).eps)
 
@@ -26,8 +31,16 @@ class Domain:
         For messages, such as "DNA strings".
     sample : callable
         `sample(rng, n)` draws `n` samples with a NumPy generator.
-    vectors : bool
+    vectors : bool, default=False
         Whether samples are rows of numbers, all of one length.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import kernreg
+    >>> bits = kernreg.Domain("rows of 8 bits", lambda rng, n: rng.integers(0, 2, (n, 8)), True)
+    >>> bits.sample(np.random.default_rng(0), 5).shape
+    (5, 8)
     """
 
     description: str

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from kernreg._base.errors import KernelError
 from kernreg._base.samples import VECTORS, Array, Domain, Samples
 from kernreg._kernel_api.kernel import Kernel, get_kernel
+
+KernelLike: TypeAlias = Kernel | str | Callable[[Samples, Samples], Array]
 
 
 @dataclass(repr=False)

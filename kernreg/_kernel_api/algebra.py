@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -146,11 +146,8 @@ class OnColumns(Wrapper):
     def gram(self, X: Samples, Z: Samples) -> Array:
         return values_of(self.kernel, *self._encodings(X), *self._encodings(Z))
 
-    def fit(self, X: Samples, sample_weight: Array | None = None) -> Self:
-        return super().fit(self._chosen(as_samples(X)), sample_weight)
-
     def _chosen(self, X: Samples) -> Samples:
-        columns = list(self.columns)
+        X, columns = as_samples(X), list(self.columns)
         try:
             if not isinstance(X, list):
                 return as_samples(X[:, columns])

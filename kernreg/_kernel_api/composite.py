@@ -63,6 +63,11 @@ class Composite(Kernel):
         return bool(self.valid) and all(member._proven for member in self._members)
 
     @property
+    def _learns(self) -> bool:
+        ours = type(self).fit in (Wrapper.fit, Combination.fit)
+        return not ours or any(member._learns for member in self._members)
+
+    @property
     def _expensive(self) -> bool:
         return any(member._expensive for member in self._members)
 
@@ -107,7 +112,7 @@ class Wrapper(Composite):
         return Evaluator(self.kernel).encode(X)
 
     def fit(self, X: Samples, sample_weight: Array | None = None) -> Self:
-        return self._replace(kernel=self.kernel.fit(X, sample_weight))
+        return self._replace(kernel=self.kernel.fit(self._chosen(X), sample_weight))
 
     @property
     def valid(self) -> bool | None:
@@ -132,6 +137,10 @@ class Wrapper(Composite):
     @property
     def _members(self) -> list[Kernel]:
         return [self.kernel]
+
+    def _chosen(self, X: Samples) -> Samples:
+        """What the inner kernel sees of the samples."""
+        return X
 
 
 @dataclass

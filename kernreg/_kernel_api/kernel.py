@@ -8,7 +8,7 @@ import numpy as np
 
 from kernreg._base.errors import KernelError
 from kernreg._base.parameters import Parametrised
-from kernreg._base.samples import Array, Domain, Samples, as_samples, count, moments
+from kernreg._base.samples import Array, Domain, Samples, SamplesLike, as_samples, count, moments
 from kernreg._kernel_api.evaluator import Evaluator, require_finite
 from kernreg._kernel_api.kernel_gram import KernelGram
 from kernreg._kernel_api.unlisted import unlisted
@@ -24,33 +24,86 @@ class Kernel(Parametrised):
 
     Everything that a kernel knows, what it learns in `fit` included, belongs in its fields:
     they are what is cloned, searched over and saved.
+
+    `k1 + k2`, `k1 * k2`, `c * k`, `k + c` and `k ** n` are kernels too.
+
+    Attributes
+    ----------
+    valid : bool or None
+        Whether the kernel is PSD on all data, for these parameters.
+    domain : Domain or None
+        The samples that it is meant for.
+    accepts_sparse : bool
+        Whether `gram` takes CSR matrices.
+
+    See Also
+    --------
+    DistanceKernel, DotProductKernel, SampleKernel : Bases whose formula is compiled.
+
+    Examples
+    --------
+    >>> from dataclasses import dataclass
+    >>> import kernreg
+    >>> @dataclass
+    ... class Affine(kernreg.Kernel):
+    ...     offset: float = 1.0
+    ...
+    ...     def gram(self, X, Z):
+    ...         return X @ Z.T + self.offset
+    >>> (2 * Affine(offset=4))([[1, 2]], [[3, 4]])
+    array([[30.]])
     """
 
     _kind, _error = "kernel", KernelError
     __array_ufunc__ = None  # A NumPy number on the left leaves the operation to us.
 
     def gram(self, X: Samples, Z: Samples) -> Array:
-        """Return the len(X) x len(Z) matrix of values, real or complex.
+        """Compute a block of values. Several threads may call this at once.
 
-        X and Z are rows of what `prepare` returned. By default, a table of numbers arrives as
-        a float64 (or complex128) array and anything else as a list. Several threads may call
-        this at once.
+        Parameters
+        ----------
+        X, Z : ndarray, CSR matrix or list
+            Rows of what `prepare` returned. By default, a table of numbers arrives as a float64
+            (or complex128) array and anything else as a list.
+
+        Returns
+        -------
+        ndarray of shape (len(X), len(Z))
+            Real or complex. An entry depends on its two samples alone.
         """
         raise KernelError(f"{type(self).__name__} must define gram(self, X, Z).")
 
-    def prepare(self, X: Samples) -> Any:
-        """Encode a data set once, as a list, an array or a CSR matrix with a row for each sample.
+    def prepare(self, X: Samples) -> Samples:
+        """Encode a data set once, so that no block repeats the work.
 
-        A sample's encoding must not depend on the other samples.
+        Parameters
+        ----------
+        X : ndarray, CSR matrix or list
+            The samples. One's encoding must not depend on the others.
+
+        Returns
+        -------
+        ndarray, CSR matrix or list
+            A row for each sample; by default, X itself.
         """
         return X
 
     prepare.is_identity = True  # type: ignore[attr-defined]
 
     def fit(self, X: Samples, sample_weight: Array | None = None) -> Self:
-        """Return a copy that holds what is learnt from the training data.
+        """Learn from the training data; by default, the number for a `gamma` of "scale" or "auto".
 
-        By default, that is the number for a field `gamma` of "scale" or "auto".
+        Parameters
+        ----------
+        X : ndarray, CSR matrix or list
+            The training samples.
+        sample_weight : ndarray of shape (n_samples,), optional
+            Their weights.
+
+        Returns
+        -------
+        Kernel
+            A copy whose fields hold what was learnt. This kernel stays as it is.
         """
         gamma = getattr(self, "gamma", None)
         if not isinstance(gamma, str) or gamma not in ("scale", "auto"):
@@ -73,14 +126,34 @@ class Kernel(Parametrised):
         return False
 
     def feature_dimension(self, n_features: int) -> float | None:
-        """The dimension of the smallest feature space, `math.inf`, or None if unknown."""
+        """Return the dimension of the smallest feature space.
+
+        Parameters
+        ----------
+        n_features : int
+            The number of columns of the data.
+
+        Returns
+        -------
+        float or None
+            A whole number, `math.inf`, or None if it is unknown.
+        """
         return None
 
     def default_grid(self, X: Samples) -> dict[str, list[Any]]:
-        """Return the values that `kernreg tune` tries on X, by field, the smoothest first.
+        """Return the values that `kernreg tune` tries.
 
-        The kernel has been fitted to X. A key "C" replaces the usual values of C. By default,
-        a field `gamma`, `length_scale`, `scale` or `sigma` is varied around its value.
+        By default, a field `gamma`, `length_scale`, `scale` or `sigma` is varied around its value.
+
+        Parameters
+        ----------
+        X : ndarray, CSR matrix or list
+            The training samples, to which the kernel has been fitted.
+
+        Returns
+        -------
+        dict of str to list
+            Values by field, the smoothest first. A key "C" replaces the usual values of C.
         """
         grid = {}
         for name, usual in self.get_params(deep=False).items():
@@ -91,12 +164,38 @@ class Kernel(Parametrised):
                 grid[name] = [float(f"{usual * multiple:.2g}") for multiple in _WIDTHS[name]]
         return grid
 
-    def __call__(self, X: Any, Z: Any = None) -> Array:
-        """Return the kernel's own values between X and Z (or X itself), checked."""
+    def __call__(self, X: SamplesLike, Z: SamplesLike | None = None) -> Array:
+        """Return the kernel's own values between X and Z.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or sequence of samples
+            The samples of the rows.
+        Z : array-like, sparse matrix or sequence of samples, optional
+            The samples of the columns; by default, X.
+
+        Returns
+        -------
+        ndarray of shape (len(X), len(Z))
+            Real or complex, and checked to be finite.
+        """
         return require_finite(self._own_values(as_samples(X), Z), self)
 
-    def real(self, X: Any, Z: Any = None) -> Array:
-        """Return the real part of the values in float64, which is what solvers get."""
+    def real(self, X: SamplesLike, Z: SamplesLike | None = None) -> Array:
+        """Return the real part of the values, which is what solvers get.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or sequence of samples
+            The samples of the rows.
+        Z : array-like, sparse matrix or sequence of samples, optional
+            The samples of the columns; by default, X.
+
+        Returns
+        -------
+        ndarray of shape (len(X), len(Z))
+            In float64, and checked to be finite.
+        """
         if self._precomputed:
             return np.array(self(X).real, dtype=float)
         X = as_samples(X)
@@ -106,8 +205,19 @@ class Kernel(Parametrised):
         A = B if X is Z else evaluator.encode(X)
         return require_finite(evaluator.block(A, np.arange(count(X)), B, np.arange(count(Z))), self)
 
-    def diag(self, X: Any) -> Array:
-        """Return the real part of k(x, x) for each sample."""
+    def diag(self, X: SamplesLike) -> Array:
+        """Return the real part of k(x, x) for each sample.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or sequence of samples
+            The samples.
+
+        Returns
+        -------
+        ndarray of shape (len(X),)
+            The diagonal of `real(X)`.
+        """
         if self._precomputed:
             return self.real(X).diagonal().copy()
         X = as_samples(X)
@@ -132,11 +242,40 @@ class Kernel(Parametrised):
         return self._wrapped("raised", exponent)
 
     def normalized(self) -> "Kernel":
-        """Return the kernel k(x, z) / sqrt(k(x, x) k(z, z))."""
+        """Scale each sample to length 1 in the feature space.
+
+        Returns
+        -------
+        Kernel
+            k(x, z) / sqrt(k(x, x) k(z, z)).
+
+        Examples
+        --------
+        >>> import kernreg
+        >>> kernreg.get_kernel("linear").normalized()([[2, 0]], [[3, 4]])
+        array([[0.6]])
+        """
         return self._wrapped("normalized")
 
     def on_columns(self, columns: Iterable[int]) -> "Kernel":
-        """Return this kernel on the given columns of a table, counted from 0."""
+        """Restrict the kernel to some columns of a table.
+
+        Parameters
+        ----------
+        columns : iterable of int
+            Their positions, counted from 0.
+
+        Returns
+        -------
+        Kernel
+            k(x[columns], z[columns]).
+
+        Examples
+        --------
+        >>> import kernreg
+        >>> kernreg.get_kernel("linear").on_columns([1])([[1, 2]], [[3, 4]])
+        array([[8.]])
+        """
         chosen = list(columns) if isinstance(columns, Iterable) else columns
         return self._wrapped("on_columns", chosen)
 
@@ -157,6 +296,11 @@ class Kernel(Parametrised):
     def _proven(self) -> bool:
         """Whether validity is a theorem about our own code, and not a plugin's claim."""
         return bool(self.valid) and registry.is_built_in(type(self))
+
+    @property
+    def _learns(self) -> bool:
+        """False only if `fit` is known to return an equal kernel, whatever the data."""
+        return type(self).fit is not Kernel.fit or isinstance(getattr(self, "gamma", None), str)
 
     @property
     def _is_inner_product(self) -> bool:
@@ -197,10 +341,47 @@ class Kernel(Parametrised):
 
 
 def get_kernel(name: str, /, **params: object) -> Kernel:
-    """Return a new kernel by its name, or by `distribution:name`."""
+    """Return a new kernel by its name.
+
+    Parameters
+    ----------
+    name : str
+        One of `list_kernels()`, or `distribution:name`.
+    **params
+        Values for the kernel's fields.
+
+    Returns
+    -------
+    Kernel
+        With its own defaults for the other fields.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_kernel("rbf", gamma=0.5)
+    Gaussian(gamma=0.5, metric='euclidean')
+    """
     return registry.create("kernel", name, params)  # type: ignore[no-any-return]
 
 
 def register_kernel(name: str, cls: type[Kernel] | str) -> None:
-    """Register a kernel class in this process. Doing so again under one name replaces it."""
+    """Give a kernel class a name in this process. Doing so again under one name replaces it.
+
+    Parameters
+    ----------
+    name : str
+        The name for `get_kernel`, for estimators and in model files.
+    cls : subclass of Kernel, or str
+        The class, or its path as "module:Class", which is imported on first use.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> class Dot(kernreg.Kernel):
+    ...     def gram(self, X, Z):
+    ...         return X @ Z.T
+    >>> kernreg.register_kernel("my_dot", Dot)
+    >>> kernreg.get_kernel("my_dot")([[1, 2]], [[3, 4]])
+    array([[11.]])
+    """
     registry.register("kernel", name, cls)

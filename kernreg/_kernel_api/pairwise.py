@@ -20,9 +20,20 @@ STEPS_IN_A_CALL = 2**26
 
 @dataclass
 class Pairwise(Kernel):
-    """A plain Python function `function(x, z)` of two samples, which returns a number.
+    """A kernel from a plain Python function of two samples.
 
-    The samples are any objects. Those of a table of numbers are one-dimensional arrays.
+    Parameters
+    ----------
+    function : callable
+        `function(x, z)` returns a number. The samples are any objects; those of a table of
+        numbers are one-dimensional arrays.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> jaccard = kernreg.Pairwise(lambda a, b: len(a & b) / len(a | b))
+    >>> jaccard([{"tea", "milk"}], [{"tea"}, {"glue"}])
+    array([[0.5, 0. ]])
     """
 
     function: Callable[[Any, Any], complex]
@@ -64,6 +75,16 @@ class SampleKernel(Kernel):
     Write a static method `formula(x, z, ...)` that returns a real number. x and z are read-only,
     one-dimensional float64 arrays: rows of a table, or series of any lengths. Its further
     arguments name attributes of the kernel, and arrive as floats.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> class Endpoints(kernreg.SampleKernel):
+    ...     @staticmethod
+    ...     def formula(x, z):
+    ...         return x[0] * z[0] + x[-1] * z[-1]
+    >>> Endpoints()([[1, 5, 2]], [[3, 4]])
+    array([[11.]])
     """
 
     def gram(self, X: Samples, Z: Samples) -> Array:

@@ -23,7 +23,14 @@ def _squared_lengths(X: Samples) -> Array:
 
 @dataclass
 class Cosine(ValidOnVectors):
-    """<x, z> / (|x| |z|), and 0 for a row of zeros"""
+    """The kernel "cosine": <x, z> / (|x| |z|), and 0 for a row of zeros.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_kernel("cosine")([[1, 0]], [[3, 4]])
+    array([[0.6]])
+    """
 
     def gram(self, X: Samples, Z: Samples) -> Array:
         require_tables(self, X, Z, real=False)
@@ -40,10 +47,16 @@ class Cosine(ValidOnVectors):
 
 @dataclass
 class Tanimoto(ValidOnVectors):
-    """<x, z> / (|x|^2 + |z|^2 - <x, z>), and 1 for two rows of zeros
+    """The kernel "tanimoto": <x, z> / (|x|^2 + |z|^2 - <x, z>), and 1 for two rows of zeros.
 
     On rows of 0 and 1 it is the Jaccard index. It is valid on all real vectors, as a geometric
     series in the valid kernel <x, z> / (|x|^2 + |z|^2).
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_kernel("tanimoto")([[1, 1, 0]], [[0, 1, 0]])
+    array([[0.5]])
     """
 
     def gram(self, X: Samples, Z: Samples) -> Array:
@@ -61,10 +74,21 @@ class Tanimoto(ValidOnVectors):
 
 @dataclass
 class ArcCosine(ValidOnVectors, SampleKernel):
-    """(|x| |z|)^order J(angle) / pi: an infinitely wide layer of step, ReLU or squared ReLU units
+    """The kernel "arccos": (|x| |z|)^order J(angle) / pi, that of an infinitely wide layer.
 
     For orders 0, 1 and 2, J(t) is pi - t, sin t + (pi - t) cos t, and
     3 sin t cos t + (pi - t) (1 + 2 cos^2 t).
+
+    Parameters
+    ----------
+    order : {0, 1, 2}, default=1
+        The layer has step, ReLU or squared ReLU units.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_kernel("arccos", order=0)([[1, 0]], [[0, 1]])
+    array([[0.5]])
     """
 
     order: int = 1

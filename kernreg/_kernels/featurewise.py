@@ -26,7 +26,20 @@ class ValidOnVectors(Kernel):
 
 @dataclass
 class Laplacian(ValidOnVectors, SampleKernel):
-    """exp(-gamma sum |x_i - z_i|)"""
+    """The kernel "laplacian": exp(-gamma sum |x_i - z_i|).
+
+    Parameters
+    ----------
+    gamma : float or {"scale", "auto"}, default=1.0
+        The larger, the more local the kernel. `fit` turns "scale" into
+        1 / (n_features * X.var()), and "auto" into 1 / n_features.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_kernel("laplacian", gamma=0.25)([[0, 0]], [[1, 3]]).round(3)
+    array([[0.368]])
+    """
 
     gamma: float | str = 1.0
 
@@ -46,7 +59,22 @@ class Laplacian(ValidOnVectors, SampleKernel):
 
 @dataclass
 class Anova(ValidOnVectors, SampleKernel):
-    """(sum exp(-gamma (x_i - z_i)^2))^degree: interactions of up to `degree` features"""
+    """The kernel "anova": (sum exp(-gamma (x_i - z_i)^2))^degree.
+
+    Parameters
+    ----------
+    gamma : float or {"scale", "auto"}, default=1.0
+        The larger, the more local the kernel. `fit` turns "scale" into
+        1 / (n_features * X.var()), and "auto" into 1 / n_features.
+    degree : int, default=2
+        The most features that interact.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_kernel("anova")([[0, 0]], [[0, 1]]).round(3)
+    array([[1.871]])
+    """
 
     gamma: float | str = 1.0
     degree: int = 2
@@ -65,10 +93,23 @@ class Anova(ValidOnVectors, SampleKernel):
 
 @dataclass
 class Periodic(ValidOnVectors):
-    """exp(-2 sum sin^2(pi (x_i - z_i) / period) / length_scale^2)
+    """The kernel "periodic": exp(-2 sum sin^2(pi (x_i - z_i) / period) / length_scale^2).
 
     The sum runs over features. The same formula of the Euclidean distance is indefinite in
     two dimensions.
+
+    Parameters
+    ----------
+    period : float, default=1.0
+        The difference in a feature after which the values repeat.
+    length_scale : float, default=1.0
+        The smaller, the narrower the peak in each period.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_kernel("periodic", period=24)([[1]], [[13], [25]]).round(3)
+    array([[0.135, 1.   ]])
     """
 
     period: float = 1.0

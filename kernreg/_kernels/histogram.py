@@ -46,7 +46,22 @@ class _OnHistograms(SampleKernel):
 
 @dataclass
 class ChiSquared(_OnHistograms):
-    """exp(-gamma sum (x_i - z_i)^2 / (x_i + z_i)), without the terms where both are 0"""
+    """The kernel "chi2": exp(-gamma sum (x_i - z_i)^2 / (x_i + z_i)), for non-negative rows.
+
+    Terms in which both numbers are 0 are left out.
+
+    Parameters
+    ----------
+    gamma : float or {"scale", "auto"}, default=1.0
+        The larger, the more local the kernel. `fit` turns "scale" into 1 over the mean distance
+        to the mean row, and "auto" into 1 / n_features.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_kernel("chi2")([[1, 0]], [[3, 0]]).round(3)
+    array([[0.368]])
+    """
 
     gamma: float | str = 1.0
 
@@ -79,7 +94,14 @@ class ChiSquared(_OnHistograms):
 
 @dataclass
 class Intersection(_OnHistograms):
-    """sum min(x_i, z_i)"""
+    """The kernel "intersection": sum min(x_i, z_i), for non-negative rows.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_kernel("intersection")([[1, 5]], [[3, 2]])
+    array([[3.]])
+    """
 
     @staticmethod
     def formula(x: Array, z: Array) -> float:

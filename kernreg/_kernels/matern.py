@@ -49,9 +49,25 @@ _CLOSED_FORMS: dict[float, Callable[..., float]] = {
 
 @dataclass
 class Matern(DistanceKernel):
-    """2^(1 - nu) / Gamma(nu) r^nu K_nu(r), with r = sqrt(2 nu) |x - z| / length_scale
+    """The kernel "matern": 2^(1 - nu) / Gamma(nu) r^nu K_nu(r).
 
-    A nu of 0.5, 1.5, 2.5 or inf has a closed form, which is compiled.
+    Here r = sqrt(2 nu) |x - z| / length_scale, and K_nu is the modified Bessel function.
+
+    Parameters
+    ----------
+    length_scale : float, default=1.0
+        The distance over which the kernel falls off.
+    nu : float, default=1.5
+        The smoothness: above 0 and up to 50, or `math.inf`. For 0.5, 1.5, 2.5 and infinity there
+        is a closed form, which is compiled.
+    metric : {"euclidean", "precomputed"}, default="euclidean"
+        With "precomputed", X is a matrix of distances to the training samples.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_kernel("matern", length_scale=5, nu=0.5)([[0, 0]], [[3, 4]]).round(3)
+    array([[0.368]])
     """
 
     length_scale: float = 1.0

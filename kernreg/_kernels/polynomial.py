@@ -22,7 +22,16 @@ def inner_products(X: Samples, Z: Samples) -> Array:
 
 @dataclass
 class Linear(DotProductKernel):
-    """<x, z>"""
+    """The kernel "linear": <x, z>.
+
+    An estimator with this kernel has a weight vector, `coef_`.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_kernel("linear")([[1, 2]], [[3, 4]])
+    array([[11.]])
+    """
 
     @staticmethod
     def formula(dot: float) -> float:
@@ -50,7 +59,14 @@ class Linear(DotProductKernel):
 
 @dataclass
 class Fidelity(DotProductKernel):
-    """|<x, z>|^2, which ignores each sample's global phase"""
+    """The kernel "fidelity": |<x, z>|^2, which ignores each sample's global phase.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_kernel("fidelity")([[1, 0]], [[0.5j, 0.5]])
+    array([[0.25]])
+    """
 
     @staticmethod
     def formula(dot: float) -> float:
@@ -100,10 +116,30 @@ def _any_power(dot: float, gamma: float, coef0: float, degree: float, _cosine: f
 
 @dataclass
 class Polynomial(DotProductKernel):
-    """(gamma <x, z> + coef0)^degree, for any real degree from 0 up
+    """The kernel "poly": (gamma <x, z> + coef0)^degree.
 
-    A fractional power of a negative base t is complex, with real part |t|^degree cos(pi degree).
-    With `center`, `fit` learns the `mean` that is then subtracted from every sample.
+    It is PSD for a whole degree and coef0 >= 0. A fractional power of a negative base t is
+    complex, with real part |t|^degree cos(pi degree).
+
+    Parameters
+    ----------
+    degree : float, default=3
+        Any real number from 0 up.
+    gamma : float or {"scale", "auto"}, default=1.0
+        The factor of the inner product. `fit` turns "scale" into
+        1 / (n_features * X.var()), and "auto" into 1 / n_features.
+    coef0 : float, default=1.0
+        The constant, which weighs the lower powers.
+    center : bool, default=False
+        Whether to subtract the training data's mean from every sample.
+    mean : ndarray of shape (n_features,), optional
+        That mean, which `fit` learns.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_kernel("poly", degree=2.5)([[1, 1]], [[1, 2]])
+    array([[32.]])
     """
 
     degree: float = 3
@@ -166,6 +202,10 @@ class Polynomial(DotProductKernel):
             return math.inf
         homogeneous = self.coef0 == 0
         return math.comb(n_features + int(self.degree) - homogeneous, int(self.degree))
+
+    @property
+    def _learns(self) -> bool:
+        return type(self).fit is not Polynomial.fit or self.center or isinstance(self.gamma, str)
 
     @property
     def _whole(self) -> bool:

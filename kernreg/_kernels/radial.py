@@ -28,7 +28,22 @@ class _Radial(DistanceKernel):
 
 @dataclass
 class Gaussian(_Radial):
-    """exp(-gamma |x - z|^2)"""
+    """The kernel "rbf": exp(-gamma |x - z|^2).
+
+    Parameters
+    ----------
+    gamma : float or {"scale", "auto"}, default=1.0
+        The larger, the more local the kernel. `fit` turns "scale" into
+        1 / (n_features * X.var()), and "auto" into 1 / n_features.
+    metric : {"euclidean", "precomputed"}, default="euclidean"
+        With "precomputed", X is a matrix of distances to the training samples.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_kernel("rbf", gamma=0.04)([[0, 0]], [[3, 4]]).round(3)
+    array([[0.368]])
+    """
 
     @staticmethod
     def formula(d2: float, gamma: float) -> float:
@@ -37,7 +52,22 @@ class Gaussian(_Radial):
 
 @dataclass
 class Exponential(_Radial):
-    """exp(-gamma |x - z|), with the Euclidean norm"""
+    """The kernel "exponential": exp(-gamma |x - z|), with the Euclidean norm.
+
+    Parameters
+    ----------
+    gamma : float or {"scale", "auto"}, default=1.0
+        The larger, the more local the kernel. `fit` turns "scale" into
+        1 / (n_features * X.var()), and "auto" into 1 / n_features.
+    metric : {"euclidean", "precomputed"}, default="euclidean"
+        With "precomputed", X is a matrix of distances to the training samples.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_kernel("exponential", gamma=0.2)([[0, 0]], [[3, 4]]).round(3)
+    array([[0.368]])
+    """
 
     @staticmethod
     def formula(d2: float, gamma: float) -> float:
@@ -46,7 +76,23 @@ class Exponential(_Radial):
 
 @dataclass
 class RationalQuadratic(DistanceKernel):
-    """(1 + |x - z|^2 / (2 alpha length_scale^2))^-alpha"""
+    """The kernel "rational_quadratic": (1 + |x - z|^2 / (2 alpha length_scale^2))^-alpha.
+
+    Parameters
+    ----------
+    length_scale : float, default=1.0
+        The distance over which the kernel falls off.
+    alpha : float, default=1.0
+        The smaller, the heavier the tail. The limit for a large alpha is Gaussian.
+    metric : {"euclidean", "precomputed"}, default="euclidean"
+        With "precomputed", X is a matrix of distances to the training samples.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_kernel("rational_quadratic")([[0, 0]], [[1, 1]])
+    array([[0.5]])
+    """
 
     length_scale: float = 1.0
     alpha: float = 1.0
@@ -71,7 +117,21 @@ class RationalQuadratic(DistanceKernel):
 
 @dataclass
 class Power(DistanceKernel):
-    """-|x - z|^beta, which is conditionally PSD up to beta = 2 and indefinite beyond"""
+    """The kernel "power": -|x - z|^beta.
+
+    Parameters
+    ----------
+    beta : float, default=1.0
+        Above 0. The kernel is conditionally PSD up to 2, and indefinite beyond.
+    metric : {"euclidean", "precomputed"}, default="euclidean"
+        With "precomputed", X is a matrix of distances to the training samples.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_kernel("power")([[0, 0]], [[3, 4]])
+    array([[-5.]])
+    """
 
     beta: float = 1.0
     metric: str = "euclidean"

@@ -9,7 +9,22 @@ from kernreg._kernels.checks import require_gamma
 
 @dataclass
 class Sigmoid(DotProductKernel):
-    """tanh(gamma <x, z> + coef0)"""
+    """The kernel "sigmoid": tanh(gamma <x, z> + coef0), which is indefinite.
+
+    Parameters
+    ----------
+    gamma : float or {"scale", "auto"}, default=1.0
+        The factor of the inner product. `fit` turns "scale" into
+        1 / (n_features * X.var()), and "auto" into 1 / n_features.
+    coef0 : float, default=0.0
+        The constant.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_kernel("sigmoid", gamma=0.5)([[1, 1]], [[2, 0]]).round(3)
+    array([[0.762]])
+    """
 
     gamma: float | str = 1.0
     coef0: float = 0.0

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Integral
@@ -13,7 +14,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, validate_data
 
 from kernreg._base.errors import InputError, KernelError, as_input_error
-from kernreg._base.samples import Array, densified, spans
+from kernreg._base.samples import Array, SamplesLike, densified, spans
 from kernreg._kernel_api.adapters import as_kernel
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernels.polynomial import Fidelity, Linear, Polynomial
@@ -64,7 +65,7 @@ class FeatureMap(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    kernel : Kernel or name
+    kernel : Kernel or str
         "linear", "poly", "fidelity" or "rbf", on real samples.
     order : int, optional
         The highest power to keep. Required where the series does not end.
@@ -75,23 +76,74 @@ class FeatureMap(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         +1 or -1 for each feature. A negative one shows that the kernel is indefinite.
     kernel_ : Kernel
         The kernel, with what it learnt from the data.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if X had names.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> features = kernreg.FeatureMap(kernreg.get_kernel("poly", degree=2, coef0=0))
+    >>> features.fit_transform([[1.0, 2.0]]).round(3)
+    array([[1.   , 2.828, 4.   ]])
+    >>> features.get_feature_names_out().tolist()
+    ['x0^2', 'x0 x1', 'x1^2']
     """
 
-    def __init__(self, kernel: Any, order: int | None = None) -> None:
+    def __init__(self, kernel: Kernel | str, order: int | None = None) -> None:
         self.kernel = kernel
         self.order = order
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Lay out the features. A map of X that would not fit in memory is refused."""
+    def fit(self, X: SamplesLike, y: object = None) -> Self:
+        """Lay out the features. A map of X that would not fit in memory is refused.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The samples.
+        y : ignored
+            For pipelines.
+
+        Returns
+        -------
+        FeatureMap
+            This transformer, fitted.
+        """
         self._warn_outside_radius(self._lay_out(X))
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Array:
+    def fit_transform(self, X: SamplesLike, y: object = None) -> Array:
+        """Lay out the features, and return those of X.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The samples.
+        y : ignored
+            For pipelines.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, len(signs_))
+            The features.
+        """
         self._lay_out(X)
         return self.transform(X)
 
-    def transform(self, X: Any) -> Array:
-        """Return one row of features for each sample."""
+    def transform(self, X: SamplesLike) -> Array:
+        """Return one row of features for each sample.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, len(signs_))
+            The features.
+        """
         check_is_fitted(self)
         X = self._centred(self._read(X, reset=False))
         _require_room(len(X), len(self.signs_))
@@ -104,8 +156,19 @@ class FeatureMap(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                     raise InputError("The features overflow. Scale the data, or lower the order.")
         return features
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Return each feature's monomial, such as "x0^2 x1"; its constant factor is left out."""
+    def get_feature_names_out(self, input_features: Collection[str] | None = None) -> Array:
+        """Return each feature's monomial, such as "x0^2 x1"; its constant factor is left out.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The columns' names; by default those seen in `fit`, or "x0", "x1" and so on.
+
+        Returns
+        -------
+        ndarray of str
+            A name for each feature.
+        """
         check_is_fitted(self)
         inputs = _check_feature_names_in(self, input_features)
         monomials: list[list[tuple[int, ...]]] = [[()]]

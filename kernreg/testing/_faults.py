@@ -33,10 +33,10 @@ def copies(subject: Any) -> Iterator[tuple[str, Any]]:
     }
     for how, make in ways.items():
         try:
-            twin = make(subject)
+            copied = make(subject)
         except Exception as error:
             raise Fault(
                 f"it cannot be {how} ({error}). Make it a dataclass whose fields hold plain "
                 "values, stored as they were given."
             ) from error
-        yield how, twin
+        yield how, copied

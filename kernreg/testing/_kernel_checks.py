@@ -17,13 +17,14 @@ from kernreg._base.samples import (
     VECTORS,
     Array,
     Samples,
+    SamplesLike,
     as_samples,
     count,
     densified,
     precision,
     take,
 )
-from kernreg._kernel_api.adapters import as_kernel
+from kernreg._kernel_api.adapters import KernelLike, as_kernel
 from kernreg._kernel_api.evaluator import Evaluator
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.kernel_gram import KernelGram
@@ -205,9 +206,9 @@ def routes(subject: Subject) -> None:
 
 
 def clone_and_pickle(subject: Subject) -> None:
-    for how, twin in copies(subject.kernel):
+    for how, copied in copies(subject.kernel):
         subject.require_same(
-            twin(subject.X),
+            copied(subject.X),
             subject.K,
             f"it gives other values once it is {how}. Keep all that it knows, what fit() learns "
             "included, in dataclass fields.",
@@ -298,15 +299,24 @@ def run_checks(names: list[str], kernel: Any, X: Any = None) -> None:
             CHECKS[name](subject)
 
 
-def check_kernel(kernel: Any, X: Any = None) -> None:
+def check_kernel(kernel: KernelLike, X: SamplesLike | None = None) -> None:
     """Raise `AssertionError`, saying what to mend, unless the kernel keeps its contract.
 
     Parameters
     ----------
-    kernel : Kernel, name or callable
-    X : samples, optional
+    kernel : Kernel, str or callable
+        The kernel, its name, or a function `f(X, Z)`.
+    X : array-like, sparse matrix or sequence of samples, optional
         At most 100 of them are used. By default they are drawn from the kernel's `domain`, or
         are rows of three numbers.
+
+    Examples
+    --------
+    >>> from kernreg.testing import check_kernel
+    >>> check_kernel("rbf")
+    >>> check_kernel(lambda X, Z: X @ (Z + 1).T)  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    AssertionError: ... fails the check 'symmetry': ...
     """
     __tracebackhide__ = True
     run_checks(list(CHECKS), kernel, X)

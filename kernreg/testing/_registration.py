@@ -14,7 +14,26 @@ def registered(
     kernels: Mapping[str, type[Kernel] | str] | None = None,
     solvers: Mapping[str, type[Solver] | str] | None = None,
 ) -> Iterator[None]:
-    """Register classes by name inside a `with` block, and put back what was there afterwards."""
+    """Register classes by name inside a `with` block, and put back what was there afterwards.
+
+    Parameters
+    ----------
+    kernels, solvers : mapping of str to class or str, optional
+        By name, each class or its path as "module:Class".
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> from kernreg.testing import registered
+    >>> class Dot(kernreg.Kernel):
+    ...     def gram(self, X, Z):
+    ...         return X @ Z.T
+    >>> with registered(kernels={"dot": Dot}):
+    ...     "dot" in kernreg.list_kernels()
+    True
+    >>> "dot" in kernreg.list_kernels()
+    False
+    """
     before = dict(registry.local)
     try:
         for kind, classes in zip(KINDS, (kernels or {}, solvers or {}), strict=True):

@@ -53,8 +53,23 @@ class Cached(Wrapper):
     Parameters
     ----------
     kernel : Kernel
+        The expensive or noisy kernel.
     path : str or path, optional
         An SQLite file, or a folder for one, which keeps the values for other processes and runs.
+
+    Attributes
+    ----------
+    n_evaluations : int
+        How many values this kernel and its clones in this process have had computed.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> cached = kernreg.Cached(kernreg.get_kernel("rbf"))
+    >>> K = cached([[0.0], [1.0], [2.0]])
+    >>> K = cached([[2.0], [0.0]])
+    >>> cached.n_evaluations
+    6
     """
 
     path: str | os.PathLike[str] | None = None
