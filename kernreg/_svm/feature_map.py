@@ -11,9 +11,10 @@ from typing import Any, Self
 import numpy as np
 import psutil
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kernreg._base.errors import InputError, KernelError, as_input_error
+from kernreg._base.foreign import check_feature_names_in
 from kernreg._base.samples import Array, SamplesLike, densified, spans
 from kernreg._kernel_api.adapters import as_kernel
 from kernreg._kernel_api.kernel import Kernel
@@ -170,7 +171,7 @@ class FeatureMap(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             A name for each feature.
         """
         check_is_fitted(self)
-        inputs = _check_feature_names_in(self, input_features)
+        inputs = check_feature_names_in(self, input_features)
         monomials: list[list[tuple[int, ...]]] = [[()]]
         for level in self._levels:
             pairs = zip(level.parents.tolist(), level.columns.tolist(), strict=True)
