@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 Value = TypeVar("Value")
 
@@ -28,3 +28,7 @@ class lazy(Generic[Value]):
         finally:
             state.pop(f"{name} lock", None)  # A lock cannot be pickled.
         return state[name]  # type: ignore[no-any-return]
+
+    if TYPE_CHECKING:  # At run time, its absence lets the object's own value come first.
+
+        def __set__(self, owner: Any, value: Value) -> None: ...

@@ -18,15 +18,27 @@ class Parametrised:
     _error: ClassVar[type[KernregError]] = InputError
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the parameters; with `deep`, those of parts too, as `part__name`."""
+        """Return the parameters by name.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Whether to add those of parts, as `part__name`.
+        """
         params = {name: getattr(self, name) for name in field_names(type(self))}
         for name, part in list(params.items()) if deep else ():
             if hasattr(part, "get_params") and not isinstance(part, type):
                 params |= {f"{name}__{key}": value for key, value in part.get_params().items()}
         return params
 
-    def set_params(self, **params: Any) -> Self:
-        """Change parameters in place, nested ones included."""
+    def set_params(self, **params: object) -> Self:
+        """Change parameters in place, nested ones included.
+
+        Parameters
+        ----------
+        **params
+            New values by name.
+        """
         type(self)._require_known(key.partition("__")[0] for key in params)
         for key, value in sorted(params.items(), key=lambda item: "__" in item[0]):
             name, _, inner = key.partition("__")
@@ -44,13 +56,13 @@ class Parametrised:
 
     def _replace(self, **params: Any) -> Self:
         """A copy with other values for some of its own fields. Nested parts are copied too."""
-        twin = copy.copy(self)
+        new = copy.copy(self)
         for name, part in self.get_params(deep=False).items():
             if isinstance(part, Parametrised):
-                object.__setattr__(twin, name, part._replace())
+                object.__setattr__(new, name, part._replace())
             elif isinstance(part, np.ndarray):
-                object.__setattr__(twin, name, part.copy())
-        return twin.set_params(**params)
+                object.__setattr__(new, name, part.copy())
+        return new.set_params(**params)
 
     @classmethod
     def _require_known(cls, names: Any) -> None:

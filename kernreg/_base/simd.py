@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, overload
+
+from kernreg._base.foreign import cgutils
 
 # A strip is what eight 256-bit registers hold: 64 single or 32 double values.
 STRIP_BYTES = 256

@@ -8,19 +8,27 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from contextvars import ContextVar, copy_context
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
 
+from kernreg._base.foreign import joblib_context
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_allowed: ContextVar[int] = ContextVar("threads", default=1)
-_abandoned: ContextVar[tuple[threading.Event, ...]] = ContextVar("abandoned", default=())
+
+class _Worker(threading.local):
+    """What the pool must know of a thread: which jobs of `spread` it is working for."""
+
+    stops: tuple[threading.Event, ...] = ()
+    is_busy = False  # With a job that has the cores already.
+
+
+_worker = _Worker()
 
 
 class Abandoned(BaseException):
@@ -42,17 +50,24 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_process.__init__)  # type: ignore[misc]
 
 
-def allowed_threads() -> int:
-    return _allowed.get()
+def usable(threads: int) -> int:
+    """How many of `threads` a `spread` from here would get."""
+    return 1 if _worker.is_busy else threads
 
 
 @contextmanager
-def using_threads(threads: int) -> Iterator[None]:
-    token = _allowed.set(threads)
+def _working(is_busy: bool, *stops: threading.Event) -> Iterator[None]:
+    before = _worker.is_busy, _worker.stops
+    _worker.is_busy, _worker.stops = is_busy, stops
     try:
         yield
     finally:
-        _allowed.reset(token)
+        _worker.is_busy, _worker.stops = before
+
+
+def while_others_wait() -> AbstractContextManager[None]:
+    """For a step that the other threads of a job wait for, which may therefore use their cores."""
+    return _working(False, *_worker.stops)
 
 
 @cache
@@ -78,44 +93,35 @@ def serial_blas() -> Iterator[None]:
 
 def checkpoint() -> None:
     """Call between steps of long work, so that Ctrl-C ends it in worker threads too."""
-    if any(event.is_set() for event in _abandoned.get()):
-        raise Abandoned
+    for stop in _worker.stops:
+        if stop.is_set():
+            raise Abandoned
 
 
-def spread(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Map `work` over the allowed threads, in order. Work inside runs on one thread."""
+def spread(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+    """Map `work` over up to `threads` threads, in order. Work inside runs on one thread."""
     queue = list(items)
     if len(queue) == 1:
         return [work(queue[0])]
-    threads = min(_allowed.get(), len(queue))
     results: list[Any] = [None] * len(queue)
-    pending = iter(enumerate(queue))
-
-    def drain() -> None:
-        for position, item in pending:
-            checkpoint()
-            results[position] = work(item)
-
-    if threads <= 1:
-        drain()
-        return results
-
-    stop = threading.Event()
+    pending, stop, outer = iter(enumerate(queue)), threading.Event(), _worker.stops
     failures: list[BaseException] = []
 
     def take_part() -> None:
-        _allowed.set(1)
-        _abandoned.set((*_abandoned.get(), stop))
         try:
-            drain()
+            with _working(True, *outer, stop):
+                for position, item in pending:
+                    checkpoint()
+                    results[position] = work(item)
         except BaseException as failure:
             failures.append(failure)
             stop.set()
 
-    with serial_blas():
-        helpers = [_process.pool.submit(copy_context().run, take_part) for _ in range(threads - 1)]
+    others = min(usable(threads), len(queue)) - 1
+    with serial_blas() if others > 0 else nullcontext():
+        helpers = [_process.pool.submit(take_part) for _ in range(others)]
         try:
-            copy_context().run(take_part)
+            take_part()
             for helper in helpers:
                 if not helper.cancel():
                     helper.result()
@@ -138,6 +144,5 @@ def count_threads(n_jobs: int | None) -> int:
     share = os.environ.get("OMP_NUM_THREADS", "")  # Set by joblib and Dask in their workers.
     if share.isdigit():
         return max(1, min(int(share), _cores()))
-    backend, _ = joblib.parallel.get_active_backend()
-    in_worker = backend.nesting_level and threading.current_thread() is not threading.main_thread()
+    in_worker = threading.current_thread() is not threading.main_thread() and joblib_context()[1]
     return 1 if in_worker else _cores()

@@ -9,12 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba.core import event
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from kernreg._base.errors import BrokenPluginError, InputError
-from kernreg._base.stopwatch import stopwatch
+from kernreg._base.foreign import compiler_events
 from kernreg._plugins import registry
 from kernreg._qp.solver import Solver
 from kernreg._svm.estimator import BaseSVM
@@ -111,15 +110,17 @@ def run_trial(
 
 def _timed(svm: BaseSVM, solver: str | Solver, data: tuple[Any, ...]) -> tuple[Trial, bool]:
     model, modules = clone(svm).set_params(solver=solver), len(sys.modules)
-    compiler = event.TimingListener()
-    with event.install_listener("numba:compiler_lock", compiler), stopwatch() as watch:
+    compiler = compiler_events.TimingListener()
+    with compiler_events.install_listener("numba:compiler_lock", compiler):
         began = time.perf_counter()
         try:
             model.fit(*data)
         except Exception as error:
             return Trial(error=error), False
         seconds = time.perf_counter() - began - (compiler.duration if compiler.done else 0)
-    trial = Trial(model, None, seconds, watch.seconds("kernel"), watch.seconds("check"))
+    trial = Trial(
+        model, None, seconds, model._watch.seconds("kernel"), model._watch.seconds("check")
+    )
     return trial, compiler.done or len(sys.modules) > modules
 
 

@@ -15,7 +15,8 @@ from kernreg._driver.judging import NOT_SEPARABLE, Answer, judged, resumed, solv
 from kernreg._gram.views import DenseGram
 from kernreg._qp.certificate import is_ray, kkt_gap
 from kernreg._qp.feasible import first_point
-from kernreg._qp.problem import Hessian, Problem
+from kernreg._qp.hessian import Hessian
+from kernreg._qp.problem import Problem
 from kernreg._qp.solver import Options, Solver
 
 MOST_ROUNDS = 300
@@ -26,7 +27,7 @@ def solve_by_convex_steps(problem: Problem, solver: Solver, name: str, options: 
     # With no curvature at all, a backend would only drift. The two classes' means show it.
     means = 1 / np.where(signs > 0, np.sum(signs > 0), np.sum(signs < 0))
     _refuse_ray(problem, means, problem.Q @ means + problem.p)
-    K = problem.Q._gram.dense()
+    K = problem.Q.gram.dense()
     K -= K.mean(axis=0)
     K -= K.mean(axis=1, keepdims=True)
     eigenvalues, vectors = np.linalg.eigh(K)
@@ -36,7 +37,8 @@ def solve_by_convex_steps(problem: Problem, solver: Solver, name: str, options: 
     convex = Hessian(DenseGram(factor @ factor.T), signs)
 
     def at(alpha: Array, n_iter: int, status: str) -> Answer:
-        return judged(problem, alpha, problem.Q @ alpha + problem.p, n_iter, status)
+        answer = judged(problem, alpha, problem.Q @ alpha + problem.p)
+        return replace(answer, n_iter=n_iter, status=status, solver=name)
 
     answer = at(first_point(problem) if options.start is None else options.start, 0, "")
     for _ in range(MOST_ROUNDS):
@@ -46,7 +48,7 @@ def solve_by_convex_steps(problem: Problem, solver: Solver, name: str, options: 
         step = solve(part, solver, name, replace(resumed(options, answer), tol=options.tol / 2))
         before, answer = answer, at(step.alpha, answer.n_iter + step.n_iter, step.status)
         _refuse_ray(problem, answer.alpha, answer.gradient)
-        if kkt_gap(answer.levels) > options.tol and not answer.hit_limit:
+        if kkt_gap(answer.levels) > options.tol and not step.limit:
             # The rounds converge only linearly, but once they have found the free variables,
             # a linear solve goes the rest of the way.
             polished = at(problem.polish(answer.alpha), answer.n_iter, answer.status)
@@ -54,7 +56,7 @@ def solve_by_convex_steps(problem: Problem, solver: Solver, name: str, options: 
         if kkt_gap(answer.levels) <= options.tol:
             return answer
         if limit := options.limit_reached(answer.n_iter):
-            return replace(answer, status=limit)
+            return replace(answer, status=limit, limit=limit)
         if answer.certificate.objective <= before.certificate.objective:
             break
     return replace(answer, status="the convex-concave procedure stalled")

@@ -6,14 +6,15 @@ import numpy as np
 
 from kernreg._base.samples import Array
 from kernreg._gram.views import Gram, IndexedGram
-from kernreg._qp.problem import Hessian, Problem
+from kernreg._qp.hessian import Hessian
+from kernreg._qp.problem import Problem
 
 FEWEST_ROWS = 2000  # Below this, looking for duplicates costs about what it could save.
 LEAST_SAVING = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Twins:
+class Duplicates:
     """Sets of variables that differ at most in their bounds."""
 
     merged: Array  # Each variable's set.
@@ -22,14 +23,14 @@ class Twins:
     rows: Array  # Each set's row of the Gram matrix.
 
     @classmethod
-    def find(cls, problem: Problem, copies: Array) -> "Twins | None":
+    def find(cls, problem: Problem, copies: Array) -> "Duplicates | None":
         """`copies` holds a number for each row, the same for equal rows."""
         _, first, same = np.unique(copies, return_index=True, return_inverse=True)
         if len(first) == len(copies):
             return None
         rows = np.resize(first[same], len(problem.p))
         kinds = 2 * rows + (problem.A[0] > 0)
-        if np.ptp(problem.p) > 0:  # In regression, twins need the same target too.
+        if np.ptp(problem.p) > 0:  # In regression, duplicates need the same target too.
             kinds += 2 * len(copies) * np.unique(problem.p, return_inverse=True)[1]
         _, first, merged = np.unique(kinds, return_index=True, return_inverse=True)
         if len(first) > (1 - LEAST_SAVING) * len(kinds):
@@ -48,7 +49,7 @@ class Twins:
         return np.bincount(self.merged, values)
 
     def share_out(self, alpha: Array, upper: Array) -> Array:
-        """Fill twins in order. That leaves the gradient, and who can move which way, as it was."""
+        """Fill duplicates in order. That changes neither the gradient nor who can move where."""
         full = alpha == self.gather(upper)
         shares = np.where(full[self.merged], upper, 0.0)
         sets = np.flatnonzero((alpha > 0) & ~full)

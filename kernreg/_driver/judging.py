@@ -20,7 +20,7 @@ from kernreg._qp.certificate import (
 )
 from kernreg._qp.feasible import ROUNDING, extent, project, rebalance, snapped
 from kernreg._qp.problem import Problem
-from kernreg._qp.solver import Options, Solution, Solver
+from kernreg._qp.solver import Limit, Options, Solution, Solver
 
 # How far a variable may be moved onto its bound, as a share of its extent. The first of these
 # that certifies is taken.
@@ -42,16 +42,15 @@ class Answer:
     gradient: Array
     certificate: Certificate
     levels: list[Levels]
-    n_iter: int
-    status: str
+    n_iter: int = 0
+    status: str = ""  # The backend's own word, for messages alone.
+    limit: Limit | None = None  # That stopped it.
+    solver: str = ""
+    route: str = ""
 
-    @property
-    def hit_limit(self) -> bool:
-        return self.status in ("max_iter", "time_limit")
 
-
-def judged(problem: Problem, alpha: Array, gradient: Array, n_iter: int, status: str) -> Answer:
-    return Answer(alpha, gradient, *judge(problem, alpha, gradient, problem.tol), n_iter, status)
+def judged(problem: Problem, alpha: Array, gradient: Array) -> Answer:
+    return Answer(alpha, gradient, *judge(problem, alpha, gradient, problem.tol))
 
 
 def solve(problem: Problem, solver: Solver, name: str, options: Options) -> Answer:
@@ -71,7 +70,7 @@ def solve(problem: Problem, solver: Solver, name: str, options: Options) -> Answ
 
     def attempt(alpha: Array) -> Answer:
         alpha = rebalance(scaled, alpha)
-        return judged(problem, alpha * size, (Q @ alpha + scaled.p) * slope, 0, "")
+        return judged(problem, alpha * size, (Q @ alpha + scaled.p) * slope)
 
     try:
         solution = _call(solver, name, handed, inner)
@@ -83,18 +82,21 @@ def solve(problem: Problem, solver: Solver, name: str, options: Options) -> Answ
                 f"or {NOT_SEPARABLE}"
             ) from error
         raise
-    status, n_iter = solution.status, int(solution.n_iter or 0)
-    if solution.stopped_early:
-        status = inner.limit_reached(n_iter) or status
-    answer = _cleaned(scaled, raw, attempt, options.tol, slope)
+    n_iter = int(solution.n_iter or 0)
+    limit = inner.limit_reached(n_iter) if solution.stopped_early else None
+    answer = attempt(snapped(scaled, raw, ROUNDING, ROUNDING))
+    if kkt_gap(answer.levels) > options.tol:
+        answer = _snapped_further(scaled, raw, answer, attempt, options.tol, slope)
     if is_ray(scaled, answer.alpha / size, answer.gradient / slope):
         raise UnsolvableError(f"The objective is unbounded: {NOT_SEPARABLE}")
-    return replace(answer, n_iter=n_iter, status=str(status))
+    return replace(
+        answer, n_iter=n_iter, status=str(limit or solution.status), limit=limit, solver=name
+    )
 
 
 def _units(problem: Problem) -> tuple[float, float]:
     """Typical sizes of a variable and of the gradient: powers of two, so scaling is exact."""
-    magnitude, slope = problem.Q._magnitude, float(np.abs(problem.p).max())
+    magnitude, slope = problem.Q.magnitude, float(np.abs(problem.p).max())
     cap = min(float(problem.upper.max()), float(np.abs(problem.b).max()) or math.inf) or 1.0
     slope = slope or (magnitude * cap if cap < math.inf else 1.0)
     # Coefficients lie between this, which a hard margin would need, and their cap.
@@ -157,13 +159,16 @@ def _accepted(problem: Problem, solution: Solution, name: str) -> Array:
     return alpha
 
 
-def _cleaned(
-    problem: Problem, raw: Array, attempt: Callable[[Array], Answer], tol: float, slope: float
+def _snapped_further(
+    problem: Problem,
+    raw: Array,
+    best: Answer,
+    attempt: Callable[[Array], Answer],
+    tol: float,
+    slope: float,
 ) -> Answer:
     """Snap to the bounds no more than it takes to close the gap."""
-    tried = snapped(problem, raw, ROUNDING, ROUNDING)
-    best = attempt(tried)
-    gradient = best.gradient / slope
+    tried, gradient = snapped(problem, raw, ROUNDING, ROUNDING), best.gradient / slope
     for reach in REACHES:
         if kkt_gap(best.levels) <= tol:
             break

@@ -11,7 +11,7 @@ from kernreg._driver.judging import Answer, after, resumed, solve
 from kernreg._plugins import registry
 from kernreg._qp.certificate import kkt_gap, margin
 from kernreg._qp.problem import Problem
-from kernreg._qp.solver import Options, Solver, get_solver
+from kernreg._qp.solver import Limit, Options, Solver, get_solver
 
 # The matrix, its check, the backend's copies and its factorisation.
 DENSE_BYTES_PER_ENTRY = 80
@@ -24,13 +24,6 @@ class Backend:
     solver: Solver
     name: str
     automatic: bool = False
-
-
-@dataclass(frozen=True)
-class Routed:
-    answer: Answer
-    solver: str
-    route: str
 
 
 def choose_backend(solver: object, shrinking: bool) -> Backend:
@@ -69,28 +62,23 @@ def _matrix_free() -> list[str]:
     return names
 
 
-def route(problem: Problem, definite: bool, backend: Backend, options: Options) -> Routed:
+def route(problem: Problem, definite: bool, backend: Backend, options: Options) -> Answer:
     """`definite` says whether the matrix is PSD as it stands, to float64's precision."""
     n = len(problem.p)
     if not backend.automatic:
         answer = _see_through(problem, definite, backend, options)
         stepwise = backend.solver.capabilities.convex_only and problem.convex is False
         how = ", through the convex-concave procedure" if stepwise else ""
-        return Routed(answer, backend.name, f"{backend.name} was asked for{how}")
+        return replace(answer, route=f"{backend.name} was asked for{how}")
     # About the pair steps that an interior-point solve is worth.
     budget = 300_000 + n**3 // 4000
     limited = options.max_iter is not None and options.max_iter <= budget
     may_hand_over = n <= HAND_OVER_VARIABLES and problem.convex is not False and not limited
     first = replace(options, max_iter=budget) if may_hand_over else options
     answer = _see_through(problem, definite, backend, first)
-    if not may_hand_over or answer.certificate.converged or answer.status == "time_limit":
-        return Routed(
-            answer,
-            "smo",
-            "auto starts with smo, and had no reason to hand over"
-            if answer.certificate.converged
-            else "auto starts with smo, and could not hand over",
-        )
+    if not may_hand_over or answer.certificate.converged or answer.limit is Limit.TIME:
+        why = "had no reason to" if answer.certificate.converged else "could not"
+        return replace(answer, route=f"auto starts with smo, and {why} hand over")
     crawled = (
         f"smo crawled on an ill-conditioned problem (KKT gap {answer.certificate.kkt_gap:.3g} "
         f"after {answer.n_iter:,} steps), so auto handed over to cvxopt"
@@ -104,13 +92,13 @@ def route(problem: Problem, definite: bool, backend: Backend, options: Options) 
         failure = f"which failed ({error})"
     else:
         if second.certificate.converged:
-            return Routed(second, "cvxopt", crawled)
+            return replace(second, route=crawled)
         failure = "which did not converge either"
         if second.certificate.objective > answer.certificate.objective:
-            return Routed(second, "cvxopt", f"{crawled}, {failure}")
-    if answer.status == "max_iter":
-        answer = replace(answer, status="crawling")
-    return Routed(answer, "smo", f"{crawled}, {failure}; smo's answer was kept")
+            return replace(second, route=f"{crawled}, {failure}")
+    if answer.limit is Limit.MAX_ITER:  # The limit was ours, not the user's.
+        answer = replace(answer, status="crawling", limit=None)
+    return replace(answer, route=f"{crawled}, {failure}; smo's answer was kept")
 
 
 def _see_through(problem: Problem, definite: bool, backend: Backend, options: Options) -> Answer:
@@ -119,20 +107,20 @@ def _see_through(problem: Problem, definite: bool, backend: Backend, options: Op
         require_room(backend, len(problem.p), dense=True)
         run = solve_by_convex_steps
     answer = run(problem, backend.solver, backend.name, options)
-    if not problem._per_margin:
+    if not problem.per_margin:
         return answer
     # The gap to reach is tol * rho, and rho is known only from a solution.
     for _ in range(TIGHTENINGS):
         rho, gap = margin(answer.levels), kkt_gap(answer.levels)
-        noise = 1e-12 * problem.Q._magnitude * float(np.linalg.norm(answer.alpha))
-        if answer.hit_limit or max(rho, gap) <= noise:
+        noise = 1e-12 * problem.Q.magnitude * float(np.linalg.norm(answer.alpha))
+        if answer.limit or max(rho, gap) <= noise:
             break
         if answer.certificate.converged or gap > options.tol:
             break
         options = replace(options, tol=problem.tol * max(rho, gap) / 2)
         answer = after(answer, run(problem, backend.solver, backend.name, resumed(options, answer)))
     rho, gap = margin(answer.levels), kkt_gap(answer.levels)
-    if not answer.hit_limit and rho <= max(noise, gap):
+    if not answer.limit and rho <= max(noise, gap):
         raise UnsolvableError(
             f"At this nu the margin rho is {rho:.3g}, too near 0 to divide by: the classes "
             "overlap by more than nu allows. Raise nu, or use a more flexible kernel."
@@ -142,5 +130,5 @@ def _see_through(problem: Problem, definite: bool, backend: Backend, options: Op
 
 def _nearly_constant(problem: Problem) -> bool:
     """Such a matrix, from data far from the origin, is far better conditioned once centred."""
-    gram = problem.Q._gram
+    gram = problem.Q.gram
     return bool(np.ptp(gram.probe[1]) < 1e-3 * gram.magnitude)

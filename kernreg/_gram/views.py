@@ -1,25 +1,30 @@
 """Block views of a real symmetric matrix. None forms the whole matrix unless asked to."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from kernreg._base.jit import frozen
 from kernreg._base.lazy import lazy
 from kernreg._base.samples import Array, spans
-from kernreg._base.stopwatch import charged_to
-from kernreg._base.threads import allowed_threads, spread
+from kernreg._base.threads import spread, usable
+from kernreg._gram.row_loops import combined_rows, dot_rows, gathered
 
 TILE_ROWS, TILE_COLUMNS = 512, 192
 
 
 class Gram:
-    """Rows and columns are given as arrays of indices."""
+    """A real symmetric matrix, wherever its values live. Rows and columns are arrays of indices."""
 
     size: int
-    cost = 0.0  # Rough nanoseconds to compute an entry.
+    cost = 0.0  # Rough nanoseconds to compute an entry; 0 if it is in memory.
+    threads = 1
+    _fast: "Gram | None" = None
 
     def block(self, rows: Array, columns: Array) -> Array:
+        """`K[rows, columns]`, as a new array."""
         raise NotImplementedError
 
     def product(self, rows: Array, columns: Array, weights: Array) -> Array:
@@ -27,8 +32,13 @@ class Gram:
         raise NotImplementedError
 
     def fast(self) -> "Gram":
-        """A single-precision twin, whose values may be non-finite; or the view itself."""
-        return self
+        """The same in single precision, whose values may be non-finite; or the view itself."""
+        return self._fast or self
+
+    def with_fast(self, fast: "Gram") -> "Gram":
+        other = copy.copy(self)
+        other._fast = fast
+        return other
 
     def in_memory(self, rows: Array) -> tuple[Array, Array] | None:
         """A stored matrix and the places of `rows` in it, if there is one to read directly."""
@@ -61,7 +71,7 @@ class Gram:
             ]
 
         # From the last strip up, each task is the first to touch only its own rows' pages.
-        strips = spread(run, reversed(list(spans(self.size, TILE_COLUMNS))))
+        strips = spread(run, reversed(list(spans(self.size, TILE_COLUMNS))), self.threads)
         return [result for results in strips for result in results]
 
     def subset(self, rows: Array) -> "Gram":
@@ -84,58 +94,55 @@ class Gram:
 
 
 class DenseGram(Gram):
-    """A matrix that is in memory."""
+    """A matrix that is in memory: float64; float32; or float32 with the `rest` of each value."""
 
-    def __init__(self, matrix: Array, dtype: type = np.float64) -> None:
-        from kernreg._base.jit import frozen
+    rest: Array | None = None
 
+    def __init__(
+        self, matrix: Array, dtype: type = np.float64, rest: Array | None = None, threads: int = 1
+    ) -> None:
         self.matrix = frozen(np.ascontiguousarray(matrix, dtype=dtype))
-        self.size = len(matrix)
+        self.size, self.threads = len(matrix), threads
+        if rest is not None:
+            self.rest, self._fast = frozen(rest), DenseGram(matrix, dtype, None, threads)
 
-    def in_memory(self, rows: Array) -> tuple[Array, Array]:
-        return self.matrix, rows
+    def in_memory(self, rows: Array) -> tuple[Array, Array] | None:
+        return (self.matrix, rows) if self.rest is None else None
 
     def block(self, rows: Array, columns: Array) -> Array:
-        from kernreg._gram.stored import gather
-
-        out = np.empty((len(rows), len(columns)), self.matrix.dtype)
-        gather(self.matrix, rows, columns, out)
-        return out
+        values = gathered(self.matrix, rows, columns)
+        if self.rest is None:
+            return values
+        return (values.astype(float).view(np.int64) + gathered(self.rest, rows, columns)).view(
+            float
+        )
 
     def product(self, rows: Array, columns: Array, weights: Array) -> Array:
-        from kernreg._gram.stored import combine_rows
-
-        return combine_rows(self.matrix, columns, weights, rows)
-
-    def diagonal(self) -> Array:
-        return self.matrix.diagonal().copy()  # type: ignore[no-any-return]
+        return combined_rows(self.matrix, self.rest, columns, weights, rows, self.threads)
 
 
 class FactoredGram(Gram):
     """`F diag(signs) F'`. A product goes through the weight vector, so it costs rows x rank."""
 
-    def __init__(self, factor: Array, signs: Array | float = 1.0) -> None:
-        from kernreg._base.jit import frozen
-
+    def __init__(self, factor: Array, signs: Array | float = 1.0, threads: int = 1) -> None:
         self.factor, self.signs = frozen(np.ascontiguousarray(factor)), signs
-        self.size = len(factor)
+        self.size, self.threads = len(factor), threads
 
-    @charged_to("kernel")
     def block(self, rows: Array, columns: Array) -> Array:
         left = self.factor[rows]
         if rows is columns and np.ndim(self.signs) == 0:
             return left @ left.T  # type: ignore[no-any-return]
         return (left * self.signs) @ self.factor[columns].T  # type: ignore[no-any-return]
 
-    @charged_to("kernel")
     def product(self, rows: Array, columns: Array, weights: Array) -> Array:
-        from kernreg._gram.stored import combine_rows, dot_rows
-
-        features = np.arange(self.factor.shape[1])
-        direction = combine_rows(self.factor, columns, weights, features) * self.signs
-        step = max(2**18 // max(len(direction), 1), -(-len(rows) // allowed_threads()))
+        factor, features = self.factor, np.arange(self.factor.shape[1])
+        direction = combined_rows(factor, None, columns, weights, features, self.threads)
+        direction *= self.signs
+        step = max(2**18 // max(len(direction), 1), -(-len(rows) // usable(self.threads)))
         parts = spread(
-            lambda span: dot_rows(self.factor, rows[span], direction), spans(len(rows), step)
+            lambda span: dot_rows(factor, rows[span], direction),
+            spans(len(rows), step),
+            self.threads,
         )
         return np.concatenate([np.empty(0), *parts])
 
@@ -152,7 +159,7 @@ class IndexedGram(Gram):
         if isinstance(base, IndexedGram):  # One lookup instead of two, in every round.
             self.base, self.index = base.base, base.index[index]
             self.repeats |= base.repeats
-        self.size, self.cost = len(index), base.cost
+        self.size, self.cost, self.threads = len(index), base.cost, base.threads
 
     def block(self, rows: Array, columns: Array) -> Array:
         mapped = self.index[rows]
@@ -183,7 +190,7 @@ class ShiftedGram(Gram):
 
     def __init__(self, base: Gram, shift: Array) -> None:
         self.base, self.shift = base, shift
-        self.size, self.cost = base.size, base.cost
+        self.size, self.cost, self.threads = base.size, base.cost, base.threads
 
     def block(self, rows: Array, columns: Array) -> Array:
         block = self.base.block(rows, columns)

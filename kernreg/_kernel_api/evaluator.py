@@ -64,7 +64,7 @@ class Evaluator:
             )
         return values
 
-    def block(self, A: Any, rows: Array, B: Any, columns: Array) -> Array:
+    def block(self, A: Any, rows: Array, B: Any, columns: Array, threads: int = 1) -> Array:
         out = np.empty((len(rows), len(columns)))
         for part in spans(len(columns), 8 * TILE_COLUMNS):
             right = take(B, columns[part])
@@ -72,10 +72,12 @@ class Evaluator:
             def fill(span: slice, part: slice = part, right: Any = right) -> None:
                 out[span, part] = self.own_values(take(A, rows[span]), right).real
 
-            spread(fill, spans(len(rows), max(32, TILE_ENTRIES // count(right))))
+            spread(fill, spans(len(rows), max(32, TILE_ENTRIES // count(right))), threads)
         return out
 
-    def product(self, A: Any, rows: Array, B: Any, columns: Array, weights: Array) -> Array:
+    def product(
+        self, A: Any, rows: Array, B: Any, columns: Array, weights: Array, threads: int = 1
+    ) -> Array:
         """`weights @ K[rows, columns].T`, for weights with one row for each output."""
         out = np.zeros((len(weights), len(rows)))
         parts = [(part, take(B, columns[part])) for part in spans(len(columns), TILE_COLUMNS)]
@@ -86,7 +88,7 @@ class Evaluator:
                 out[:, span] += weights[:, part] @ self.own_values(left, right).real.T
 
         step = TILE_ENTRIES // min(max(len(columns), 16), TILE_COLUMNS)
-        spread(add, spans(len(rows), step))
+        spread(add, spans(len(rows), step), threads)
         return out
 
 

@@ -1,46 +1,55 @@
 """A Gram matrix whose entries the kernel computes on demand."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from kernreg._base.samples import Array, Samples, count
-from kernreg._base.stopwatch import charged_to
+from kernreg._base.stopwatch import Stopwatch
 from kernreg._gram.views import Gram
 from kernreg._kernel_api.evaluator import Evaluator, require_finite
 
 
+@dataclass(eq=False)
 class KernelGram(Gram):
-    """Entries computed on demand, for the given rows of an encoded data set."""
+    """For the given rows of an encoded data set."""
 
-    def __init__(self, evaluator: Evaluator, encoded: Any, rows: Array) -> None:
-        self.evaluator, self.encoded, self.rows = evaluator, encoded, rows
-        self.size, self.cost = len(rows), evaluator.cost
+    evaluator: Evaluator
+    encoded: Any
+    rows: Array
+    watch: Stopwatch
+    threads: int = 1
+
+    def __post_init__(self) -> None:
+        self.size, self.cost = len(self.rows), self.evaluator.cost
 
     @classmethod
-    @charged_to("kernel")
-    def of(cls, evaluator: Evaluator, X: Samples) -> "KernelGram":
-        return cls(evaluator, evaluator.encode(X), np.arange(count(X)))
+    def of(
+        cls, evaluator: Evaluator, X: Samples, threads: int = 1, watch: Stopwatch | None = None
+    ) -> "KernelGram":
+        watch = watch or Stopwatch()
+        encoded = watch.time("kernel", evaluator.encode, X)
+        return cls(evaluator, encoded, np.arange(count(X)), watch, threads)
 
-    @charged_to("kernel")
     def block(self, rows: Array, columns: Array) -> Array:
-        rows, data = self.rows[rows], self.encoded
-        return self._checked(self.evaluator.block(data, rows, data, self.rows[columns]), rows)
+        rows = self.rows[rows]
+        sides = self.encoded, rows, self.encoded, self.rows[columns]
+        values = self.watch.time("kernel", self.evaluator.block, *sides, self.threads)
+        return self._checked(values, rows)
 
-    @charged_to("kernel")
     def product(self, rows: Array, columns: Array, weights: Array) -> Array:
-        rows, data = self.rows[rows], self.encoded
-        sums = self.evaluator.product(data, rows, data, self.rows[columns], weights[None])
+        rows = self.rows[rows]
+        terms = self.encoded, rows, self.encoded, self.rows[columns], weights[None]
+        sums = self.watch.time("kernel", self.evaluator.product, *terms, self.threads)
         return self._checked(sums[0], rows)
 
     def fast(self) -> Gram:
-        evaluator = self.evaluator.fast()
-        return (
-            self if evaluator is self.evaluator else KernelGram(evaluator, self.encoded, self.rows)
-        )
+        quick = self.evaluator.fast()
+        return self._fast or (self if quick is self.evaluator else replace(self, evaluator=quick))
 
     def subset(self, rows: Array) -> Gram:
-        return KernelGram(self.evaluator, self.encoded, self.rows[rows])
+        return replace(self, rows=self.rows[rows])
 
     def _checked(self, values: Array, rows: Array) -> Array:
         exact = self.evaluator.dtype == np.float64

@@ -35,7 +35,7 @@ def approximate(
     def fill(span: slice) -> None:
         features[span] = gram.block(gram.everything[span], landmarks) @ to_features
 
-    spread(fill, slabs)
+    spread(fill, slabs, gram.threads)
     mean = share @ features if centre else np.zeros(len(values))
     features -= mean
     if policy != "keep" and (signs < 0).any():
@@ -54,10 +54,10 @@ def approximate(
         def turn(span: slice) -> None:
             features[span] = features[span] @ rotation
 
-        spread(turn, slabs)
+        spread(turn, slabs, gram.threads)
         to_features, mean = to_features @ rotation, mean @ rotation
     definite = bool((signs > 0).all())
-    factored = FactoredGram(features, 1.0 if definite else signs)
+    factored = FactoredGram(features, 1.0 if definite else signs, gram.threads)
 
     def expand(beta: Array) -> tuple[Array, float]:
         direction = signs * (beta @ factored.factor)

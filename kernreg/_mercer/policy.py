@@ -2,23 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from kernreg._base.errors import MercerError
 from kernreg._base.lazy import lazy
 from kernreg._base.samples import EPS, Array, Samples, take
-from kernreg._base.threads import using_threads
-from kernreg._gram.views import DenseGram, FactoredGram
+from kernreg._gram.views import DenseGram
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._mercer.low_rank import DEFAULT_RANK, approximate
 from kernreg._mercer.matrix import Examined
 from kernreg._mercer.repair import Repaired, repair_exactly, shift_without_matrix
 from kernreg._mercer.report import MercerReport, Verdict, severity
 from kernreg._mercer.source import EXACT_ROWS, SAMPLE_ROWS, Source
+from kernreg._qp.batch import Batch
 
 POLICIES = ("auto", "flip", "clip", "shift", "keep", "raise")
-SMALL_ROWS = 512  # Computing all of so small a matrix once beats computing parts again.
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Training:
 def prepare(source: Source, rows: Array, weights: Array, plan: Plan) -> Training:
     kernel, n = source.kernel, len(rows)
     if kernel._proven and plan.rank is None:
-        return Training(_as_it_is(source, rows, plan), None, True, True)
+        return Training(Repaired(source.gram.subset(rows)), None, True, True)
     examined = None
     if not kernel._proven:
         most = n if plan.dense and plan.rank is None else EXACT_ROWS
@@ -77,29 +77,10 @@ def prepare(source: Source, rows: Array, weights: Array, plan: Plan) -> Training
     if report.repair:
         return Training(shift_without_matrix(gram, weights, plan.seed), report, True, True)
     if report.exhaustive and examined.real is not None:
-        gram = DenseGram(examined.real)
+        gram = DenseGram(examined.real, threads=source.threads)
     convex = False if indefinite else True if report.exhaustive or kernel.valid else None
     definite = report.min_eigenvalue >= -report.tolerance * EPS / examined.eps and not indefinite
     return Training(Repaired(gram), report, convex, definite)
-
-
-def has_weight_vector(kernel: Kernel, X: Samples) -> bool:
-    return kernel._is_inner_product and X.dtype == float
-
-
-def _as_it_is(source: Source, rows: Array, plan: Plan) -> Repaired:
-    X = source.X
-    if has_weight_vector(source.kernel, X) and isinstance(X, np.ndarray):
-        # Centring spares the digits that an offset would take, and moves only the intercept.
-        features = X[rows]
-        mean = features.mean(axis=0) * plan.balanced
-        features -= mean
-        with np.errstate(over="ignore"):
-            finite = np.isfinite(np.einsum("ij,ij->i", features, features)).all()
-        if finite:  # Otherwise the general route says where the kernel overflows.
-            return Repaired(FactoredGram(features), origin=mean)
-    gram = source.gram.subset(rows)
-    return Repaired(DenseGram(gram.dense()) if plan.dense or len(rows) <= SMALL_ROWS else gram)
 
 
 def _refuse_if_hopeless(kernel: Kernel, examined: Examined, policy: str) -> None:
@@ -133,28 +114,29 @@ class DeferredReport:
 
     kernel: Kernel
     X: Samples
-    subsets: list[tuple[Array, bool]]  # For each class pair: its rows of X, and if those are all.
+    subsets: Any  # The batch's edges, and the row of X for each variable, or -1.
 
     @classmethod
-    def of(cls, source: Source, pairs: Sequence[Array], seed: int) -> "DeferredReport":
+    def of(cls, source: Source, batch: Batch, seed: int) -> "DeferredReport":
         kept = np.arange(source.size)
         if source.size > EXACT_ROWS:
             kept = np.sort(np.random.default_rng(seed).choice(source.size, SAMPLE_ROWS, False))
-        position = np.full(source.size, -1)
+        position = np.full(source.size, -1, np.int32)
         position[kept] = np.arange(len(kept))
-        found = [position[rows] for rows in pairs]
-        subsets = [(rows[rows >= 0], bool((rows >= 0).all())) for rows in found]
-        return cls(source.kernel, take(source.X, kept), subsets)
+        rows = position[batch.rows[: len(batch.rows) // batch.runs]]
+        return cls(source.kernel, take(source.X, kept), (batch.edges, rows))
 
     @lazy
     def report(self) -> MercerReport:
-        source = Source(self.kernel, self.X)
-        with using_threads(1):
-            reports = [
-                replace(source.examine(rows, len(rows), 0, 0).report, exhaustive=whole)
-                for rows, whole in self.subsets
-                if len(rows)
-            ]
+        source, subsets = Source(self.kernel, self.X), self.subsets
+        if isinstance(subsets, tuple):  # The first release stored the list itself.
+            pairs = np.split(subsets[1], subsets[0][1:-1])
+            subsets = [(rows[rows >= 0], bool((rows >= 0).all())) for rows in pairs]
+        reports = [
+            replace(source.examine(rows, len(rows), 0, 0).report, exhaustive=whole)
+            for rows, whole in subsets
+            if len(rows)
+        ]
         return worst(reports)
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from kernreg._base.errors import KernelError
 from kernreg._base.lazy import lazy
 from kernreg._base.samples import EPS, Array, Samples, count, first_copies, precision, spans, take
-from kernreg._base.stopwatch import charged_to
+from kernreg._base.stopwatch import Stopwatch
 from kernreg._base.threads import spread
+from kernreg._gram.placement import Layout, Readers, place
 from kernreg._gram.views import DenseGram, Gram
 from kernreg._kernel_api.compiled.formula import FormulaKernel
 from kernreg._kernel_api.evaluator import TILE_ENTRIES, Evaluator
@@ -25,38 +26,70 @@ SAMPLE_ROWS = 1000
 
 
 class Source:
-    """`labels` are the rows' numbers in the user's data; `eps` is the rounding unit of X."""
+    """`labels` are the rows' numbers in the user's data; `eps` is the rounding unit of values."""
 
     def __init__(
-        self, kernel: Kernel, X: Samples, labels: Array | None = None, eps: float = EPS
+        self,
+        kernel: Kernel,
+        X: Samples,
+        labels: Array | None = None,
+        eps: float = EPS,
+        threads: int = 1,
     ) -> None:
-        self.kernel, self.X, self.size = kernel, X, count(X)
+        self.kernel, self.X, self.size, self.threads = kernel, X, count(X), threads
         self.labels = np.arange(self.size) if labels is None else labels
-        self.eps = eps if kernel._precomputed else EPS
+        self.eps, self.watch = eps, Stopwatch()
+        self.origin: Array | None = None  # What `hold` subtracted from explicit features.
+        # The kernel's own values, once all are known, and each row's place among them.
+        self._values, self._places = None, np.arange(self.size)
+        if kernel._precomputed:
+            self._values = kernel._own_values(X)
+            self.gram = DenseGram(self._values.real, threads=threads)
 
     @lazy
     def gram(self) -> Gram:
-        if self.kernel._precomputed:
-            return DenseGram(self._given.real)
-        return KernelGram.of(self.kernel._evaluator(self.X), self.X)
+        return self._computed
+
+    def hold(self, room: float, centre: bool, layout: Layout | None = None) -> None:
+        """Place the matrix for all the problems that will read it, within `room` bytes."""
+        features = self._features(centre) if has_weight_vector(self.kernel, self.X) else None
+        own_values = None if self.kernel._proven else self._all_values
+        extras: dict[str, Any] = {"features": features, "own_values": own_values, "layout": layout}
+        self.gram = place(self.gram, Readers.MANY_PROBLEMS, room, **extras)
+
+    def bare(self, threads: int) -> "Source":
+        """The same, holding no values."""
+        return Source(self.kernel, self.X, self.labels, self.eps, threads)
+
+    def part(self, rows: Array, labels: Array) -> "Source":
+        """The source of some rows, which reads what this one holds."""
+        part = Source(self.kernel, take(self.X, rows), labels, self.eps, self.threads)
+        part.gram, part.copies = self.gram.subset(rows), self.copies[rows]
+        part._values, part._places = self._values, self._places[rows]
+        return part
+
+    @property
+    def is_finite(self) -> bool:
+        """Whether the own values that are held are."""
+        return self._values is None or bool(np.isfinite(self._values).all())
 
     @lazy
     def copies(self) -> Array:
         """For each row, the same number as for the rows that are known to give the same values."""
         if isinstance(self.X, list) or not self.kernel._proven:
             return np.arange(self.size)
-        with np.errstate(all="ignore"):  # A search's held-out rows have not been checked yet.
+        with np.errstate(all="ignore"):  # Huge values are for the kernel to refuse.
             return first_copies(self.X)
 
-    @charged_to("check")
     def examine(self, rows: Array, most: int, sample: int, seed: int) -> Examined:
         """Check the matrix of `rows`; if there are over `most`, that of a seeded `sample`."""
         exhaustive = len(rows) <= most
         if not exhaustive:
-            if self.kernel._precomputed and isinstance(self._structure, MercerReport):
+            if self._values is not None and isinstance(self._structure, MercerReport):
                 return Examined(self._structure)
             rows = rows[np.sort(np.random.default_rng(seed).choice(len(rows), sample, False))]
-        examined = examine(self._own_values(rows), self.labels[rows], self.eps)
+        values = self._own_values(rows)
+        examined = self.watch.time("check", examine, values, self.labels[rows], self.eps)
         report = replace(examined.report, exhaustive=exhaustive)
         if report.witness and not self.kernel._precomputed:
             report = replace(report, witness=Witness(take(self.X, rows), report.witness.vector))
@@ -69,16 +102,18 @@ class Source:
             report = replace(report, detail=detail.strip())
         return replace(examined, report=report)
 
-    @charged_to("kernel")
     def require_repeatable(self) -> None:
         """Refuse a kernel whose values change with the call or the block."""
         if self.kernel._precomputed or isinstance(self.kernel, FormulaKernel):
             return
         evaluator, encoded = self._general
         rows = np.arange(self.size)[:: -(-self.size // 6)]
-        first, second = (
-            evaluator.own_values(take(encoded, rows), take(encoded, rows)) for _ in range(2)
-        )
+
+        def values(left: Array, right: Array) -> Array:
+            sides = take(encoded, left), take(encoded, right)
+            return self.watch.time("kernel", evaluator.own_values, *sides)
+
+        first, second = values(rows, rows), values(rows, rows)
         if not (np.isfinite(first).all() and np.isfinite(second).all()):
             return  # The Mercer check names the rows.
         difference = np.abs(1.0 * first - second).max()
@@ -89,7 +124,7 @@ class Source:
             )
         if len(rows) < 4:
             return
-        part = evaluator.own_values(take(encoded, rows[:2]), take(encoded, rows[1:4]))
+        part = values(rows[:2], rows[1:4])
         difference = np.abs(1.0 * part - first[:2, 1:4]).max()
         # Blocks of other shapes round differently, and a square root magnifies that.
         if difference > precision(first) ** (1 / 4) * np.abs(first).max():
@@ -99,40 +134,52 @@ class Source:
                 "of the data, such as a median distance, once in Kernel.fit."
             )
 
-    def _own_values(self, rows: Array) -> Array:
-        if self.kernel._precomputed:
-            return self._given if len(rows) == self.size else self._given[np.ix_(rows, rows)]
-        if self.size <= EXACT_ROWS and len(rows) < self.size and not self.kernel._proven:
-            return self._whole[rows][:, rows]  # Class pairs share one evaluation.
-        return self._evaluate(rows)
+    def _features(self, centre: bool) -> Array | None:
+        if not isinstance(self.X, np.ndarray):
+            return None
+        # Centring spares the digits that an offset would take, and moves only the intercept.
+        with np.errstate(over="ignore", invalid="ignore"):
+            origin = self.X.mean(axis=0) * centre
+            features: Array = self.X - origin
+            if not np.isfinite(np.einsum("ij,ij->i", features, features)).all():
+                return None  # The general route says where the kernel overflows.
+        self.origin = origin
+        return features
 
-    @charged_to("kernel")
-    def _evaluate(self, rows: Array) -> Array:
+    def _all_values(self) -> Array:
+        self._values = values = self._own_values(np.arange(self.size))
+        return values
+
+    def _own_values(self, rows: Array) -> Array:
+        if self._values is not None:
+            places = self._places[rows]
+            everything = np.array_equal(places, np.arange(len(self._values)))
+            return self._values if everything else self._values[np.ix_(places, places)]
         evaluator, encoded = self._general
         columns = take(encoded, rows)
 
         def slab(span: slice) -> Array:
             return evaluator.own_values(take(encoded, rows[span]), columns)
 
-        return np.vstack(spread(slab, spans(len(rows), max(64, 4 * TILE_ENTRIES // len(rows)))))
+        slabs = spans(len(rows), max(64, 4 * TILE_ENTRIES // len(rows)))
+        return np.vstack(self.watch.time("kernel", spread, slab, slabs, self.threads))
+
+    @lazy
+    def _computed(self) -> KernelGram:
+        return KernelGram.of(self.kernel._evaluator(self.X), self.X, self.threads, self.watch)
 
     @lazy
     def _general(self) -> tuple[Evaluator, Any]:
         """The route through `gram`, which alone gives complex values. `prepare` runs once."""
-        gram = self.gram
-        if isinstance(gram, KernelGram) and type(gram.evaluator) is Evaluator:
-            return gram.evaluator, gram.encoded
+        if type(self._computed.evaluator) is Evaluator:
+            return self._computed.evaluator, self._computed.encoded
         evaluator = Evaluator(self.kernel)
         return evaluator, evaluator.encode(self.X)
 
     @lazy
-    def _whole(self) -> Array:
-        return self._evaluate(np.arange(self.size))
-
-    @lazy
-    def _given(self) -> Array:
-        return self.kernel._own_values(self.X)
-
-    @lazy
     def _structure(self) -> str | MercerReport:
-        return structure_of(self._given, self.eps, self.labels)
+        return structure_of(self._own_values(np.arange(self.size)), self.eps, self.labels)
+
+
+def has_weight_vector(kernel: Kernel, X: Samples) -> bool:
+    return kernel._is_inner_product and X.dtype == float

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import cloudpickle
-import joblib
 
 from kernreg._base.errors import PluginError
-from kernreg._base.threads import count_threads, using_threads
+from kernreg._base.foreign import joblib_context
+from kernreg._base.threads import count_threads
 from kernreg._plugins import registry
 from kernreg._plugins.discovery import Kind
 
@@ -16,10 +16,9 @@ Result = TypeVar("Result")
 
 def active_client() -> Any:
     """The Dask client inside `joblib.parallel_config(backend="dask")`, else None."""
-    backend, _ = joblib.parallel.get_active_backend()
+    client, in_task = joblib_context()
     # A task that waited for tasks of its own could fill every worker with waiting.
-    is_dask = type(backend).__name__ == "DaskDistributedBackend" and not backend.nesting_level
-    return backend.client if is_dask else None
+    return None if in_task else client
 
 
 def capacity(client: Any) -> int:
@@ -28,12 +27,12 @@ def capacity(client: Any) -> int:
 
 def distribute(
     client: Any,
-    work: Callable[[Any, Any], Result],
+    work: Callable[[Any, Any, int], Result],
     shared: Any,
     items: Iterable[Any],
     names: Sequence[tuple[Kind, str]] = (),
 ) -> list[Result]:
-    """Return `work(shared, item)` for each item. Workers must know the plugins in `names`."""
+    """Return `work(shared, item, threads)` for each item. Workers need the plugins in `names`."""
     # As a task's result, unlike scattered data, it survives the worker that holds it.
     # Each worker fetches it once.
     parcel = client.submit(bytes, cloudpickle.dumps(shared), pure=False)
@@ -45,7 +44,10 @@ def distribute(
 
 
 def _run(
-    work: Callable[[Any, Any], Result], parcel: bytes, item: Any, names: Sequence[tuple[Kind, str]]
+    work: Callable[[Any, Any, int], Result],
+    parcel: bytes,
+    item: Any,
+    names: Sequence[tuple[Kind, str]],
 ) -> Result:
     from distributed import get_worker
 
@@ -58,5 +60,4 @@ def _run(
             f"The worker at {get_worker().address} lacks a plugin that this model needs: {error} "
             "Install it on every worker."
         ) from error
-    with using_threads(count_threads(None)):
-        return work(shared, item)
+    return work(shared, item, count_threads(None))

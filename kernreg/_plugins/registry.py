@@ -175,10 +175,24 @@ def inherit(pid: int, packed: dict[tuple[Kind, str], bytes]) -> None:
 
 
 def list_kernels() -> list[str]:
-    """Return the names of all kernels, sorted."""
+    """Return the names of all kernels, sorted.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> "rbf" in kernreg.list_kernels()
+    True
+    """
     return _names("kernel")
 
 
 def list_solvers() -> list[str]:
-    """Return the names of all solvers, sorted."""
+    """Return the names of all solvers, sorted.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> "smo" in kernreg.list_solvers()
+    True
+    """
     return _names("solver")

@@ -3,14 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kernreg._base.samples import Array
-
-if TYPE_CHECKING:
-    from kernreg._qp.problem import Problem
+from kernreg._qp.hessian import Hessian
+from kernreg._qp.program import Program
 
 # A constraint counts as met within this share of the coefficients' total.
 FEASIBLE = 1e-9
@@ -20,7 +18,7 @@ FEASIBLE = 1e-9
 class Certificate:
     """What the core found on checking an answer in float64.
 
-    Attributes
+    Parameters
     ----------
     objective : float
         The dual value being maximised, `-(a'Qa/2 + p'a)`, summed over class pairs.
@@ -32,6 +30,13 @@ class Certificate:
         Whether the answer is feasible and `kkt_gap` is at most `tol`.
     is_global : bool or None
         Whether an optimum of this problem is a global one; None if that rests on a sample.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> certificate = kernreg.SVC(kernel="linear").fit([[-1.0], [1.0]], [0, 1]).certificate_
+    >>> certificate.objective, certificate.converged
+    (0.5, True)
     """
 
     objective: float
@@ -50,7 +55,7 @@ class Levels:
     multiplier: float
 
 
-def levels(problem: "Problem", alpha: Array, gradient: Array) -> list[Levels]:
+def levels(problem: Program, alpha: Array, gradient: Array) -> list[Levels]:
     """The multiplier is the mean score of the free variables, else the middle of its range."""
     signs = problem.A[0]
     score = -signs * gradient
@@ -58,7 +63,7 @@ def levels(problem: "Problem", alpha: Array, gradient: Array) -> list[Levels]:
     plus, minus = signs > 0, signs < 0
     rises, falls = plus & below | minus & above, plus & above | minus & below
     found = []
-    for members, _ in problem._groups:
+    for members, _ in problem.groups:
         own, up, down = score[members], rises[members], falls[members]
         highest, lowest = own[up].max(initial=-math.inf), own[down].min(initial=math.inf)
         central = own[up & down]
@@ -77,7 +82,7 @@ def margin(found: Sequence[Levels]) -> float:
     return (found[1].multiplier - found[0].multiplier) / 2
 
 
-def is_ray(problem: "Problem", alpha: Array, gradient: Array) -> bool:
+def is_ray(problem: Program, alpha: Array, gradient: Array) -> bool:
     """Whether `alpha` shows that the objective is unbounded, as far as float64 can tell.
 
     With no upper bounds, the squared margin is at most a'Qa / sum(a)^2.
@@ -87,38 +92,39 @@ def is_ray(problem: "Problem", alpha: Array, gradient: Array) -> bool:
     total = alpha.sum()
     if np.sum(alpha, where=np.isfinite(problem.upper)) > 1e-6 * total:
         return False
-    return bool(np.sum(alpha * (gradient - problem.p)) <= 1e-14 * problem.Q._magnitude * total**2)
+    return bool(np.sum(alpha * (gradient - problem.p)) <= 1e-14 * problem.Q.magnitude * total**2)
 
 
-def reduced_gradient(problem: "Problem", gradient: Array, found: Sequence[Levels]) -> Array:
+def reduced_gradient(problem: Program, gradient: Array, found: Sequence[Levels]) -> Array:
     """The gradient plus the multipliers' part. At the optimum it is 0 on free variables."""
     reduced = gradient.copy()
-    for (members, _), level in zip(problem._groups, found, strict=True):
+    for (members, _), level in zip(problem.groups, found, strict=True):
         reduced[members] += problem.A[0][members] * level.multiplier
     return reduced
 
 
-def is_feasible(problem: "Problem", alpha: Array) -> bool:
+def is_feasible(problem: Program, alpha: Array) -> bool:
     outside = max((-alpha).max(), (alpha - problem.upper).max())
     residual = np.abs(problem.A @ alpha - problem.b).max()
     return bool(max(outside, residual) <= FEASIBLE * np.abs(alpha).sum())
 
 
-def certify(problem: "Problem", alpha: Array, tol: float) -> Certificate:
+def certify(problem: Program, alpha: Array, tol: float) -> Certificate:
     if not np.isfinite(alpha).all():
         return Certificate(math.nan, math.inf, None, False, problem.convex)
-    return judge(problem, alpha, problem.Q @ alpha + problem.p, tol)[0]
+    afresh = Hessian(problem.Q.gram, problem.Q.signs, problem.Q.scale)  # It knows no product.
+    return judge(problem, alpha, afresh @ alpha + problem.p, tol)[0]
 
 
 def judge(
-    problem: "Problem", alpha: Array, gradient: Array, tol: float
+    problem: Program, alpha: Array, gradient: Array, tol: float
 ) -> tuple[Certificate, list[Levels]]:
     found = levels(problem, alpha, gradient)
     gap = kkt_gap(found) if np.isfinite(gradient).all() else math.inf
-    unit = margin(found) if problem._per_margin else 1.0
+    unit = margin(found) if problem.per_margin else 1.0
     if gap <= tol * unit:  # A gap below the gradient's own rounding error would be luck.
         free = (alpha > 0) & (alpha < problem.upper)
-        rounding = problem.Q._rounding(alpha, free, tol * unit)
+        rounding = problem.Q.rounding(alpha, free, tol * unit)
         gap = rounding if rounding > tol * unit else gap
     gap = gap / unit if unit > 0 else math.inf
     distance = None
@@ -131,7 +137,7 @@ def judge(
     return Certificate(objective + 0.0, gap, distance, converged, problem.convex), found
 
 
-def _duality_gap(problem: "Problem", alpha: Array, gradient: Array, reduced: Array) -> float:
+def _duality_gap(problem: Program, alpha: Array, gradient: Array, reduced: Array) -> float:
     """Primal minus dual. A hard margin's primal point is first stretched until it is feasible."""
     p, bounded = problem.p, np.isfinite(problem.upper)
     short = ~bounded & (reduced < 0)
@@ -145,16 +151,3 @@ def _duality_gap(problem: "Problem", alpha: Array, gradient: Array, reduced: Arr
     hinge = np.sum(problem.upper[bounded] * np.maximum(-reduced[bounded], 0))
     norm = np.sum(alpha * (gradient - p))
     return max(0.0, float((stretch - 1) ** 2 * norm / 2 + np.sum(alpha * reduced) + hinge))
-
-
-def combined(parts: Sequence[Certificate]) -> Certificate:
-    """One certificate for all class pairs."""
-    distances = [part.duality_gap for part in parts if part.duality_gap is not None]
-    claims = {part.is_global for part in parts}
-    return Certificate(
-        objective=sum(part.objective for part in parts),
-        kkt_gap=max(part.kkt_gap for part in parts),
-        duality_gap=sum(distances) if len(distances) == len(parts) else None,
-        converged=all(part.converged for part in parts),
-        is_global=False if False in claims else None if None in claims else True,
-    )

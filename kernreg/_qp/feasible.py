@@ -3,15 +3,15 @@
 import numpy as np
 
 from kernreg._base.samples import Array
-from kernreg._qp.problem import Problem
+from kernreg._qp.program import Program
 
 ROUNDING = 1e-13
 
 
-def first_point(problem: Problem) -> Array:
+def first_point(problem: Program) -> Array:
     """A feasible point with as few non-zeros as filling variables in order gives."""
     alpha = np.zeros(len(problem.p))
-    for members, total in problem._groups:
+    for members, total in problem.groups:
         if not total:
             continue
         members = np.arange(len(alpha))[members][problem.A[0][members] * total > 0]
@@ -20,10 +20,10 @@ def first_point(problem: Problem) -> Array:
     return alpha
 
 
-def project(problem: Problem, alpha: Array) -> Array:
+def project(problem: Program, alpha: Array) -> Array:
     """The nearest feasible point: each equality's multiplier is found by bisection."""
     alpha = alpha.copy()
-    for members, total in problem._groups:
+    for members, total in problem.groups:
         signs, own, upper = problem.A[0][members], alpha[members], problem.upper[members]
         high = np.abs(own).max(initial=0) + abs(total)
         low = -high
@@ -37,10 +37,10 @@ def project(problem: Problem, alpha: Array) -> Array:
     return alpha
 
 
-def rebalance(problem: Problem, alpha: Array) -> Array:
+def rebalance(problem: Program, alpha: Array) -> Array:
     """Clip to the bounds, and restore the equalities with the free variables where they can."""
     alpha = np.clip(alpha, 0, problem.upper)
-    for members, total in problem._groups:
+    for members, total in problem.groups:
         signs, own = problem.A[0][members], alpha[members]
         excess = np.sum(signs * own) - total
         if abs(excess) <= ROUNDING * own.sum():
@@ -52,12 +52,12 @@ def rebalance(problem: Problem, alpha: Array) -> Array:
     return alpha
 
 
-def extent(problem: Problem, alpha: Array) -> Array:
+def extent(problem: Program, alpha: Array) -> Array:
     """The yardstick for each variable: the largest coefficient, or its own range if less."""
     return np.minimum(problem.upper, max(alpha.max(), 1e-6 * min(problem.upper.max(), 1)))
 
 
-def snapped(problem: Problem, alpha: Array, down: Array | float, up: Array | float) -> Array:
+def snapped(problem: Program, alpha: Array, down: Array | float, up: Array | float) -> Array:
     """Put on a bound each variable within the share `down` or `up` of its extent from it."""
     size = extent(problem, alpha)
     nearer_top = problem.upper - alpha < alpha

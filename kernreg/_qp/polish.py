@@ -8,14 +8,14 @@ from kernreg._base.samples import Array
 from kernreg._qp.certificate import kkt_gap, levels, reduced_gradient
 from kernreg._qp.feasible import rebalance, snapped
 from kernreg._qp.newton import descend
-from kernreg._qp.problem import Problem
+from kernreg._qp.program import Program
 
 # The first guess at the free variables may miss a few, which are let in afterwards.
 GUESSES = 4
 PIVOTS = 200
 
 
-def polish(problem: Problem, alpha: Array, multipliers: Any) -> Array:
+def polish(problem: Program, alpha: Array, multipliers: Any) -> Array:
     alpha = np.clip(alpha, 0, problem.upper)
     gradient = problem.Q @ alpha + problem.p
     if multipliers is None:
@@ -41,7 +41,7 @@ def polish(problem: Problem, alpha: Array, multipliers: Any) -> Array:
     return best
 
 
-def _solve_on(problem: Problem, alpha: Array, free: Array) -> Array:
+def _solve_on(problem: Program, alpha: Array, free: Array) -> Array:
     signs, upper = problem.A[0][free], problem.upper[free]
     K = problem.Q.block(free, free) * np.outer(signs, signs)
     score = -signs * (problem.Q @ alpha + problem.p)[free]

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import ClassVar
 
 from kernreg._base.errors import SolverError
@@ -16,7 +17,7 @@ from kernreg._qp.problem import Problem
 class Capabilities:
     """What a backend can take. The defaults are the cautious ones.
 
-    Attributes
+    Parameters
     ----------
     needs_dense : bool
         It calls `Q.dense()`, so problems too large for memory are refused beforehand.
@@ -24,11 +25,24 @@ class Capabilities:
         It is given only positive semidefinite matrices.
     warm_start : bool
         It makes use of `options.start`.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_solver("smo").capabilities.needs_dense
+    False
     """
 
     needs_dense: bool = True
     convex_only: bool = True
     warm_start: bool = False
+
+
+class Limit(StrEnum):
+    """By the names of the estimators' arguments."""
+
+    MAX_ITER = "max_iter"
+    TIME = "time_limit"
 
 
 def _silent(n_iter: int, kkt_gap: float) -> None:
@@ -39,7 +53,7 @@ def _silent(n_iter: int, kkt_gap: float) -> None:
 class Options:
     """The settings of one solve, the same for every backend.
 
-    Attributes
+    Parameters
     ----------
     tol : float
         The KKT gap to reach, in the units of the problem as given.
@@ -51,6 +65,12 @@ class Options:
         A feasible point to start from.
     progress : callable
         `progress(n_iter, kkt_gap)`. Call it now and then: it also lets Ctrl-C end the solve.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> print(kernreg.Options(max_iter=10).limit_reached(10))
+    max_iter
     """
 
     tol: float = 1e-3
@@ -59,12 +79,18 @@ class Options:
     start: Array | None = None
     progress: Callable[[int, float], None] = _silent
 
-    def limit_reached(self, n_iter: int) -> str | None:
-        """Return "max_iter" or "time_limit" if it is time to stop."""
+    def limit_reached(self, n_iter: int) -> Limit | None:
+        """Return "max_iter" or "time_limit" if it is time to stop.
+
+        Parameters
+        ----------
+        n_iter : int
+            The iterations so far.
+        """
         if self.max_iter is not None and n_iter >= self.max_iter:
-            return "max_iter"
+            return Limit.MAX_ITER
         if self.deadline is not None and time.monotonic() >= self.deadline:
-            return "time_limit"
+            return Limit.TIME
         return None
 
 
@@ -72,7 +98,7 @@ class Options:
 class Solution:
     """A backend's answer. The core cleans it up and checks it.
 
-    Attributes
+    Parameters
     ----------
     alpha : ndarray
         One value for each variable.
@@ -82,6 +108,12 @@ class Solution:
         It gave up or met a limit. The core then projects `alpha` onto the feasible set.
     status : str
         The backend's own word for the outcome, for messages.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.Solution([0.5, 0.5], n_iter=1).stopped_early
+    False
     """
 
     alpha: Array
@@ -91,21 +123,70 @@ class Solution:
 
 
 class Solver(Parametrised):
-    """A QP backend. Subclass it as a dataclass whose fields are its own settings."""
+    """A QP backend. Subclass it as a dataclass whose fields are its own settings.
+
+    Attributes
+    ----------
+    capabilities : Capabilities
+        What it can take. Declare them on the class.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> class Polishing(kernreg.Solver):
+    ...     def solve(self, problem, options):
+    ...         return kernreg.Solution(problem.polish(problem.upper / 2))
+    >>> kernreg.SVC(solver=Polishing()).fit([[0], [1]], [0, 1]).certificate_.converged
+    True
+    """
 
     capabilities: ClassVar[Capabilities] = Capabilities()
     _kind = "solver"
 
     def solve(self, problem: Problem, options: Options) -> Solution:
-        """Minimise `a'Qa/2 + p'a` subject to `0 <= a <= upper` and `A a = b`."""
+        """Minimise `a'Qa/2 + p'a` subject to `0 <= a <= upper` and `A a = b`.
+
+        Parameters
+        ----------
+        problem : Problem
+        options : Options
+        """
         raise SolverError(f"{type(self).__name__} must define solve(self, problem, options).")
 
 
 def get_solver(name: str, /, **params: object) -> Solver:
-    """Return a new solver by its name, or by `distribution:name`."""
+    """Return a new solver by its name, or by `distribution:name`.
+
+    Parameters
+    ----------
+    name : str
+        One of `list_solvers()`.
+    **params
+        Values for its fields.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_solver("osqp", eps=1e-6).eps
+    1e-06
+    """
     return registry.create("solver", name, params)  # type: ignore[no-any-return]
 
 
 def register_solver(name: str, cls: type[Solver] | str) -> None:
-    """Register a solver class in this process. Doing so again under one name replaces it."""
+    """Register a solver class in this process. Doing so again under one name replaces it.
+
+    Parameters
+    ----------
+    name : str
+    cls : Solver subclass, or "package.module:Class"
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> with kernreg.testing.registered():  # Forgets the name afterwards.
+    ...     kernreg.register_solver("mine", type(kernreg.get_solver("smo")))
+    ...     "mine" in kernreg.list_solvers()
+    True
+    """
     registry.register("solver", name, cls)

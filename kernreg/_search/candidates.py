@@ -1,32 +1,34 @@
 """Runs a search's fits in the order that lets them share work."""
 
+import itertools
+import time
+import traceback
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import Any
 
 from sklearn import clone, config_context
-from sklearn.model_selection._validation import _fit_and_score
 
-from kernreg._base.errors import InputError, KernregError
+from kernreg._base import foreign
+from kernreg._base.errors import KernregError
+from kernreg._base.parameters import field_names
 from kernreg._base.samples import Array, count
-from kernreg._base.threads import (
-    allowed_threads,
-    checkpoint,
-    serial_blas,
-    spread,
-    using_threads,
-)
+from kernreg._base.threads import checkpoint, serial_blas, spread
+from kernreg._gram.placement import bytes_to_store
 from kernreg._gram.recycling import Recycler
 from kernreg._plugins import registry
 from kernreg._plugins.cluster import active_client, capacity, distribute
 from kernreg._plugins.discovery import KINDS, Kind
+from kernreg._search.fold import Fold
+from kernreg._search.whole import Whole
 from kernreg._svm.arguments import choose_kernel
-from kernreg._svm.estimator import BaseSVM
-from kernreg._svm.stored_kernel import Whole, matrix_bytes
-from kernreg._svm.workspace import Workspace
+from kernreg._svm.classifiers import BaseSVC
+from kernreg._svm.outliers import OneClassSVM
+from kernreg._svm.regressors import BaseSVR
 from kernreg._svm.wrappers import unwrap
 
 # Arguments that leave the kernel's values alone. Along the last, fits start from each other.
@@ -34,144 +36,179 @@ SAME_KERNEL = (
     *("indefinite", "solver", "class_weight", "tol", "max_iter", "shrinking", "cache_size"),
     *("break_ties", "decision_function_shape", "epsilon", "nu", "C"),
 )
+# A subclass with one of these of its own is fitted and scored as by GridSearchCV.
+BYPASSED = ("fit", "set_params", "predict", "decision_function", "score")
 Scores = dict[tuple[int, int], dict[str, Any]]  # By candidate and fold.
-Task = tuple[list[list[int]], list[int]]  # Chains of candidates with one kernel, and folds.
 
 
-def find_svm(estimator: Any) -> tuple[BaseSVM, str]:
-    """The kernreg estimator at the end of a pipeline, and the prefix of its parameters."""
-    svm, prefix, _ = unwrap(estimator)
-    if not isinstance(svm, BaseSVM):
-        raise InputError(
-            "KernelSearchCV takes a kernreg estimator, or a Pipeline that ends in one, not "
-            f"{type(svm).__module__}.{type(svm).__name__}. For other estimators, use GridSearchCV."
-        )
-    return svm, prefix
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Candidates with one kernel. Those of a chain differ only in C, which rises."""
+
+    estimator: Any  # With the parameters that they have in common.
+    chains: list[list[tuple[int, dict[str, Any]]]]  # Each one's number, and its other parameters.
 
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    estimator: Any
-    candidates: list[dict[str, Any]]
+    search: Any
+    grid: list[dict[str, Any]]
     X: Any
     y: Any
     folds: list[tuple[Array, Array]]
-    arguments: dict[str, Any]  # For scikit-learn's fit-and-score.
+    scorers: Any
+    routed: Any  # Parameters for fits and scorers, as scikit-learn routes them.
     config: dict[str, Any]
-    budget: float
 
-    def evaluate(self) -> tuple[list[dict[str, Any]], list[Warning]]:
+    def evaluate(self, threads: int) -> tuple[list[dict[str, Any]], list[Warning]]:
         """Every candidate's result on every fold, in GridSearchCV's order, and the warnings."""
-        folds = list(range(len(self.folds)))
         # Grids tend to rise towards the costlier kernels. With those first, workers end together.
-        tasks: list[Task] = [(chains, folds) for chains in reversed(self._families())]
+        families, folds = self._families()[::-1], list(range(len(self.folds)))
+        tasks = [(family, folds) for family in families]
         if client := active_client():
             if len(tasks) < 2 * capacity(client):
-                tasks = [(chains, [fold]) for chains, _ in tasks for fold in folds]
-            batches = [[task] for task in tasks]
-            scores, found = _merged(
-                distribute(client, Candidates.run, self, batches, self._plugin_names())
-            )
+                tasks = [(family, [fold]) for family in families for fold in folds]
+            batches, names = [[task] for task in tasks], _plugin_names(families)
+            scores, found = _merged(distribute(client, Candidates.run, self, batches, names))
         else:
-            scores, found = self.run(tasks)
+            scores, found = self.run(tasks, threads)
         return [scores[key] for key in sorted(scores)], found
 
-    def run(self, tasks: Iterable[Task]) -> tuple[Scores, list[Warning]]:
+    def run(
+        self, tasks: list[tuple[Family, list[int]]], threads: int
+    ) -> tuple[Scores, list[Warning]]:
+        budget, recycler = float(self.search.cache_size) * 2**20, Recycler()
+        # Each running fold holds at most one matrix.
+        fitting = max(1.0, budget / self._matrix_bytes((family for family, _ in tasks), budget))
+        side_by_side = int(min(threads, sum(len(folds) for _, folds in tasks), fitting))
         pending: list[Any] = []
-        recycler = Recycler()
-        for chains, folds in tasks:
-            whole = Whole(self.X, self.folds, recycler)
-            pending += [(chains, fold, whole) for fold in folds]
+        for family, folds in tasks:
+            svm = unwrap(family.estimator).svm
+            whole = Whole(svm, self.X, self.folds, recycler, budget / side_by_side, threads)
+            pending += [(family, fold, whole) for fold in folds]
         del whole
 
         def run_one(position: int) -> tuple[Scores, list[Warning]]:
             # A matrix is freed with the last fold that refers to it.
-            (chains, fold, whole), pending[position] = pending[position], None
-            return self._run_fold(chains, fold, whole, self.budget / side_by_side)
+            task, pending[position] = pending[position], None
+            with config_context(**self.config):
+                return self._run_fold(*task)
 
-        # Each running fold holds at most one matrix.
-        room = max(1.0, self.budget / self._matrix_bytes())
-        side_by_side = int(min(allowed_threads(), len(pending), room))
-        if side_by_side == 1:
-            with serial_blas() if allowed_threads() == 1 else nullcontext():
-                return _merged([run_one(position) for position in range(len(pending))])
-        with using_threads(side_by_side):
-            return _merged(spread(run_one, range(len(pending))))
+        if side_by_side > 1 or threads == 1:
+            with serial_blas():
+                return _merged(spread(run_one, range(len(pending)), side_by_side))
+        return _merged([run_one(position) for position in range(len(pending))])
 
-    def _run_fold(
-        self, chains: list[list[int]], fold: int, whole: Whole, budget: float
-    ) -> tuple[Scores, list[Warning]]:
-        train, test = self.folds[fold]
-        workspace = Workspace(whole, train, test, budget, sum(map(len, chains)) > 1)
-        scores = {}
-        with workspace.active(), config_context(**self.config):
-            for chain in chains:
-                workspace.begin_chain()
-                for number in chain:
-                    checkpoint()
-                    scores[number, fold] = self._run_one(number, fold, workspace)
-        return scores, workspace.warnings
+    def _run_fold(self, family: Family, index: int, whole: Whole) -> tuple[Scores, list[Warning]]:
+        reused = sum(map(len, family.chains)) > 1
+        fold = Fold(family.estimator, self.folds[index], whole, reused)
+        scores, found = {}, []
+        for chain in family.chains:
+            if fold.shared:
+                fold.shared.begin_chain()
+            for number, params in chain:
+                checkpoint()
+                began, model, error = time.perf_counter(), None, None
+                try:
+                    model, warned = self._fit(fold, params)
+                    found += warned
+                except Exception:
+                    if self.search.error_score == "raise":
+                        raise
+                    error = traceback.format_exc()
+                fitted, result = time.perf_counter(), {"test_scores": self._score(fold, model, 1)}
+                result |= {"fit_time": fitted - began, "score_time": time.perf_counter() - fitted}
+                if self.search.return_train_score:
+                    result["train_scores"] = self._score(fold, model, 0)
+                if self.search.verbose > 1:
+                    print(f"[CV {index + 1}] {self.grid[number]}: score={result['test_scores']}")
+                scores[number, index] = result | {"fit_error": error}
+        return scores, found
 
-    def _run_one(self, number: int, fold: int, workspace: Workspace) -> Any:
-        estimator = clone(self.estimator)
-        # Looked up during the fit, as a candidate may replace it and a wrapper may clone it.
-        workspace.find_owner = lambda: find_svm(estimator)[0]
-        return _fit_and_score(
-            estimator,
-            self.X,
-            self.y,
-            train=workspace.train,
-            test=workspace.test,
-            parameters=self.candidates[number],
-            split_progress=(fold, len(self.folds)),
-            candidate_progress=(number, len(self.candidates)),
-            **self.arguments,
-        )
+    def _fit(self, fold: Fold, params: dict[str, Any]) -> tuple[Any, list[Warning]]:
+        given = foreign.check_method_params(self.X, self.routed.estimator.fit, fold.split[0])
+        if _can_share(fold.svm):
+            return fold.fit(params, partial(self._rows, fold, 0), given)
+        model = clone(fold.estimator).set_params(**clone(params, safe=False))
+        return model.fit(*self._rows(fold, 0), **given), []
 
-    def _families(self) -> list[list[list[int]]]:
-        """Candidates by kernel, then by all but C; each chain rises in C."""
-        prefix = find_svm(self.estimator)[1]
-        harmless = {prefix + name for name in SAME_KERNEL}
+    def _score(self, fold: Fold, model: Any, side: int) -> Any:
+        if model is None:
+            return self.search.error_score
+        if fold.shared:
+            model = fold.model(model, side if _is_named(self.search.scoring) else None)
+        given = foreign.check_method_params(self.X, self.routed.scorer.score, fold.split[side])
+        X, y = self._rows(fold, side)
+        return foreign.score(model, X, y, self.scorers, given, self.search.error_score)
+
+    def _rows(self, fold: Fold, side: int) -> Any:
+        """New copies of X and y for the training side (0) or the held-out side (1)."""
+        return foreign.safe_split(fold.estimator, self.X, self.y, fold.split[side], fold.split[0])
+
+    def _families(self) -> list[Family]:
+        svm, prefix, _ = unwrap(self.search.estimator)
+        harmless = {prefix + name for name in SAME_KERNEL if name in field_names(type(svm))}
         families: dict[Any, dict[Any, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for number, params in enumerate(self.candidates):
-            keys = {
-                (name, _identity(value)) for name, value in params.items() if name != f"{prefix}C"
-            }
-            family = frozenset(key for key in keys if key[0] not in harmless)
-            families[family][frozenset(keys)].append(number)
+        for number, params in enumerate(self.grid):
+            keys = {(name, _identity(params[name])) for name in params if name != f"{prefix}C"}
+            # A candidate that replaces the SVM, or a wrapper, may have other arguments.
+            replaces = any(prefix.startswith(f"{name}__") for name in params)
+            common = frozenset(params.keys() - (() if replaces else harmless))
+            family = frozenset((name, _identity(params[name])) for name in common)
+            families[common, family][frozenset(keys)].append(number)
 
         def bound(number: int) -> Any:
-            C = self.candidates[number].get(f"{prefix}C")
+            C = self.grid[number].get(f"{prefix}C")
             return C if isinstance(C, Real) else 0
 
-        return [
-            [sorted(chain, key=bound) for chain in chains.values()] for chains in families.values()
-        ]
+        def own(number: int, common: frozenset[str]) -> tuple[int, dict[str, Any]]:
+            return number, {k: v for k, v in self.grid[number].items() if k not in common}
 
-    def _svm(self, params: dict[str, Any]) -> BaseSVM:
-        return find_svm(clone(self.estimator).set_params(**clone(params, safe=False)))[0]
+        found = []
+        for (common, _), chains in families.items():
+            first = self.grid[next(iter(chains.values()))[0]]
+            params = clone({name: first[name] for name in first if name in common}, safe=False)
+            ordered = [[own(n, common) for n in sorted(c, key=bound)] for c in chains.values()]
+            found.append(Family(clone(self.search.estimator).set_params(**params), ordered))
+        return found
 
-    def _matrix_bytes(self) -> int:
+    def _matrix_bytes(self, families: Iterable[Family], budget: float) -> int:
         """The largest matrix that a fold may store."""
         rows, sizes = {count(self.X), *(len(train) for train, _ in self.folds)}, [1]
-        for chains in self._families():
-            svm = self._svm(self.candidates[chains[0][0]])
-            with suppress(KernregError, TypeError):  # A faulty candidate fails in its own fit.
-                kernel = choose_kernel(svm, quiet=True)
-                sizes += [matrix_bytes(kernel, n) for n in rows]
-        return max(size for size in sizes if size <= max(self.budget, 1))
+        for family in families:
+            # A faulty candidate fails in its own fit.
+            with suppress(KernregError, TypeError, AttributeError):
+                kernel = choose_kernel(unwrap(family.estimator).svm, quiet=True)
+                sizes += [bytes_to_store(n, not kernel._proven) for n in rows]
+        return max(size for size in sizes if size <= max(budget, 1))
 
-    def _plugin_names(self) -> list[tuple[Kind, str]]:
-        """The kernels and solvers that candidates name and that exist here."""
-        svms = [self._svm(params) for params in self.candidates]
-        named = {
-            (kind, getattr(svm, kind))
-            for svm in svms
-            for kind in KINDS
-            if isinstance(getattr(svm, kind), str)
-        }
-        known = {"kernel": registry.list_kernels(), "solver": registry.list_solvers()}
-        return sorted((kind, name) for kind, name in named if name in known[kind] or ":" in name)
+
+def _can_share(svm: Any) -> bool:
+    """Whether `fit` and `predict` are kernreg's own, so that the search may call what they call."""
+    return any(
+        isinstance(svm, cls)
+        and all(getattr(type(svm), name, None) is getattr(cls, name, None) for name in BYPASSED)
+        for cls in (BaseSVC, BaseSVR, OneClassSVM)
+    )
+
+
+def _is_named(scoring: Any) -> bool:
+    """Whether all scorers are scikit-learn's own, which only ask for the rows' predictions."""
+    if isinstance(scoring, dict | list | tuple | set):
+        return all(map(_is_named, scoring.values() if isinstance(scoring, dict) else scoring))
+    return scoring is None or isinstance(scoring, str)
+
+
+def _plugin_names(families: list[Family]) -> list[tuple[Kind, str]]:
+    """The kernels and solvers that candidates name and that exist here."""
+    named = set()
+    for family in families:
+        svm, prefix, _ = unwrap(family.estimator)
+        for kind, (_, params) in itertools.product(KINDS, itertools.chain(*family.chains)):
+            if isinstance(name := params.get(prefix + kind, getattr(svm, kind, None)), str):
+                named.add((kind, name))
+    known = {"kernel": registry.list_kernels(), "solver": registry.list_solvers()}
+    return sorted((kind, name) for kind, name in named if name in known[kind] or ":" in name)
 
 
 def _merged(parts: list[tuple[Scores, list[Warning]]]) -> tuple[Scores, list[Warning]]:

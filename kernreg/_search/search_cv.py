@@ -3,55 +3,99 @@
 import time
 import warnings
 from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Real
-from typing import Any, Self
+from types import SimpleNamespace
+from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn import clone, get_config
-from sklearn.base import is_classifier
-from sklearn.model_selection import GridSearchCV, ParameterGrid, check_cv
-from sklearn.model_selection._validation import (
-    _insert_error_scores,
-    _warn_or_raise_about_fit_failures,
-)
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.model_selection import BaseCrossValidator, GridSearchCV, ParameterGrid, check_cv
 from sklearn.utils import indexable
-from sklearn.utils.validation import _check_method_params
 
+from kernreg._base import foreign
 from kernreg._base.errors import InputError, as_input_error
-from kernreg._base.threads import count_threads, using_threads
-from kernreg._search.candidates import Candidates, find_svm
+from kernreg._base.samples import Array, Samples, count
+from kernreg._base.threads import count_threads
+from kernreg._search.candidates import Candidates
+from kernreg._svm.estimator import BaseSVM
+from kernreg._svm.wrappers import unwrap
+
+Grid = Mapping[str, Iterable[object]]
+Scorer = str | Callable[..., object]
 
 
 class KernelSearchCV(GridSearchCV):  # type: ignore[misc]
-    """`GridSearchCV` for a kernreg estimator, or a Pipeline that ends in one.
+    """`GridSearchCV` for a kernreg estimator, whose fits share their kernel values.
 
-    The arguments, `groups`, results and refit are scikit-learn's. Kernel values are computed once
-    for all values of C, and once for all folds where nothing is learnt from data. Each fit starts
-    from the solution at the next lower C.
+    Kernel values are computed once for all values of C, and once for all folds where nothing is
+    learnt from data. Each fit starts from the solution at the next lower C. Results and refit are
+    scikit-learn's.
 
     Parameters
     ----------
-    n_jobs : int or None
+    estimator : estimator
+        One of the five SVMs, alone or inside a `Pipeline` or a `TransformedTargetRegressor`.
+    param_grid : dict or list of dicts
+        The values to try for each parameter's name.
+    scoring : str, callable, or a list or dict of them, optional
+        By default, the estimator's `score`. Scorers given by name read stored kernel values. A
+        callable gets an ordinary fitted estimator.
+    n_jobs : int, optional
         Threads; all cores by default. Under joblib's Dask backend, the cluster is used instead.
-    cache_size : float
+    refit : bool, str or callable, default=True
+        Whether to fit the best candidate on all rows; with several scorers, by which.
+    cv : int, splitter or iterable of splits, optional
+        By default five folds, stratified for a classifier.
+    verbose : int, default=0
+        From 1, print the number of fits; from 2, each score.
+    pre_dispatch : int or str, default="2*n_jobs"
+        It has no effect.
+    error_score : float or "raise", default=nan
+        The score of a fit that fails.
+    return_train_score : bool, default=False
+        Whether to score the training rows too.
+    cache_size : float, default=2000
         Megabytes for stored kernel matrices. A matrix that does not fit is not stored.
-    """
 
-    multimetric_: bool
-    cv_results_: dict[str, Any]
+    Attributes
+    ----------
+    cv_results_ : dict of ndarray
+        Every candidate's parameters, scores and times, ready for a data frame.
+    best_estimator_ : estimator
+        The best candidate, fitted on all rows.
+    best_params_ : dict
+    best_score_ : float
+    best_index_ : int
+        Its parameters, its mean held-out score, and its place in `cv_results_`.
+    scorer_ : callable or dict
+    multimetric_ : bool
+    n_splits_ : int
+    refit_time_ : float
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> from sklearn.datasets import load_iris
+    >>> search = kernreg.KernelSearchCV(kernreg.SVC(), {"C": [0.01, 10]})
+    >>> search.fit(*load_iris(return_X_y=True)).best_params_
+    {'C': 10}
+    """
 
     def __init__(
         self,
-        estimator: Any,
-        param_grid: Any,
+        estimator: BaseEstimator,
+        param_grid: Grid | Sequence[Grid],
         *,
-        scoring: Any = None,
+        scoring: Scorer | Sequence[str] | Mapping[str, Scorer] | None = None,
         n_jobs: int | None = None,
-        refit: Any = True,
-        cv: Any = None,
+        refit: bool | str | Callable[..., int] = True,
+        cv: int | BaseCrossValidator | Iterable[tuple[Array, Array]] | None = None,
         verbose: int = 0,
         pre_dispatch: int | str = "2*n_jobs",
-        error_score: float | str = np.nan,
+        error_score: float | Literal["raise"] = np.nan,
         return_train_score: bool = False,
         cache_size: float = 2000,
     ) -> None:
@@ -69,62 +113,46 @@ class KernelSearchCV(GridSearchCV):  # type: ignore[misc]
         )
         self.cache_size = cache_size
 
-    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
-        """Score every candidate on every fold, and refit the best, as `GridSearchCV` does."""
+    def fit(self, X: Samples, y: ArrayLike | None = None, **params: object) -> Self:
+        """Score every candidate on every fold, and refit the best, as `GridSearchCV` does.
+
+        Parameters
+        ----------
+        X, y
+            As for the estimator's `fit`.
+        **params
+            `groups` for the splitter, and such as `sample_weight` for the estimator.
+        """
         with as_input_error():
+            X, y = indexable(X, y)
             return self._search(X, y, params)
 
     def _search(self, X: Any, y: Any, params: dict[str, Any]) -> Self:
-        self._validate_params()
-        find_svm(self.estimator)
+        scorers, metric, routed = foreign.begin_search(self, X, params)
+        if not isinstance(svm := unwrap(self.estimator).svm, BaseSVM):
+            raise InputError(
+                "KernelSearchCV takes a kernreg estimator, or a Pipeline that ends in one, not "
+                f"{type(svm)!r}. For other estimators, use GridSearchCV."
+            )
         if not (isinstance(self.cache_size, Real) and float(self.cache_size) >= 0):
             raise InputError(f"cache_size must be a number of megabytes, not {self.cache_size!r}.")
-        scorers, metric = self._get_scorers()
-        X, y = indexable(X, y)
-        routed = self._get_routed_params_for_fit(_check_method_params(X, params=params))
         splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
-        rows = np.arange(X.shape[0] if hasattr(X, "shape") else len(X))
+        rows = np.arange(count(X))
         folds = [(rows[a], rows[b]) for a, b in splitter.split(X, y, **routed.splitter.split)]
         grid = list(ParameterGrid(self.param_grid))
         if not (grid and folds):
             raise InputError("No fits were performed: there are no candidates, or no folds.")
         if self.verbose:
             print(f"Fitting {len(folds)} folds for each of {len(grid)} candidates")
-        arguments = {
-            "scorer": scorers,
-            "fit_params": routed.estimator.fit,
-            "score_params": routed.scorer.score,
-            "return_train_score": self.return_train_score,
-            "return_n_test_samples": True,
-            "return_times": True,
-            "error_score": self.error_score,
-            "verbose": self.verbose,
-        }
-        budget = float(self.cache_size) * 2**20
-        candidates = Candidates(self.estimator, grid, X, y, folds, arguments, get_config(), budget)
-        with using_threads(count_threads(self.n_jobs)):
-            scores, found = candidates.evaluate()
+        # Only settings travel to workers, and not an earlier fit's results or a used-up `cv`.
+        settings = SimpleNamespace(**self.get_params(deep=False) | {"cv": None})
+        candidates = Candidates(settings, grid, X, y, folds, scorers, routed, get_config())
+        scores, found = candidates.evaluate(count_threads(self.n_jobs))
         _warn_once_for_each_kind(found, len(scores))
-        _warn_or_raise_about_fit_failures(scores, self.error_score)
-        if callable(self.scoring):
-            _insert_error_scores(scores, self.error_score)
-        self.n_splits_, self.scorer_ = len(folds), getattr(scorers, "_scorers", scorers)
-        self.multimetric_ = isinstance(scores[0]["test_scores"], dict)
-        if callable(self.scoring) and self.multimetric_:
-            self._check_refit_for_multimetric(scores[0]["test_scores"])
-            metric = self.refit
-        self.cv_results_ = self._format_results(grid, len(folds), scores)
-        self._choose_best(metric)
+        foreign.end_search(self, grid, scores, scorers, metric)
         if self.refit:
             self._refit_best(X, y, routed.estimator.fit)
         return self
-
-    def _choose_best(self, metric: str) -> None:
-        if self.refit or not self.multimetric_:
-            self.best_index_ = self._select_best_index(self.refit, metric, self.cv_results_)
-            self.best_params_ = self.cv_results_["params"][self.best_index_]
-            if not callable(self.refit):
-                self.best_score_ = self.cv_results_[f"mean_test_{metric}"][self.best_index_]
 
     def _refit_best(self, X: Any, y: Any, fit_params: dict[str, Any]) -> None:
         began = time.perf_counter()

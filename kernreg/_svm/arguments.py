@@ -113,12 +113,23 @@ def choose_kernel(estimator: Any, quiet: bool = False) -> Kernel:
     return get_kernel(kernel, **params)
 
 
-def fit_kernel(estimator: Any, kernel: Kernel, X: Samples, weights: Array) -> Kernel:
+def _rule_for_plugin(estimator: Any, kernel: Kernel) -> str | None:
+    """The "scale" or "auto" from which a plugin's gamma is still to be learnt."""
     rule = (estimator.kernel_params or {}).get("gamma", estimator.gamma)
     by_rule = isinstance(estimator.kernel, str) and isinstance(rule, str)
     waiting = by_rule and "gamma" in field_names(type(kernel)) and not is_built_in(type(kernel))
+    return rule if waiting else None
+
+
+def learns(estimator: Any, kernel: Kernel) -> bool:
+    """Whether `fit_kernel` may give another kernel for other data."""
+    return kernel._learns or _rule_for_plugin(estimator, kernel) is not None
+
+
+def fit_kernel(estimator: Any, kernel: Kernel, X: Samples, weights: Array) -> Kernel:
+    rule = _rule_for_plugin(estimator, kernel)
     # On samples that are not vectors the default rule means nothing, and the plugin's own stays.
-    if waiting and (rule != SHORTCUTS["gamma"] or not isinstance(X, list)):
+    if rule and (rule != SHORTCUTS["gamma"] or not isinstance(X, list)):
         kernel = kernel._replace(gamma=kernel._learn_gamma(rule, X, weights))
     try:
         fitted = kernel._replace().fit(X, weights)  # A copy, in case fit() works in place.

@@ -1,10 +1,10 @@
 """Classification: one problem for each pair of classes, and a vote."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
-from itertools import combinations
-from typing import Any
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -13,46 +13,61 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from kernreg._base.errors import InputError, as_input_error
-from kernreg._base.samples import Array
+from kernreg._base.samples import Array, Samples
+from kernreg._qp.batch import Batch
 from kernreg._svm.dataset import Dataset
+from kernreg._svm.docstrings import documented
 from kernreg._svm.estimator import BaseSVM
-from kernreg._svm.fitting import Outcome
-from kernreg._svm.formulations import Formulation, c_classification, nu_classification
+from kernreg._svm.formulations import c_classification, class_pairs, nu_classification
+from kernreg._svm.solved import Solved
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
     probability: bool = False
-    class_weight: dict[Any, float] | str | None = None
-    decision_function_shape: str = "ovr"
+    class_weight: dict[Hashable, float] | Literal["balanced"] | None = None
+    decision_function_shape: Literal["ovr", "ovo"] = "ovr"
     break_ties: bool = False
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: Samples) -> Array:
         """Return decision values in scikit-learn's layout and signs.
 
         With two classes, a vector that is positive for `classes_[1]`. With more, a column for
         each class ("ovr"), or for each pair i < j ("ovo"), where positive means class i.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, data frame, or sequence of objects
+            For a precomputed kernel, a row of values against all training rows for each sample.
         """
+        return self._decide(X, self._decisions)
 
-        def finish(values: Array) -> Array:
-            if len(self.classes_) == 2:
-                return values[:, 0]
-            return self._votes(values, True) if self.decision_function_shape == "ovr" else values
+    def predict(self, X: Samples) -> Array:
+        """Return the class that wins the most pairs.
 
-        return self._decide(X, finish)
+        Parameters
+        ----------
+        X : array-like, sparse matrix, data frame, or sequence of objects
+            For a precomputed kernel, a row of values against all training rows for each sample.
+        """
+        return self._decide(X, self._predictions)
 
-    def predict(self, X: Any) -> Array:
-        """Return the class that wins the most pairs."""
+    @cached_property
+    def slacks_(self) -> Array | list[Array]:
+        """Each row's hinge loss; with several classes, a list with an array for each pair."""
+        return np.split(self._slacks, self._solutions[1][1:-1])
+
+    def _decisions(self, values: Array) -> Array:
+        if len(self.classes_) == 2:
+            return values[:, 0]
+        return self._votes(values, True) if self.decision_function_shape == "ovr" else values
+
+    def _predictions(self, values: Array) -> Array:
         if self.break_ties and self.decision_function_shape == "ovo":
             raise InputError("break_ties must be False when decision_function_shape is 'ovo'")
-
-        def finish(values: Array) -> Array:
-            if len(self.classes_) == 2:
-                return (values[:, 0] > 0).astype(np.intp)
-            return self._votes(values, self.break_ties).argmax(axis=1)  # type: ignore[no-any-return]
-
-        winners = self._decide(X, finish)
-        return self.classes_[winners]
+        if len(self.classes_) == 2:
+            return self.classes_[(values[:, 0] > 0).astype(np.intp)]
+        return self.classes_[self._votes(values, self.break_ties).argmax(axis=1)]  # type: ignore[no-any-return]
 
     def _votes(self, values: Array, with_confidence: bool) -> Array:
         k = len(self.classes_)
@@ -69,7 +84,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         # Squashed into (-1/3, 1/3), confidence orders ties and never outweighs a vote.
         return (votes + confidence / (3 * (np.abs(confidence) + 1))).T  # type: ignore[no-any-return]
 
-    def _pair(self, rows: Array, signs: Array, weights: Array) -> Formulation:
+    def _pairs(self, labels: Array, weights: Array) -> Batch:
         raise NotImplementedError
 
     def _read_target(self, y: Array) -> Array:
@@ -78,7 +93,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
             check_classification_targets(y)
         return y
 
-    def _formulate(self, data: Dataset) -> list[Formulation]:
+    def _formulate(self, data: Dataset) -> Batch:
         if self.probability not in (False, "deprecated"):
             raise InputError(
                 "probability=True is not supported, and scikit-learn has deprecated it. "
@@ -91,15 +106,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
                 f"{' with a positive weight' if len(data.rows) < data.total else ''}."
             )
         self.class_weight_ = self._weigh_classes(data)
-        weights = data.weights * self.class_weight_[labels]
-        members = [np.flatnonzero(labels == label) for label in range(len(self.classes_))]
-        formulations = []
-        for i, j in combinations(range(len(members)), 2):
-            rows = np.sort(np.concatenate([members[i], members[j]]))
-            formulations.append(
-                self._pair(rows, np.where(labels[rows] == j, 1.0, -1.0), weights[rows])
-            )
-        return formulations
+        return self._pairs(labels, data.weights * self.class_weight_[labels])
 
     def _weigh_classes(self, data: Dataset) -> Array:
         if self.class_weight is None:
@@ -117,72 +124,106 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         return weights
 
     def _arrange(
-        self, data: Dataset, formulations: Sequence[Formulation], outcomes: Sequence[Outcome]
+        self, data: Dataset, batch: Batch, coefficients: Array, intercepts: Array
     ) -> tuple[Array, Array, Array, Array]:
-        k = len(self.classes_)
+        k, labels = len(self.classes_), data.classes[1]
         # A pair's own positive class is j. With several classes, scikit-learn's is i.
-        sign = 1.0 if k == 2 else -1.0
-        coefficients = np.zeros((k - 1, len(data.y)))
-        for (i, j), pair, outcome in zip(
-            combinations(range(k), 2), formulations, outcomes, strict=True
-        ):
-            coefficients[np.where(pair.signs > 0, i, j - 1), pair.rows] = (
-                sign * outcome.coefficients
-            )
-        used = np.flatnonzero(coefficients.any(axis=0))
-        labels = data.classes[1][used]
-        support = used[np.argsort(labels, kind="stable")]
-        intercepts = sign * np.array([outcome.intercept for outcome in outcomes])
-        chosen = np.ascontiguousarray(coefficients[:, support]) + 0.0
-        return support, np.bincount(labels, minlength=k), chosen, intercepts
+        sign, (i, j) = 1.0 if k == 2 else -1.0, class_pairs(k)
+        table = np.zeros((len(labels), k - 1))
+        places = np.where(batch.signs > 0, batch.repeat(i), batch.repeat(j - 1))
+        table[batch.rows, places] = sign * coefficients + 0.0
+        used = np.flatnonzero(table.any(axis=1))
+        support = used[labels[used].argsort(kind="stable")]
+        sizes = np.bincount(labels[used], minlength=k)
+        return support, sizes, np.ascontiguousarray(table[support].T), sign * intercepts
 
     def _describe(
-        self, data: Dataset, formulations: Sequence[Formulation], outcomes: Sequence[Outcome]
+        self, data: Dataset, batch: Batch, solved: Solved, intercepts: Array, scales: Array
     ) -> None:
-        self.n_iter_ = np.array([outcome.n_iter for outcome in outcomes])
-        margins, slacks, self.primal_objective_ = [], [], 0.0
-        for pair, outcome in zip(formulations, outcomes, strict=True):
-            norm = outcome.squared_norm
-            margins.append(2 / math.sqrt(norm) if norm > 0 else math.inf if norm == 0 else math.nan)
-            slacks.append(np.maximum(1 - pair.signs * outcome.fitted_values, 0))
-            self.primal_objective_ += _primal_objective(pair, outcome, slacks[-1])
-        binary = len(outcomes) == 1
-        self.margin_ = margins[0] if binary else np.array(margins)
-        self.slacks_ = data.widened(slacks[0]) if binary else slacks
+        values = (solved.sums + batch.repeat(intercepts)) * batch.repeat(scales)
+        norms = scales**2 * batch.reduce(np.add, batch.signs * solved.alpha * solved.sums)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            margins = 2 / np.sqrt(norms + 0.0)
+        self.n_iter_, self._slacks = solved.n_iter, np.maximum(1 - batch.signs * values, 0)
+        self.primal_objective_ = _primal_objective(batch, solved, norms, self._slacks)
+        self.margin_ = float(margins[0]) if len(batch) == 1 else margins
+        self.__dict__.pop("slacks_", None)
+        if len(batch) == 1:
+            self.slacks_ = data.widened(self._slacks)
 
 
-def _primal_objective(pair: Formulation, outcome: Outcome, slacks: Array) -> float:
+def _primal_objective(batch: Batch, solved: Solved, norms: Array, slacks: Array) -> float:
     """|w|^2 / 2 + C sum(slacks); for the others, the dual value plus the duality gap."""
-    certificate, soft = outcome.certificate, np.isfinite(pair.upper)
-    if certificate.duality_gap is not None and (pair.per_margin or not soft.all()):
-        return certificate.objective + certificate.duality_gap
-    if pair.per_margin:
-        return math.nan
-    return outcome.squared_norm / 2 + float(np.sum(pair.upper[soft] * slacks[soft]))
+    soft = np.isfinite(batch.upper)
+    if batch.per_margin or not soft.all():
+        from_dual = float(np.sum(solved.objective + solved.duality_gap))
+        if batch.per_margin or not math.isnan(from_dual):
+            return from_dual
+    return float(norms.sum() / 2 + np.sum(batch.upper[soft] * slacks[soft]))
 
 
+@documented
 @dataclass(kw_only=True, repr=False, eq=False)
 class SVC(BaseSVC):
     """C-support vector classification, with scikit-learn's arguments and attributes.
 
-    It maximises `sum(a) - a'Qa/2` subject to `0 <= a <= C` and `y'a = 0`, for each pair of
-    classes. `C=inf` is a hard margin. The manual's page on estimators lists all arguments.
+    For each pair of classes it maximises `sum(a) - a'Qa/2` subject to `0 <= a <= C` and
+    `y'a = 0`, where `Q[i, j] = y[i] y[j] k(x[i], x[j])`. The pairs then vote.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The cost of a margin error. `inf` is a hard margin.
+    {parameters}
+    {classifier_parameters}
+
+    Attributes
+    ----------
+    {classifier_attributes}
+    {attributes}
+
+    Examples
+    --------
+    >>> from kernreg import SVC
+    >>> model = SVC(C=10).fit([[-1, -1], [-2, -1], [1, 1], [2, 1]], ["a", "a", "b", "b"])
+    >>> model.predict([[-0.8, -1]]).tolist(), model.certificate_.converged
+    (['a'], True)
     """
 
     C: float = 1.0
 
-    def _pair(self, rows: Array, signs: Array, weights: Array) -> Formulation:
-        return c_classification(rows, signs, weights, self.C)
+    def _pairs(self, labels: Array, weights: Array) -> Batch:
+        return c_classification(labels, weights, self.C)
 
 
+@documented
 @dataclass(kw_only=True, repr=False, eq=False)
 class NuSVC(BaseSVC):
     """Nu-support vector classification, with scikit-learn's arguments and attributes.
 
-    `nu` bounds the share of margin errors from above, and of support vectors from below.
+    As `SVC`, but the trade-off is set by a share of the rows instead of a cost.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        Bounds the share of margin errors from above, and of support vectors from below.
+    {parameters}
+    {classifier_parameters}
+
+    Attributes
+    ----------
+    {classifier_attributes}
+    {attributes}
+
+    Examples
+    --------
+    >>> from kernreg import NuSVC
+    >>> model = NuSVC().fit([[-1, -1], [-2, -1], [1, 1], [2, 1]], ["a", "a", "b", "b"])
+    >>> model.predict([[-0.8, -1]]).tolist()
+    ['a']
     """
 
     nu: float = 0.5
 
-    def _pair(self, rows: Array, signs: Array, weights: Array) -> Formulation:
-        return nu_classification(rows, signs, weights, self.nu)
+    def _pairs(self, labels: Array, weights: Array) -> Batch:
+        return nu_classification(labels, weights, self.nu)

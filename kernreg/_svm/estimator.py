@@ -2,39 +2,38 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, ClassVar, Self
+from functools import cached_property, partial
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from kernreg._base.errors import Advising, IndefiniteKernelWarning, InputError, as_input_error
-from kernreg._base.samples import Array, take
-from kernreg._base.threads import allowed_threads, count_threads, using_threads
+from kernreg._base.samples import Array, Samples, take
+from kernreg._base.threads import count_threads
 from kernreg._driver.routing import choose_backend, require_room
 from kernreg._gram.views import IndexedGram
 from kernreg._kernel_api.kernel import Kernel
-from kernreg._mercer.policy import (
-    DeferredReport,
-    Plan,
-    describe_violation,
-    worst,
-)
+from kernreg._mercer.policy import DeferredReport, Plan, describe_violation, worst
 from kernreg._mercer.report import MercerReport
 from kernreg._mercer.source import Source
 from kernreg._plugins import registry
-from kernreg._qp.certificate import combined
+from kernreg._qp.batch import Batch
 from kernreg._qp.problem import Problem
-from kernreg._svm import arguments, workspace
+from kernreg._qp.solver import Solver
+from kernreg._svm import arguments
 from kernreg._svm.dataset import Dataset, read_dataset, read_samples
 from kernreg._svm.expansion import Expansion
-from kernreg._svm.fitting import Fit, Outcome
-from kernreg._svm.formulations import Formulation
+from kernreg._svm.fitting import Fit
+from kernreg._svm.formulations import intercepts_and_scales
+from kernreg._svm.shared import Shared, Solutions, carried_over
+from kernreg._svm.solved import Solved
 
 
 class NotConverged(Advising, ConvergenceWarning):  # type: ignore[misc]
@@ -44,65 +43,80 @@ class NotConverged(Advising, ConvergenceWarning):  # type: ignore[misc]
 # A dataclass writes the keyword-only constructor that scikit-learn asks for.
 @dataclass(kw_only=True, repr=False, eq=False)
 class BaseSVM(BaseEstimator):  # type: ignore[misc]
-    kernel: Any = "rbf"
+    kernel: str | Kernel | Callable[..., ArrayLike] = "rbf"
     degree: float = 3
-    gamma: float | str = "scale"
+    gamma: float | Literal["scale", "auto"] = "scale"
     coef0: float = 0.0
     shrinking: bool = True
     tol: float = 1e-3
     cache_size: float = 200
     verbose: bool | int = False
     max_iter: int = -1
-    kernel_params: dict[str, Any] | None = None
-    solver: Any = "auto"
-    indefinite: str = "auto"
+    kernel_params: Mapping[str, object] | None = None
+    solver: str | Solver = "auto"
+    indefinite: Literal["auto", "flip", "clip", "shift", "keep", "raise"] = "auto"
     rank: int | None = None
-    random_state: Any = None
+    random_state: int | np.random.RandomState | np.random.Generator | None = None
     time_limit: float | None = None
     warm_start: bool = False
     n_jobs: int | None = None
 
     _has_target: ClassVar[bool] = True
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Train on X and y. A row of weight 0 is left out, and a whole weight repeats a row."""
-        arguments.check_arguments(self)
+    def fit(
+        self, X: Samples, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Train, and certify the result. A fit that fails leaves the earlier model whole.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, data frame, or sequence of objects
+            The samples; for a precomputed kernel, the square matrix.
+        y : array-like of shape (n_samples,)
+            Labels or targets. `OneClassSVM` ignores it.
+        sample_weight : array-like of shape (n_samples,), optional
+            A row of weight 0 is left out, and a whole weight repeats a row.
+        """
         before = dict(vars(self))
         try:
-            with using_threads(self._threads()):
-                data, fit = self._pose(X, y, sample_weight, workspace.claim(self))
-                self._adopt(data, fit, fit.solve())
-        except BaseException:  # A failed or interrupted fit leaves the earlier model whole.
+            found = self._train(*self._read(X, y, sample_weight))
+        except BaseException:
             self.__dict__ = before
             raise
-        shared = workspace.current.get()
-        for warning in self._warnings():
-            if shared:  # A search says each thing once, also for fits on other machines.
-                shared.warnings.append(warning)
-            else:
-                warnings.warn(warning, stacklevel=2)
+        for warning in found:
+            warnings.warn(warning, stacklevel=2)
         return self
 
-    def build_problem(self, X: Any, y: Any = None, sample_weight: Any = None) -> Problem:
-        """Return the dual QP that `fit` would solve, checked and repaired, without solving it."""
-        twin = type(self)(**self.get_params(deep=False))
-        arguments.check_arguments(twin)
-        with using_threads(twin._threads()):
-            data, fit = twin._pose(X, y, sample_weight)
-            formulation, *others = fit.formulations
-            if others:
-                raise InputError("build_problem takes two classes. Pass the rows of one pair.")
-            training = fit.training(0)
+    def build_problem(
+        self, X: Samples, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Problem:
+        """Return the dual QP that `fit` would solve, checked and repaired, without solving it.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`, with at most two classes.
+        """
+        fresh = type(self)(**self.get_params(deep=False))
+        kernel, data = fresh._read(X, y, sample_weight)
+        fit = fresh._pose(kernel, data)
+        if len(batch := fit.batch) > 1:
+            raise InputError("build_problem takes two classes. Pass the rows of one pair.")
+        fit.hold(0)
+        training = fit.training(0)
         gram = training.matrix.gram
         if len(data.rows) < data.total:  # Rows of weight 0 stay, as variables fixed at 0.
             gram = IndexedGram(gram, data.widened(gram.everything), repeats=True)
-            formulation = replace(
-                formulation,
-                signs=np.where(data.widened(formulation.signs) < 0, -1.0, 1.0),
-                p=data.widened(formulation.p),
-                upper=data.widened(formulation.upper),
-            )
-        return formulation.problem(gram, training.convex, self.tol)
+            p, upper = data.widened(batch.p), data.widened(batch.upper)
+            signs = np.where(data.widened(batch.signs) < 0, -1.0, 1.0)
+            batch = replace(batch, edges=np.array([0, len(p)]), signs=signs, p=p, upper=upper)
+        return batch.problem(0, gram, training.convex, self.tol)
+
+    @cached_property
+    def alpha_(self) -> Array | list[Array]:
+        """The QP's solution; with several classes, a list with an array for each pair."""
+        alpha, edges, _ = self._solutions
+        return np.split(alpha, edges[1:-1])
 
     @property
     def mercer_(self) -> MercerReport:
@@ -120,8 +134,14 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
             raise AttributeError("coef_ is only available when using a linear kernel")
         return self._like_input(self._expansion.weight_vectors.copy())
 
-    def set_params(self, **params: Any) -> Self:
-        """Change arguments, and through `kernel__name` those of a kernel instance."""
+    def set_params(self, **params: object) -> Self:
+        """Change arguments.
+
+        Parameters
+        ----------
+        **params
+            New values by name. `kernel__NAME` and `solver__NAME` reach an instance's fields.
+        """
         for key in params:
             name, _, inner = key.partition("__")
             if inner and isinstance(params.get(name, getattr(self, name, None)), str):
@@ -150,111 +170,117 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
     def __getstate__(self) -> dict[str, Any]:
         # An unfitted estimator may be on its way to a worker that has not seen our notebook.
         carried = None if self.__sklearn_is_fitted__() else registry.export_local()
-        return dict(super().__getstate__(), **({"_registered": carried} if carried else {}))
+        state = {name: value for name, value in super().__getstate__().items() if name != "_watch"}
+        return state | ({"_registered": carried} if carried else {})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_registered" in state:
             registry.inherit(*state.pop("_registered"))
+        if isinstance(last := state.get("_solutions"), list):  # As the first release stored them.
+            alphas, bounds = zip(*last, strict=True)
+            edges = np.cumsum([0, *map(len, alphas)])
+            state["_solutions"] = np.concatenate(alphas), edges, np.array(bounds)
         super().__setstate__(state)
 
     def _read_target(self, y: Array) -> Array:
         raise NotImplementedError
 
-    def _formulate(self, data: Dataset) -> list[Formulation]:
+    def _formulate(self, data: Dataset) -> Batch:
         raise NotImplementedError
 
-    def _arrange(
-        self, data: Dataset, formulations: Sequence[Formulation], outcomes: Sequence[Outcome]
-    ) -> tuple[Array, Array, Array, Array]:
-        """The support's rows in `data`, its size by class, its coefficients, and the intercepts."""
-        (outcome,) = outcomes
-        support = np.flatnonzero(outcome.coefficients)
-        sizes = np.array([len(support)])
-        return support, sizes, outcome.coefficients[None, support], np.array([outcome.intercept])
+    def _read(self, X: Samples, y: Any, sample_weight: Any) -> tuple[Kernel, Dataset]:
+        """The kernel, before it has seen data, and the checked data."""
+        arguments.check_arguments(self)
+        kernel = arguments.choose_kernel(self)
+        return kernel, read_dataset(self, kernel, X, y, sample_weight)
 
-    def _threads(self) -> int:
-        in_search = workspace.current.get() and self.n_jobs is None
-        return allowed_threads() if in_search else count_threads(self.n_jobs)
+    def _train(self, kernel: Kernel, data: Dataset, shared: Shared | None = None) -> list[Warning]:
+        """Set the fitted attributes, and return the warnings to give."""
+        fit = self._pose(kernel, data, shared)
+        solved = fit.solve()
+        self._adopt(data, fit, solved)
+        return list(self._warnings(solved))
 
-    def _pose(
-        self, X: Any, y: Any, sample_weight: Any, shared: workspace.Workspace | None = None
-    ) -> tuple[Dataset, Fit]:
+    def _pose(self, kernel: Kernel, data: Dataset, shared: Shared | None = None) -> Fit:
         """Everything that can be refused without calling the kernel is refused first."""
         stop_at = None if self.time_limit is None else time.time() + self.time_limit
-        kernel = arguments.choose_kernel(self)
-        data = read_dataset(self, kernel, X, y, sample_weight)
-        data = shared.recognise(data) if shared else data
-        formulations, backend = self._formulate(data), choose_backend(self.solver, self.shrinking)
-        require_room(backend, max(len(formulation.p) for formulation in formulations))
-        seed, dense = (
-            arguments.seed_from(self.random_state),
-            backend.solver.capabilities.needs_dense,
-        )
-        plan = Plan(self.indefinite, self.rank, seed, dense, formulations[0].balanced)
-        make_source = partial(self._source, kernel, data)
-        source = shared.source(make_source, kernel, plan) if shared else make_source()
+        batch, backend = self._formulate(data), choose_backend(self.solver, self.shrinking)
+        require_room(backend, int(batch.sizes.max()))
+        seed, capabilities = arguments.seed_from(self.random_state), backend.solver.capabilities
+        plan = Plan(self.indefinite, self.rank, seed, capabilities.needs_dense, batch.balanced)
+        if shared is None:
+            last = getattr(self, "_solutions", None) if self.warm_start else None
+            shared = Shared(self._source(kernel, data, count_threads(self.n_jobs)), last)
+        shared.follow(plan)
         max_iter = None if self.max_iter == -1 else int(self.max_iter)
-        limits = self.tol, max_iter, stop_at, self.cache_size, bool(self.verbose)
-        starts = self._starts(formulations, shared)
-        return data, Fit(source, data.weights, formulations, starts, plan, backend, *limits, shared)
+        start = (
+            None if shared.is_chain and max_iter is not None else carried_over(shared.last, batch)
+        )
+        limits = self.tol, max_iter, stop_at, self.cache_size * 2**20, bool(self.verbose)
+        return Fit(shared, data.weights, batch, start, plan, backend, *limits)
 
-    def _source(self, kernel: Kernel, data: Dataset) -> Source:
+    def _source(self, kernel: Kernel, data: Dataset, threads: int) -> Source:
         fitted = arguments.fit_kernel(self, kernel, data.X, data.weights)
-        source = Source(fitted, data.X, data.rows, data.eps)
+        source = Source(fitted, data.X, data.rows, data.eps, threads)
         source.require_repeatable()
         return source
 
-    def _starts(
-        self, formulations: Sequence[Formulation], shared: workspace.Workspace | None
-    ) -> list[Array | None]:
-        """The last solution, carried over to the new bounds."""
-        last = getattr(self, "_solutions", []) if self.warm_start else []
-        if shared and self.max_iter == -1:
-            last = shared.solutions
-        if [len(alpha) for alpha, _ in last] != [len(each.p) for each in formulations]:
-            return [None] * len(formulations)
-        return [each.carry_over(*before) for each, before in zip(formulations, last, strict=True)]
-
-    def _adopt(self, data: Dataset, fit: Fit, outcomes: Sequence[Outcome]) -> None:
-        """Set the fitted attributes."""
-        kernel, formulations = fit.source.kernel, fit.formulations
-        support, sizes, coefficients, intercepts = self._arrange(data, formulations, outcomes)
-        vectors = np.empty((0, 0)) if kernel._precomputed else take(data.X, support)
-        support, sizes = data.rows[support].astype(np.int32), sizes.astype(np.int32)
-        expansion = Expansion(kernel, vectors, support, sizes, coefficients, intercepts)
-        if outcomes[0].origin is not None:
-            # With the very weights that predict, so that their rounding cancels.
-            origins = np.array([outcome.origin for outcome in outcomes])
-            intercepts -= np.sum(expansion.weight_vectors * origins, axis=1)
-        self._install(expansion)
-        reports = [outcome.report for outcome in outcomes if outcome.report]
-        pairs = [formulation.rows for formulation in formulations]
-        deferred = partial(DeferredReport.of, fit.source, pairs, fit.plan.seed)
-        self._mercer = worst(reports) if reports else fit.once("report", deferred)
-        self.rank_ = max(outcome.rank or 0 for outcome in outcomes) or None
-        self.certificate_ = combined([outcome.certificate for outcome in outcomes])
-        self.fit_status_ = int(not self.certificate_.converged)
-        self.solver_ = "+".join(dict.fromkeys(outcome.solver for outcome in outcomes))
-        self.route_ = max((outcome.route for outcome in outcomes), key=len)
-        self._status = max(outcomes, key=lambda outcome: outcome.certificate.kkt_gap).status
-        self.shape_fit_ = (
-            data.total,
-            *([self.n_features_in_] if hasattr(self, "n_features_in_") else []),
+    def _adopt(self, data: Dataset, fit: Fit, solved: Solved) -> None:
+        batch, source, notes = fit.batch, fit.shared.source, solved.notes
+        intercepts, scales = intercepts_and_scales(batch, solved.highest, solved.multipliers)
+        coefficients = solved.coefficients * batch.repeat(scales)
+        self._install(
+            self._assemble(data, fit, coefficients, (intercepts + solved.additions) * scales)
         )
-        alphas = [outcome.alpha for outcome in outcomes]
-        self.alpha_ = data.widened(alphas[0]) if len(alphas) == 1 else alphas
-        self._solutions = [
-            (a, float(f.upper.max())) for a, f in zip(alphas, formulations, strict=True)
-        ]
-        if fit.shared:
-            fit.shared.solutions = self._solutions
-        self._describe(data, formulations, outcomes)
+        reports = [note.report for note in notes if note.report]
+        deferred = partial(DeferredReport.of, source, batch, fit.plan.seed)
+        self._mercer = worst(reports) if reports else fit.shared.once("report", deferred)
+        self.rank_ = max(note.rank or 0 for note in notes) or None
+        self.certificate_ = solved.certificate
+        self.fit_status_ = int(not self.certificate_.converged)
+        self.solver_ = "+".join(dict.fromkeys(note.solver for note in notes))
+        self.route_ = max((note.route for note in notes), key=len)
+        features = [self.n_features_in_] if hasattr(self, "n_features_in_") else []
+        self.shape_fit_, self._watch = (data.total, *features), source.watch
+        self._solutions: Solutions = (
+            solved.alpha,
+            batch.edges,
+            batch.reduce(np.maximum, batch.upper),
+        )
+        fit.shared.last = self._solutions
+        self.__dict__.pop("alpha_", None)
+        if len(batch) == 1:
+            self.alpha_ = data.widened(solved.alpha)
+        self._describe(data, batch, solved, intercepts, scales)
+
+    def _assemble(
+        self, data: Dataset, fit: Fit, coefficients: Array, intercepts: Array
+    ) -> Expansion:
+        """From a coefficient for each variable, and an intercept for each problem."""
+        source = fit.shared.source
+        support, sizes, table, intercepts = self._arrange(data, fit.batch, coefficients, intercepts)
+        vectors = np.empty((0, 0)) if source.kernel._precomputed else take(data.X, support)
+        support, sizes = data.rows[support].astype(np.int32), sizes.astype(np.int32)
+        expansion = Expansion(source.kernel, vectors, support, sizes, table, intercepts)
+        if source.origin is not None:
+            # With the very weights that predict, so that their rounding cancels.
+            expansion.origin = source.origin
+            intercepts -= expansion.weight_vectors @ source.origin
+        return expansion
+
+    def _arrange(
+        self, data: Dataset, batch: Batch, coefficients: Array, intercepts: Array
+    ) -> tuple[Array, Array, Array, Array]:
+        """The support's rows in `data`, its size by class, its coefficients, and the intercepts."""
+        by_row = np.bincount(batch.rows, coefficients)
+        support = by_row.nonzero()[0]
+        return support, np.array([len(support)]), by_row[None, support], intercepts
 
     def _describe(
-        self, data: Dataset, formulations: Sequence[Formulation], outcomes: Sequence[Outcome]
+        self, data: Dataset, batch: Batch, solved: Solved, intercepts: Array, scales: Array
     ) -> None:
         """Set the attributes that differ between kinds of estimator."""
-        self.n_iter_: Any = outcomes[0].n_iter
+        self.n_iter_: Any = int(solved.n_iter[0])
 
     def _install(self, expansion: Expansion) -> None:
         self._expansion = expansion
@@ -267,7 +293,7 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
         vectors = self._expansion.vectors
         return type(vectors)(array) if sparse.issparse(vectors) else array
 
-    def _warnings(self) -> Iterator[Warning]:
+    def _warnings(self, solved: Solved) -> Iterator[Warning]:
         report = self._mercer
         flipped = isinstance(report, MercerReport) and report.repair and self.indefinite == "auto"
         if flipped:
@@ -278,22 +304,23 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
                 way_out={"indefinite": "flip"},
             )
         if not self.certificate_.converged:
-            limited = self._status in ("max_iter", "time_limit")
-            advice = f"Raise {self._status}" if limited else "Scale the data, lower C, raise tol"
+            note = max(solved.notes, key=lambda note: note.kkt_gap)
+            advice = f"Raise {note.limit}" if note.limit else "Scale the data, lower C, raise tol"
             yield NotConverged(
                 f"The solver {self.solver_!r} ended with a KKT gap of "
                 f"{self.certificate_.kkt_gap:.3g}, above tol={self.tol:g} (status: "
-                f"{self._status or 'none given'}; {self.route_}). The model is feasible but not "
+                f"{note.status or 'none given'}; {self.route_}). The model is feasible but not "
                 f"optimal. {advice}, or try another solver.",
-                way_out={self._status: ...} if limited else None,
+                way_out={note.limit: ...} if note.limit else None,
             )
 
-    def _decide(self, X: Any, finish: Callable[[Array], Array]) -> Array:
+    def _predictions(self, values: Array) -> Array:
+        """What `predict` returns, from decision values with a column for each problem."""
+        return values[:, 0]
+
+    def _decide(self, X: Samples, finish: Callable[[Array], Array]) -> Array:
         """`finish` reduces the decision values of each batch, so that they need not all be held."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        expansion, X = self._expansion, read_samples(self, self.kernel_, X, reset=False)
-        if shared := workspace.current.get():
-            expansion, X = shared.recall(expansion, X)
-        with using_threads(self._threads()):
-            return expansion.decide_anywhere(X, finish)
+        X = read_samples(self, self.kernel_, X, reset=False)
+        return self._expansion.decide_anywhere(X, finish, count_threads(self.n_jobs))

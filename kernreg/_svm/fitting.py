@@ -1,161 +1,153 @@
-"""Solving a fit's problems: the pairs of classes, or the one regression or one-class problem."""
+"""Solving a fit's batch: the pairs of classes, or the one regression or one-class problem."""
 
+import math
 import time
-from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from functools import partial
 
 import numpy as np
 
-from kernreg._base.samples import Array
-from kernreg._base.threads import allowed_threads, serial_blas, spread
-from kernreg._driver.duplicates import FEWEST_ROWS, Twins
+from kernreg._base.samples import Array, spans
+from kernreg._base.threads import serial_blas, spread, usable
+from kernreg._driver.duplicates import FEWEST_ROWS, Duplicates
+from kernreg._driver.judging import Answer
 from kernreg._driver.progress import watching
 from kernreg._driver.routing import Backend, route
+from kernreg._gram.placement import Readers, place
 from kernreg._gram.products import Products
-from kernreg._gram.row_cache import with_cache
 from kernreg._gram.views import ShiftedGram
 from kernreg._mercer.policy import Plan, Training, prepare
-from kernreg._mercer.report import MercerReport
-from kernreg._mercer.source import Source
 from kernreg._plugins.cluster import active_client, capacity, distribute
-from kernreg._qp.certificate import Certificate, levels
+from kernreg._qp.batch import Batch
+from kernreg._qp.certificate import levels
 from kernreg._qp.feasible import project, rebalance
 from kernreg._qp.problem import Problem
 from kernreg._qp.solver import Options
-from kernreg._svm.formulations import Formulation
-from kernreg._svm.workspace import Workspace
-
-Value = TypeVar("Value")
+from kernreg._svm.shared import Shared
+from kernreg._svm.solved import Note, Solved
 
 BLAS_THREADS_FROM = 1000  # Rows. BLAS's own threads pay only for large factorisations.
-
-
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """What a model keeps of one solved problem. `coefficients` go with the formulation's rows."""
-
-    alpha: Array
-    coefficients: Array
-    intercept: float
-    origin: Array | None
-    certificate: Certificate
-    n_iter: int
-    status: str
-    solver: str
-    route: str
-    report: MercerReport | None
-    rank: int | None
-    squared_norm: float  # Of the weight vector in feature space.
-    fitted_values: Array  # The decision values of the rows, on the matrix that was trained on.
+SMALL_PROBLEM = 1024  # Variables. A solver reads most of the matrix of a problem no larger.
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
     """All that solving takes, apart from any estimator, so that it can travel to a worker."""
 
-    source: Source
+    shared: Shared
     weights: Array
-    formulations: list[Formulation]
-    starts: list[Array | None]
+    batch: Batch
+    start: Array | None
     plan: Plan
     backend: Backend
     tol: float
     max_iter: int | None
     stop_at: float | None  # On the wall clock, which machines share.
-    cache_size: float
+    room: float  # Bytes for kernel values.
     verbose: bool
-    shared: Workspace | None  # In a search.
 
-    def solve(self) -> list[Outcome]:
-        numbers = range(len(self.formulations))
-        client = active_client() if len(numbers) > 1 else None
-        if client is None:
-            return self.solve_some(numbers)
-        source, step = self.source, min(4 * capacity(client), len(numbers))
-        bare = Source(source.kernel, source.X, source.labels, source.eps)
-        batches = [numbers[first::step] for first in range(step)]
-        parts = distribute(client, Fit.solve_some, replace(self, source=bare, shared=None), batches)
-        return [parts[number % step][number // step] for number in numbers]
-
-    def solve_some(self, numbers: Sequence[int]) -> list[Outcome]:
+    def solve(self) -> Solved:
+        batch, source = self.batch, self.shared.source
+        client = active_client() if len(batch) > 1 else None
+        self.hold(0 if client else self.room)
+        if client:
+            bare = replace(self, shared=Shared(source.bare(1)))
+            parts = spans(len(batch), -(-len(batch) // (4 * capacity(client))))
+            return Solved.joined(distribute(client, _solve_on_worker, bare, parts))
         deadline = None if self.stop_at is None else time.monotonic() + self.stop_at - time.time()
-        # Pairs that run side by side share the cache, and a dense backend's memory is for one.
-        side_by_side = 1 if self.plan.dense else min(allowed_threads(), len(numbers))
+        threads = usable(source.threads)
+        # Pairs that run side by side share the room, and a dense backend's memory is for one.
+        side_by_side = 1 if self.plan.dense else min(threads, len(batch))
+        with watching(self.verbose, len(batch), self.tol) as reporter:
 
-        with watching(self.verbose, len(self.formulations), self.tol) as reporter:
+            def solve_one(k: int) -> Solved:
+                options = Options(self.tol, self.max_iter, deadline, None, reporter(k))
+                small = len(batch.rows_of(k)) < BLAS_THREADS_FROM
+                with serial_blas() if small or threads == 1 else nullcontext():
+                    return self._solve(k, options, self.room / side_by_side)
 
-            def solve_one(number: int) -> Outcome:
-                options = Options(self.tol, self.max_iter, deadline, None, reporter(number))
-                alone = len(self.formulations[number].rows) < BLAS_THREADS_FROM
-                with serial_blas() if alone or allowed_threads() == 1 else nullcontext():
-                    outcome = self._solve(number, options, self.cache_size / side_by_side)
-                options.progress(outcome.n_iter, outcome.certificate.kkt_gap)
-                return outcome
+            if side_by_side == 1:
+                return Solved.joined([solve_one(k) for k in range(len(batch))])
+            return Solved.joined(spread(solve_one, range(len(batch)), side_by_side))
 
-            return spread(solve_one, numbers) if side_by_side > 1 else list(map(solve_one, numbers))
-
-    def training(self, number: int) -> Training:
-        rows, shared = self.formulations[number].rows, self.shared
-        arguments = self.source, rows, self.weights[rows], self.plan
-        return shared.training(number, *arguments) if shared else prepare(*arguments)
-
-    def _solve(self, number: int, options: Options, cache_size: float) -> Outcome:
-        formulation, training = self.formulations[number], self.training(number)
-        gram = with_cache(training.matrix.gram, cache_size)
-        problem = formulation.problem(gram, training.convex, self.tol)
-        twins = self.once(
-            ("twins", number), lambda: self._twins(formulation.rows, training, problem)
-        )
-        posed, start = twins.merge(problem, gram) if twins else problem, self.starts[number]
-        if self.shared and self.shared.keeps(number):
-            posed.Q._products = self.once(("products", number), Products)
-        if start is not None and not (self.shared and _start_matters(problem)):
-            options = replace(
-                options, start=_feasible(posed, twins.gather(start) if twins else start)
-            )
-        routed = route(posed, training.definite, self.backend, replace(options, tol=problem.tol))
-        answer = routed.answer
-        if twins:
-            alpha = twins.share_out(answer.alpha, problem.upper)
-            answer = replace(answer, alpha=alpha, gradient=answer.gradient[twins.merged])
-        found, trained_on = answer.levels, training.matrix.gram
-        if isinstance(trained_on, ShiftedGram) and not formulation.balanced:
-            # The one-class boundary passes through rows as prediction sees them, unshifted.
-            found = levels(problem, answer.alpha, answer.gradient - trained_on.shift * answer.alpha)
-        beta, intercept, scale = formulation.decision(answer.alpha, found)
-        coefficients, addition = training.matrix.expand(beta)
-        sums = scale * (formulation.signs * (answer.gradient - problem.p))[: len(beta)]
-        return Outcome(
-            answer.alpha,
-            coefficients,
-            intercept + addition,
-            training.matrix.origin,
-            answer.certificate,
-            answer.n_iter,
-            answer.status,
-            routed.solver,
-            routed.route,
-            training.report,
-            training.rank,
-            float(np.sum(beta * sums)),
-            sums + intercept,
+    def training(self, k: int) -> Training:
+        rows, shared = self.batch.rows_of(k), self.shared
+        return shared.training(
+            k, partial(prepare, shared.source, rows, self.weights[rows], self.plan)
         )
 
-    def once(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        """For what does not depend on C: a search makes it once for all values."""
-        return self.shared.once(key, make) if self.shared else make()
+    def hold(self, room: float) -> None:
+        """Give the matrix one home for all problems, unless a search has done that for them."""
+        source, batch = self.shared.source, self.batch
+        if self.shared.is_chain or self.plan.rank is not None:
+            return
+        read_whole = not source.kernel._proven or len(batch.rows) <= SMALL_PROBLEM * len(batch)
+        source.hold(room if len(batch) > 1 and read_whole else 0, batch.balanced)
 
-    def _twins(self, rows: Array, training: Training, problem: Problem) -> Twins | None:
+    def _solve(self, k: int, options: Options, room: float) -> Solved:
+        shared, training = self.shared, self.training(k)
+        readers = Readers.DENSE_SOLVER if self.plan.dense else Readers.ONE_SOLVER
+        gram = place(training.matrix.gram, readers, room)
+        problem = self.batch.problem(k, gram, training.convex, self.tol)
+        duplicates = shared.once(("duplicates", k), partial(self._duplicates, k, training, problem))
+        posed = duplicates.merge(problem, gram) if duplicates else problem
+        if shared.keeps_matrices:
+            posed.Q._products = shared.once(("products", k), Products)
+        start = None
+        if self.start is not None and not (shared.is_chain and _start_matters(problem)):
+            start = self.start[self.batch.span(k)]
+            start = _feasible(posed, duplicates.gather(start) if duplicates else start)
+        options = replace(options, tol=problem.tol, start=start)
+        answer = route(posed, training.definite, self.backend, options)
+        options.progress(answer.n_iter, answer.certificate.kkt_gap)
+        if duplicates:
+            alpha = duplicates.share_out(answer.alpha, problem.upper)
+            answer = replace(answer, alpha=alpha, gradient=answer.gradient[duplicates.merged])
+        return self._unrepaired(problem, training, answer)
+
+    def _duplicates(self, k: int, training: Training, problem: Problem) -> Duplicates | None:
+        rows = self.batch.rows_of(k)
         if training.rank is not None or len(rows) < FEWEST_ROWS:
             return None
-        return Twins.find(problem, self.source.copies[rows])
+        return Duplicates.find(problem, self.shared.source.copies[rows])
+
+    def _unrepaired(self, problem: Problem, training: Training, answer: Answer) -> Solved:
+        """The answer in terms of the kernel's own values."""
+        found, trained_on, signs = answer.levels, training.matrix.gram, problem.A[0]
+        if isinstance(trained_on, ShiftedGram) and not self.batch.balanced:
+            # The one-class boundary passes through rows as prediction sees them, unshifted.
+            found = levels(problem, answer.alpha, answer.gradient - trained_on.shift * answer.alpha)
+        beta = (signs * answer.alpha).reshape(self.batch.runs, -1).sum(axis=0)
+        coefficients, certificate = np.zeros(len(signs)), answer.certificate
+        coefficients[: len(beta)], addition = training.matrix.expand(beta)
+        distance = math.nan if certificate.duality_gap is None else certificate.duality_gap
+        how = answer.solver, answer.route, answer.status, answer.limit, certificate.kkt_gap
+        return Solved(
+            alpha=answer.alpha,
+            sums=signs * (answer.gradient - problem.p),
+            coefficients=coefficients,
+            highest=np.array([[level.highest for level in found]]),
+            multipliers=np.array([[level.multiplier for level in found]]),
+            additions=np.array([addition]),
+            objective=np.array([certificate.objective]),
+            kkt_gap=np.array([certificate.kkt_gap]),
+            duality_gap=np.array([distance]),
+            converged=np.array([certificate.converged]),
+            n_iter=np.array([answer.n_iter]),
+            notes=[Note(*how, training.convex, training.report, training.rank)],
+        )
+
+
+def _solve_on_worker(fit: Fit, problems: slice, threads: int) -> Solved:
+    edges, source = fit.batch.edges, fit.shared.source.bare(threads)
+    start = None if fit.start is None else fit.start[edges[problems.start] : edges[problems.stop]]
+    return replace(fit, shared=Shared(source), batch=fit.batch.part(problems), start=start).solve()
 
 
 def _start_matters(problem: Problem) -> bool:
     """With local optima, or bounds so tight that most feasible points are within `tol`."""
-    return problem.convex is False or problem.upper.max() * problem.Q._magnitude < 100 * problem.tol
+    return problem.convex is False or problem.upper.max() * problem.Q.magnitude < 100 * problem.tol
 
 
 def _feasible(problem: Problem, start: Array) -> Array:

@@ -1,106 +1,80 @@
 """Each kind of SVM as data for the one `Problem`, as in LIBSVM (Chang and Lin, 2011)."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from kernreg._base.errors import InputError
 from kernreg._base.samples import Array
-from kernreg._gram.views import Gram, IndexedGram
-from kernreg._qp.certificate import Levels, margin
-from kernreg._qp.problem import Hessian, Problem
+from kernreg._qp.batch import Batch
 
 
-@dataclass(frozen=True, eq=False)
-class Formulation:
-    """Everything of a problem but its kernel. Regression has two variables for each row."""
-
-    rows: Array
-    signs: Array
-    p: Array
-    upper: Array
-    b: tuple[float, ...] = (0.0,)
-    tol_factor: float = 1.0
-    per_margin: bool = False
-
-    @property
-    def balanced(self) -> bool:
-        """Whether the signed variables sum to 0, so that a shift in feature space is harmless."""
-        return self.b[0] == 0
-
-    def problem(self, gram: Gram, convex: bool | None, tol: float) -> Problem:
-        if len(self.signs) > gram.size:
-            gram = IndexedGram(gram, np.tile(gram.everything, 2), repeats=True)
-        A = np.array([self.signs, np.ones(len(self.signs))][: len(self.b)])
-        Q, b = Hessian(gram, self.signs), np.array(self.b)
-        return Problem(Q, self.p, self.upper, A, b, convex, tol * self.tol_factor, self.per_margin)
-
-    def carry_over(self, alpha: Array, old_bound: float) -> Array:
-        """A start from the solution under other bounds.
-
-        Coefficients at their bound tend to stay there, and free ones to keep their value. Only
-        a common factor keeps the start feasible, so it follows whichever kind is usual.
-        """
-        bound = self.upper.max()
-        scaled = alpha * (bound / old_bound if np.isfinite([bound, old_bound]).all() else 1)
-        at_bound = scaled >= self.upper * (1 - 1e-12)
-        mostly_free = 3 * np.count_nonzero(at_bound) < np.count_nonzero(alpha)
-        if mostly_free and not any(self.b) and (alpha <= self.upper).all():
-            return alpha
-        return np.where(at_bound, self.upper, scaled)
-
-    def decision(self, alpha: Array, levels: Sequence[Levels]) -> tuple[Array, float, float]:
-        """The coefficient of each row, the intercept, and the factor that both were scaled by."""
-        beta = (self.signs * alpha).reshape(-1, len(self.rows)).sum(axis=0)
-        intercept = sum(level.multiplier for level in levels) / len(levels)
-        if not self.per_margin:
-            return beta, intercept, 1.0
-        rho = abs(margin(levels)) or 1.0  # It is positive unless the fit stopped early.
-        return beta / rho, intercept / rho, 1 / rho
+@cache
+def class_pairs(classes: int) -> tuple[Array, ...]:
+    """The classes i and j of each pair i < j, in scikit-learn's order."""
+    return np.triu_indices(classes, 1)
 
 
-class _OneClass(Formulation):
-    def decision(self, alpha: Array, levels: Sequence[Levels]) -> tuple[Array, float, float]:
-        """Take the end of the intercept's range that leaves rows on the boundary inside.
+def c_classification(labels: Array, weights: Array, C: float) -> Batch:
+    """A problem for each pair of classes i < j, over its rows in their order. Class j is +1."""
+    sizes = np.bincount(labels)
+    k, (i, j) = len(sizes), class_pairs(len(sizes))
+    pair_of = np.empty((k, k), np.min_scalar_type(len(i)))  # Small integers sort quickest.
+    pair_of[i, j] = pair_of[j, i] = np.arange(len(i))
+    pairs_of_class = pair_of[~np.eye(k, dtype=bool)].reshape(k, k - 1)
+    rows = pairs_of_class[labels].ravel().argsort(kind="stable") // (k - 1)
+    counts = sizes[i] + sizes[j]
+    signs = 2.0 * (labels[rows] == j.repeat(counts)) - 1
+    edges, p = np.concatenate([[0], counts.cumsum()]), np.full(len(rows), -1.0)
+    return Batch(edges, rows, signs, p, C * weights[rows], np.zeros((len(i), 1)))
 
-        Only rows at their upper bound are then outliers, and those are at most nu of all.
-        """
-        (level,) = levels
-        intercept = max(level.multiplier, level.highest)
-        return alpha, intercept + 1e-12 * abs(intercept), 1.0
 
-
-def c_classification(rows: Array, signs: Array, weights: Array, C: float) -> Formulation:
-    return Formulation(rows, signs, -np.ones(len(rows)), C * weights)
-
-
-def nu_classification(rows: Array, signs: Array, weights: Array, nu: float) -> Formulation:
-    total = weights.sum()
-    most = 2 * min(weights[signs > 0].sum(), weights[signs < 0].sum()) / total
-    if nu > most * (1 + 1e-12):
+def nu_classification(labels: Array, weights: Array, nu: float) -> Batch:
+    pairs, by_class = c_classification(labels, weights, 1.0), np.bincount(labels, weights)
+    first, second = (by_class[side] for side in class_pairs(len(by_class)))
+    most = 2 * np.minimum(first, second) / (first + second)
+    if nu > most.min() * (1 + 1e-12):
         raise InputError(
             f"The specified nu is infeasible: {nu} is above twice the smaller class's share of "
-            f'a pair of classes, {most:.6g}. Lower nu, or use class_weight="balanced".',
+            f'a pair of classes, {most.min():.6g}. Lower nu, or use class_weight="balanced".',
             way_out={"class_weight": "balanced"},
         )
-    b = (0.0, min(nu, most) * total)
-    return Formulation(rows, signs, np.zeros(len(rows)), weights, b, per_margin=True)
+    b = np.column_stack([pairs.b, np.minimum(nu, most) * (first + second)])
+    return Batch(pairs.edges, pairs.rows, pairs.signs, 0 * pairs.upper, pairs.upper, b, 1, True)
 
 
-def epsilon_regression(y: Array, weights: Array, C: float, epsilon: float) -> Formulation:
-    signs = np.repeat([1.0, -1.0], len(y))
-    return Formulation(
-        np.arange(len(y)), signs, epsilon - signs * np.tile(y, 2), np.tile(C * weights, 2)
-    )
+def epsilon_regression(y: Array, weights: Array, C: float, epsilon: float) -> Batch:
+    return _tube(y, C * weights, epsilon, [0.0])
 
 
-def nu_regression(y: Array, weights: Array, C: float, nu: float) -> Formulation:
-    tube = epsilon_regression(y, weights, C, 0.0)
-    return Formulation(tube.rows, tube.signs, tube.p, tube.upper, (0.0, C * nu * weights.sum()))
+def nu_regression(y: Array, weights: Array, C: float, nu: float) -> Batch:
+    return _tube(y, C * weights, 0.0, [0.0, C * nu * weights.sum()])
 
 
-def one_class(weights: Array, nu: float) -> Formulation:
-    n, total = len(weights), nu * weights.sum()
-    # The gradient shrinks with the total, and below 1 an absolute gap would say nothing.
-    return _OneClass(np.arange(n), np.ones(n), np.zeros(n), weights, (total,), min(1.0, total))
+def _tube(y: Array, upper: Array, epsilon: float, b: list[float]) -> Batch:
+    n = len(y)
+    rows, signs = np.arange(2 * n) % n, np.repeat([1.0, -1.0], n)
+    p = epsilon - signs * y[rows]
+    return Batch(np.array([0, 2 * n]), rows, signs, p, upper[rows], np.array([b]), runs=2)
+
+
+def one_class(weights: Array, nu: float) -> Batch:
+    n, b = len(weights), np.array([[nu * weights.sum()]])
+    return Batch(np.array([0, n]), np.arange(n), np.ones(n), np.zeros(n), weights, b)
+
+
+def intercepts_and_scales(batch: Batch, highest: Array, multipliers: Array) -> tuple[Array, Array]:
+    """For each problem: the intercept, and the factor for its decision function as a whole.
+
+    The arguments have a row for each problem and a column for each equality.
+    """
+    if not batch.balanced:
+        # For one class, the end of the intercept's range that leaves rows on the boundary inside.
+        # Only rows at their upper bound are then outliers, and those are at most nu of all.
+        intercepts = np.maximum(multipliers, highest)[:, 0]
+        return intercepts + 1e-12 * np.abs(intercepts), np.ones(len(batch))
+    intercepts = (multipliers[:, 0] + multipliers[:, -1]) / 2
+    if not batch.per_margin:
+        return intercepts, np.ones(len(batch))
+    rho = np.abs(multipliers[:, 1] - multipliers[:, 0]) / 2  # 0 only if the fit stopped early.
+    return intercepts, 1 / np.where(rho > 0, rho, 1)

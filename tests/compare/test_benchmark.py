@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 import kernreg
 from kernreg._base import stopwatch
-from kernreg._base.threads import spread, using_threads
+from kernreg._base.threads import spread
 from kernreg._compare import timed_fit
 
 DATA = {"plane": noisy_plane(), "xor": xor()}
@@ -72,22 +72,18 @@ def test_kernel_time_and_solve_time_are_apart(clock, n):
     assert row.time == spent["kernel"] + 1000
 
 
-def test_stopwatch_takes_inner_time_off_and_averages_over_threads(clock):
-    both = threading.Barrier(2, timeout=60)
+def test_the_stopwatch_averages_over_threads(clock):
+    both, watch = threading.Barrier(2, timeout=60), stopwatch.Stopwatch()
 
-    @stopwatch.charged_to("kernel")
-    def evaluate(seconds):
+    def wait(seconds):
         clock.now += seconds
 
-    @stopwatch.charged_to("check")
-    def examine(seconds):
+    def work(seconds):
         both.wait()
-        evaluate(seconds)
-        clock.now += 1
+        watch.time("kernel", wait, seconds)
+        watch.time("check", wait, 1)
 
-    with stopwatch.stopwatch() as watch, using_threads(2):
-        spread(examine, [10, 20])
-    evaluate(500)
+    spread(work, [10, 20], threads=2)
     assert (watch.seconds("kernel"), watch.seconds("check")) == (15, 1)
 
 

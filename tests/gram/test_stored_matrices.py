@@ -2,10 +2,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from kernreg._base.threads import using_threads
+from kernreg._gram.placement import Layout, Readers, place
 from kernreg._gram.products import Products
-from kernreg._gram.split import SplitGram
+from kernreg._gram.recycling import Recycler
 from kernreg._gram.views import DenseGram
+from kernreg._kernel_api.adapters import Function
+from kernreg._kernel_api.evaluator import Evaluator
+from kernreg._kernel_api.kernel_gram import KernelGram
 
 
 def symmetric(n, seed=0):
@@ -13,61 +16,63 @@ def symmetric(n, seed=0):
     return half + half.T
 
 
-def split(K):
-    return SplitGram.of(
-        DenseGram(K), np.full(K.shape, np.nan, np.float32), np.ones(K.shape, np.int32)
-    )
+def computed(K, threads=1):
+    """The Gram matrix of row numbers, under a kernel that looks its values up in K."""
+    lookup = Function(lambda X, Z: K[np.ix_(X[:, 0].astype(int), Z[:, 0].astype(int))])
+    return KernelGram.of(Evaluator(lookup), np.arange(len(K))[:, None], threads)
 
 
-class Counted(DenseGram):
-    columns = 0
-
-    def product(self, rows, columns, weights):
-        self.columns += len(columns)
-        return super().product(rows, columns, weights)
+def for_a_search(K, threads=1):
+    rows = np.arange(len(K))
+    layout = Layout.of(Recycler(), rows, rows % 3)
+    return place(computed(K, threads), Readers.MANY_PROBLEMS, np.inf, layout=layout)
 
 
-@pytest.mark.parametrize("store", [DenseGram, split])
-@pytest.mark.parametrize("seed", range(20))
+def cached_by_row(K):
+    return place(computed(K), Readers.ONE_SOLVER, 20 * 8 * len(K))
+
+
+@pytest.mark.parametrize("store", [DenseGram, for_a_search, cached_by_row])
+@pytest.mark.parametrize("seed", range(12))
 def test_a_product_takes_any_rows_in_any_order_even_twice(seed, store):
-    random, K = np.random.default_rng(seed), symmetric(321)
-    starts = random.integers(321, size=3)
-    stretches = np.concatenate([np.arange(321)[start : start + 70] for start in starts])
+    random, K = np.random.default_rng(seed), symmetric(621)
+    starts = random.integers(621, size=3)
+    stretches = np.concatenate([np.arange(621)[start : start + 70] for start in starts])
     rows = random.choice(stretches, random.choice([1, 10, 400]))
-    columns = random.integers(321, size=random.integers(1, 30))
+    columns = random.integers(621, size=random.integers(1, 30))
     weights = random.normal(size=len(columns))
     expected = K[np.ix_(rows, columns)] @ weights
     assert_allclose(store(K).product(rows, columns, weights), expected, atol=1e-13)
 
 
-@pytest.mark.parametrize("n", [1, 7, 193, 803])
+@pytest.mark.parametrize("n", [1, 7, 513, 803])
 def test_a_matrix_is_rebuilt_from_its_lower_triangle(n):
     K = symmetric(n) * 10.0 ** np.round(4 * symmetric(n, seed=1))
-    with using_threads(2):
-        stored = split(K)
+    stored = for_a_search(K, threads=2)
     assert_array_equal(stored.dense(), K)
-    assert_array_equal(stored.fast().dense(), K.astype(np.float32))
+    assert_allclose(stored.fast().dense(), K, rtol=1e-7)
     assert_array_equal(DenseGram(K).dense(), K)
 
 
-def test_values_beyond_single_precision_are_not_split():
-    K = symmetric(300)
-    assert split(K * 1e-30) is None
+def test_values_beyond_single_precision_are_kept():
+    K = symmetric(600)
+    assert_array_equal(for_a_search(K * 1e-40).dense(), K * 1e-40)
     K[7, 201] = K[201, 7] = 1e-300
-    assert_allclose(split(K).dense(), K, rtol=0, atol=1e-300)
+    assert_allclose(for_a_search(K).dense(), K, rtol=0, atol=1e-300)
     K[7, 201] = K[201, 7] = -1e39
-    assert split(K) is None
+    assert_array_equal(for_a_search(K).dense(), K)
 
 
-def test_a_scaled_vector_costs_only_the_columns_that_differ():
-    gram, products = Counted(symmetric(100)), Products()
-    weights = np.random.default_rng(1).uniform(0.1, 0.9, 100)
-    weights[0] = 1
-    products.multiply(gram, weights)
-    weights = weights / 3 * 10
-    weights[5:8] = 0
-    assert_allclose(products.multiply(gram, weights), gram.matrix @ weights, atol=1e-12)
-    assert gram.columns == 103
+def test_the_same_problem_at_a_larger_bound_asks_the_kernel_for_little():
+    """Coefficients at their bound grow with it, and their part of the gradient is known."""
+    K, asked = symmetric(100), []
+    counting = Function(lambda X, Z: asked.append(len(X) * len(Z)) or X @ K @ Z.T)
+    gram, products = KernelGram.of(Evaluator(counting), np.eye(100)), Products()
+    weights = np.r_[np.ones(90), np.full(10, 0.4)]
+    for each in (weights, np.where(weights == 1, 3.0, 0.5), np.where(weights == 1, 7.0, 0.2)):
+        asked.clear()
+        assert_allclose(products.multiply(gram, each), K @ each, atol=1e-12)
+    assert sum(asked) < K.size / 4
 
 
 @pytest.mark.parametrize("outlier", [1e3, 1e17, 1e308, np.inf, np.nan])

@@ -1,3 +1,4 @@
+import pickle
 import tracemalloc
 from dataclasses import dataclass
 from typing import ClassVar
@@ -5,6 +6,8 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 import pytest
+from imblearn.pipeline import make_pipeline as resampling_pipeline
+from imblearn.under_sampling import RandomUnderSampler
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import gaussian_gram, noisy_plane, standardised
 from scipy import sparse
@@ -15,7 +18,7 @@ from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_selection import SelectFromModel
 from sklearn.inspection import permutation_importance
 from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit, TimeSeriesSplit
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import kernreg
@@ -290,3 +293,51 @@ def test_bounds_below_tol_start_cold():
 def test_mistakes_raise_our_own_error(grid, cv):
     with pytest.raises(kernreg.InputError):
         KernelSearchCV(SVC(), grid, cv=cv).fit(X, y)
+
+
+@pytest.mark.parametrize("scaled", [False, True])
+@pytest.mark.parametrize("gamma", [0.3, "scale"])
+@pytest.mark.parametrize("name", ["SVC", "SVR"])
+def test_named_scorers_read_stored_values_and_agree_with_scikit_learn(name, gamma, scaled):
+    scoring = ["roc_auc", "accuracy"] if name == "SVC" else ["r2", "neg_max_error"]
+    options = {"scoring": scoring, "refit": False, "cv": 3, "return_train_score": True}
+    found = []
+    for library, search in ((kernreg, KernelSearchCV), (svm, GridSearchCV)):
+        model = getattr(library, name)(gamma=gamma, **TIGHT)
+        if name == "SVR":
+            model = TransformedTargetRegressor(model, transformer=StandardScaler())
+        model = Pipeline([("scale", StandardScaler() if scaled else None), ("last", model)])
+        grid = {"last__C" if name == "SVC" else "last__regressor__C": [1, 5]}
+        found.append(search(model, grid, **options).fit(X, y))
+    assert_same_scores(*found)
+
+
+def test_a_custom_scorer_gets_an_ordinary_fitted_estimator():
+    def check(model, X, y):
+        assert (type(model), type(model[-1])) == (Pipeline, SVC)
+        assert model[-1].n_features_in_ == 3
+        return pickle.loads(pickle.dumps(model)).score(X[::-1], y[::-1])
+
+    model, grid = make_pipeline(StandardScaler(), SVC(**TIGHT)), {"svc__C": [1, 5]}
+    ours = KernelSearchCV(model, grid, scoring=check, error_score="raise").fit(X, y)
+    assert_same_scores(ours, GridSearchCV(model, grid).fit(X, y))
+
+
+def test_a_resampler_acts_on_the_training_rows_alone():
+    steps = [RandomUnderSampler(random_state=0), StandardScaler()]
+    ours, theirs = (
+        search(resampling_pipeline(*steps, library.SVC(**TIGHT)), {"svc__C": [1, 5]}, **options)
+        for search, library in ((KernelSearchCV, kernreg), (GridSearchCV, svm))
+        for options in [{"scoring": "roc_auc", "return_train_score": True}]
+    )
+    assert_same_scores(ours.fit(X, X[:, 1] > 1), theirs.fit(X, X[:, 1] > 1))
+
+
+def test_a_candidate_may_replace_the_svm_or_mend_its_argument():
+    model = make_pipeline(StandardScaler(), SVC(C=-1, **TIGHT))
+    grid = [{"svc__C": [1, 5]}, {"svc": [NuSVC(**TIGHT)], "svc__nu": [0.4, 0.6]}]
+    ours, theirs = (
+        search(model, grid, scoring="roc_auc", error_score="raise").fit(X, y)
+        for search in (KernelSearchCV, GridSearchCV)
+    )
+    assert_same_scores(ours, theirs)

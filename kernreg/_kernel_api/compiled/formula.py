@@ -22,7 +22,7 @@ from kernreg._base.samples import (
     moments,
     spans,
 )
-from kernreg._base.threads import allowed_threads, spread
+from kernreg._base.threads import spread, usable
 from kernreg._kernel_api.evaluator import Evaluator
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._plugins.registry import is_built_in
@@ -160,13 +160,13 @@ class FormulaEvaluator(Evaluator):
 
     @lazy
     def _single(self) -> Evaluator:
-        twin = copy.copy(self)
-        twin.dtype, twin.cost = np.float32, self.cost / 2.5
+        single = copy.copy(self)
+        single.dtype, single.cost = np.float32, self.cost / 2.5
         if self.kernel._of_distance and not (self.is_sparse or self.is_complex):
             # Distances ignore a shift, and single precision needs the data near the origin.
-            twin.centre = np.asarray(self._some_rows(self._reference).mean(axis=0)).ravel()
-        twin._compile()
-        return twin
+            single.centre = np.asarray(self._some_rows(self._reference).mean(axis=0)).ravel()
+        single._compile()
+        return single
 
     def encode(self, X: Samples) -> Any:
         from kernreg._base.jit import frozen
@@ -189,7 +189,7 @@ class FormulaEvaluator(Evaluator):
             parts = (dense.view(float).ravel(), np.empty(0, np.int32), np.empty(0, np.int64))
         return tuple(frozen(np.ascontiguousarray(part)) for part in parts)
 
-    def block(self, A: Any, rows: Array, B: Any, columns: Array) -> Array:
+    def block(self, A: Any, rows: Array, B: Any, columns: Array, threads: int = 1) -> Array:
         out = np.empty((len(rows), len(columns)), self.dtype)
         nothing = np.empty((0, 0), self.dtype)
 
@@ -201,12 +201,15 @@ class FormulaEvaluator(Evaluator):
 
         # Each task lays out all of the side that is not cut, so that is the shorter one.
         by_columns = len(columns) > 2 * len(rows)
-        spread(fill, self._tasks(*out.shape[:: -1 if by_columns else 1]))
+        cut, whole = out.shape[:: -1 if by_columns else 1]
+        spread(fill, self._tasks(cut, whole, threads), threads)
         return out
 
-    def product(self, A: Any, rows: Array, B: Any, columns: Array, weights: Array) -> Array:
+    def product(
+        self, A: Any, rows: Array, B: Any, columns: Array, weights: Array, threads: int = 1
+    ) -> Array:
         if len(rows) <= 8:  # Too few to fill the vector lanes.
-            return weights @ self.block(A, rows, B, columns).T
+            return weights @ self.block(A, rows, B, columns, threads).T
         with np.errstate(over="ignore"):  # The caller sees it in the result.
             weights = np.array(weights, self.dtype, order="C")
         nothing = np.empty((0, 0), self.dtype)
@@ -216,12 +219,11 @@ class FormulaEvaluator(Evaluator):
             self._sweep(A, rows[span], B, columns, weights, nothing, 0, sums)
             return sums
 
-        parts = spread(add, self._tasks(len(rows), len(columns)))
+        parts = spread(add, self._tasks(len(rows), len(columns), threads), threads)
         return parts[0] if len(parts) == 1 else np.hstack(parts)
 
-    def _tasks(self, rows: int, columns: int) -> list[slice]:
-        row_cost = self.cost * (columns + 16)
-        threads = allowed_threads()
+    def _tasks(self, rows: int, columns: int, threads: int) -> list[slice]:
+        row_cost, threads = self.cost * (columns + 16), usable(threads)
         share = rows * row_cost / threads  # In several parts, as a helper wakes late.
         parts = 1 if threads == 1 else min(max(share // (3 * SHORTEST_TASK), 1), 4)
         time = min(max(share / parts, SHORTEST_TASK), LONGEST_TASK)

@@ -19,6 +19,13 @@ class SMO(Solver):
         matrix is in memory.
     shrinking : bool
         Whether to put off the gradient of variables that are stuck at a bound.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> smo = kernreg.get_solver("smo", block_size=64)
+    >>> kernreg.SVC(solver=smo).fit([[0], [1]], [0, 1]).solver_
+    'smo'
     """
 
     block_size: int | None = None

@@ -29,7 +29,7 @@ class Block:
     split: int  # Where those of a second equality begin.
     middles: list[float]  # Of each equality's extreme scores.
     gap: float
-    stuck: Array  # Among the active variables, those that could go to sleep.
+    stuck: Array  # Among the active variables, those that could be shrunk.
     n_stuck: int
 
 
@@ -61,12 +61,12 @@ class Blocks:
         sizes, middles, gap, n_stuck = [0], [], -math.inf, 0
         for group in groups:
             out = variables[sum(sizes) :], stuck[group]
-            highest, lowest, size, sleepers = choose(
+            highest, lowest, size, n_shrinkable = choose(
                 *bounds, rows[group], self.is_kept, wanted, *out
             )
             sizes.append(size)
             middles.append((highest + lowest) / 2 if math.isfinite(highest + lowest) else 0.0)
-            gap, n_stuck = max(gap, highest - lowest), n_stuck + sleepers
+            gap, n_stuck = max(gap, highest - lowest), n_stuck + n_shrinkable
         return Block(variables[: sum(sizes)], sizes[1], middles, gap, stuck, n_stuck)
 
     def solve(self, block: Block, target: float, most_steps: int) -> tuple[Array, int]:

@@ -1,14 +1,13 @@
 """The outer loop: choose a block, solve it, update the scores, and decide when to stop."""
 
 import math
+from enum import StrEnum, auto
 
 import numpy as np
 
 from kernreg._base.threads import serial_blas
-from kernreg._qp.certificate import is_ray
-from kernreg._qp.feasible import first_point
 from kernreg._qp.problem import Problem
-from kernreg._qp.solver import Options, Solution
+from kernreg._qp.solver import Limit, Options, Solution
 from kernreg._solvers.smo.blocks import Block, Blocks
 from kernreg._solvers.smo.scores import Scores
 
@@ -17,11 +16,17 @@ AIM = 0.9  # Of `tol`, so that the float64 check usually passes at the first try
 # unless the block holds all active variables, or all that there are.
 REDUCTION, REDUCTION_IF_ACTIVE, REDUCTION_IF_ALL = 0.25, 0.03, 1e-3
 SMALL, REDUCTION_IF_SMALL = 4096, 0.05  # With few variables, a round costs more than its steps.
-CATCH_UP_AFTER = 30  # The factor by which the gap falls before sleeping variables are updated.
+UNSHRINK_AFTER = 30  # The factor by which the gap falls before shrunk variables are updated.
 # Shrinking has to drop this share of the variables, and to save nanoseconds enough for its cost.
 SHRINK_SHARE, SHRINK_TIME = 1 / 8, 3e5
 IDLE_ROUNDS = 100
 FUTILE_REFRESHES = 4
+
+
+class Stop(StrEnum):
+    SOLVED = auto()
+    STALLED = auto()
+    UNBOUNDED = auto()
 
 
 class Rounds:
@@ -29,58 +34,62 @@ class Rounds:
         self, problem: Problem, options: Options, size: int | None, shrinking: bool
     ) -> None:
         self.problem, self.options, self.size, self.shrinking = problem, options, size, shrinking
-        self.tol = options.tol / problem.Q._scale
+        self.tol = options.tol / problem.Q.scale
         self.unbounded = bool(np.isinf(problem.upper).any())
         self.n_iter, self.gained = 0, 0.0
 
     def run(self) -> Solution:
         with serial_blas():
             start = self.options.start
-            self.state = Scores(self.problem, first_point(self.problem) if start is None else start)
+            self.state = Scores(
+                self.problem, self.problem.first_point() if start is None else start
+            )
             self.blocks = Blocks(self.state, self.size)
             status = self._iterate()
-        return Solution(self.state.alpha, self.n_iter, status != "solved", status)
+        return Solution(self.state.alpha, self.n_iter, status is not Stop.SOLVED, status)
 
-    def _iterate(self) -> str:
-        """Run phases, each from exact scores, until those show the gap closed or stuck."""
+    def _iterate(self) -> Stop | Limit:
+        """Run phases, recomputing the scores in float64 after each, until the gap is closed."""
         state = self.state
         best, futile = math.inf, 0
         while True:
             block = self.blocks.choose()
             if block.gap <= self.tol and state.fresh:
-                return "solved"
+                return Stop.SOLVED
             if block.gap > best / 2:
-                state.gram = state.exact
+                state.use_exact()
             futile = 0 if block.gap < 0.9 * best else futile + 1
             if futile >= FUTILE_REFRESHES:
-                return "stalled"
+                return Stop.STALLED
             best = min(best, block.gap)
             if reason := self._phase(block):
                 return reason
             state.refresh()
 
-    def _phase(self, block: Block) -> str | None:
-        """Go on until the scores in hand can tell no more. Returns a reason to stop for good."""
+    def _phase(self, block: Block) -> Stop | Limit | None:
+        """Solve blocks until the gap is within `tol` or the scores' rounding, or a limit is met."""
         state, options = self.state, self.options
-        caught_up_at, least_gap, idle, goal = block.gap, block.gap, 0, AIM * self.tol
+        unshrunk_at, least_gap, idle, goal = block.gap, block.gap, 0, AIM * self.tol
         while block.gap > goal and idle < IDLE_ROUNDS:
             limit = options.limit_reached(self.n_iter)
-            if limit == "max_iter" or (limit and self.n_iter):  # Time allows at least one round.
+            if limit is Limit.MAX_ITER or (
+                limit and self.n_iter
+            ):  # Time allows at least one round.
                 return limit
-            options.progress(self.n_iter, block.gap * self.problem.Q._scale)
-            if not state.asleep:
-                caught_up_at = block.gap
+            options.progress(self.n_iter, block.gap * self.problem.Q.scale)
+            if not state.shrunk:
+                unshrunk_at = block.gap
             gain = self._round(block, goal)
             if gain == 0:
                 break
             if self.unbounded and self._diverged():
-                return "unbounded"
+                return Stop.UNBOUNDED
             self.gained += gain
             idle = 0 if block.gap < least_gap or gain > 1e-15 * self.gained else idle + 1
             least_gap, goal = min(least_gap, block.gap), max(AIM * self.tol, state.noise())
             block = self.blocks.choose()
-            if state.asleep and goal < block.gap < caught_up_at / CATCH_UP_AFTER:
-                state.catch_up()
+            if state.shrunk and goal < block.gap < unshrunk_at / UNSHRINK_AFTER:
+                state.unshrink()
                 block = self.blocks.choose()
         return None
 
@@ -90,7 +99,7 @@ class Rounds:
         reduction = REDUCTION if len(state.rows) > SMALL else REDUCTION_IF_SMALL
 
         if len(block.variables) == len(state.rows):
-            reduction = REDUCTION_IF_ACTIVE if state.asleep else REDUCTION_IF_ALL
+            reduction = REDUCTION_IF_ACTIVE if state.shrunk else REDUCTION_IF_ALL
         target = max(AIM * goal, block.gap * reduction)
         beta, steps = self.blocks.solve(
             block, target, 2**62 if most is None else most - self.n_iter
@@ -110,6 +119,6 @@ class Rounds:
 
     def _diverged(self) -> bool:
         state, problem = self.state, self.problem
-        if not is_ray(problem, state.alpha, -state.signs * state.score * problem.Q._scale):
+        if not problem.is_ray(state.alpha, -state.signs * state.score * problem.Q.scale):
             return False
-        return is_ray(problem, state.alpha, problem.Q @ state.alpha + problem.p)
+        return problem.is_ray(state.alpha, problem.Q @ state.alpha + problem.p)

@@ -23,14 +23,14 @@ class Scores:
 
     def __init__(self, problem: Problem, alpha: Array) -> None:
         self.problem, self.signs = problem, problem.A[0]
-        self.exact: Gram = problem.Q._gram
+        self.exact: Gram = problem.Q.gram
         self.gram = _trusted_fast(self.exact)
         self.beta: Array = self.signs * alpha
         self.low = np.where(self.signs > 0, 0.0, -problem.upper)
         self.high = np.where(self.signs > 0, problem.upper, 0.0)
         movable = problem.upper > 0
-        self.groups = [self.exact.everything[own][movable[own]] for own, _ in problem._groups]
-        if self.is_fast and not problem.Q._nearly_knows(alpha):
+        self.groups = [self.exact.everything[own][movable[own]] for own, _ in problem.groups]
+        if self.is_fast and 4 * problem.Q.columns_needed(alpha) > np.count_nonzero(alpha):
             # Scores cost nothing at 0, and the way from there may be in float32.
             start, self.beta = self.beta, np.zeros(len(alpha))
             self.refresh()
@@ -54,11 +54,11 @@ class Scores:
     def refresh(self) -> None:
         """Recompute every score in float64. The core's certificate reuses this pass."""
         problem = self.problem
-        self.score = -self.signs * (problem.Q @ self.alpha + problem.p) / problem.Q._scale
+        self.score = -self.signs * (problem.Q @ self.alpha + problem.p) / problem.Q.scale
         self.fresh, self.anchor = True, self.beta.copy()
         free = (self.beta > self.low) & (self.beta < self.high)
-        self.rounding = problem.Q._rounding(self.alpha, free, problem.tol) / problem.Q._scale
-        self._wake()
+        self.rounding = problem.Q.rounding(self.alpha, free, problem.tol) / problem.Q.scale
+        self._activate_all()
 
     def noise(self) -> float:
         """The error that rounding may have put into a score by now."""
@@ -80,17 +80,17 @@ class Scores:
         return max(float(change @ (before + self.score[variables])) / 2, 1e-300)
 
     def shrink(self, stuck: Array) -> None:
-        """Put to sleep the active variables that `stuck` marks."""
+        """Stop updating the scores of the active variables that `stuck` marks."""
         support = np.flatnonzero(self.beta)
-        self.asleep.append((self.rows[stuck], support, self.beta[support]))
+        self.shrunk.append((self.rows[stuck], support, self.beta[support]))
         self.split -= int(np.count_nonzero(stuck[: self.split]))
         self.rows = self.rows[~stuck]
 
-    def catch_up(self) -> None:
-        """Bring the sleepers up to date. A variable that moved many times costs them one column."""
-        asleep = self.asleep
-        self._wake()
-        for rows, support, values in asleep:
+    def unshrink(self) -> None:
+        """Update the shrunk scores. A variable that moved many times costs them one column."""
+        shrunk = self.shrunk
+        self._activate_all()
+        for rows, support, values in shrunk:
             change = self.beta.copy()
             change[support] -= values
             moved = np.flatnonzero(change)
@@ -110,9 +110,9 @@ class Scores:
             self.score[rows] -= effect
         return True
 
-    def _wake(self) -> None:
+    def _activate_all(self) -> None:
         self.rows, self.split = np.concatenate(self.groups), len(self.groups[0])
-        self.asleep: list[tuple[Array, Array, Array]] = []
+        self.shrunk: list[tuple[Array, Array, Array]] = []
 
 
 def _trusted_fast(exact: Gram) -> Gram:

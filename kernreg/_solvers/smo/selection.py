@@ -41,13 +41,13 @@ def choose(
     for position in _largest(ups, downs, stuck, half):
         if position >= 0:
             stuck[position] = False
-    size = sleepers = 0
+    size = n_shrinkable = 0
     for position, index in enumerate(active):
         block[size] = index
         size += not stuck[position]
         stuck[position] &= (ups[position] < lowest) & (-downs[position] > highest)
-        sleepers += stuck[position]
-    return highest, lowest, size, sleepers
+        n_shrinkable += stuck[position]
+    return highest, lowest, size, n_shrinkable
 
 
 @helper

@@ -1,0 +1,92 @@
+"""The one decision on where a kernel's values live."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import partial
+
+import numpy as np
+
+from kernreg._base.samples import Array
+from kernreg._gram.recycling import Recycler
+from kernreg._gram.row_cache import CachedGram
+from kernreg._gram.row_loops import split_tile
+from kernreg._gram.views import DenseGram, FactoredGram, Gram
+
+SMALL_ROWS = 512  # Computing all of so small a matrix once beats computing parts again.
+WORTH_CACHING = 2.5  # Nanoseconds. Below this, computing an entry is as quick as fetching it.
+# Values under about 1e-38 become 0 in a split matrix, which must be far below their own rounding.
+LEAST_SPLIT_MAGNITUDE = 1e-15
+
+
+class Readers(Enum):
+    ONE_SOLVER = auto()  # It comes back to some rows, and never asks for most.
+    DENSE_SOLVER = auto()  # It forms the whole matrix anyway.
+    MANY_PROBLEMS = auto()  # Between them, they read every entry, as far as there is room.
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """How a search stores its matrices, one after the other."""
+
+    recycler: Recycler
+    order: Array  # The row for each place.
+    places: Array  # The place of each row. Equal rows share one.
+
+    @classmethod
+    def of(cls, recycler: Recycler, copies: Array, groups: Array) -> "Layout":
+        """With each group's rows side by side, a fold reads only its own stretches."""
+        distinct, which, repeats = np.unique(copies, return_inverse=True, return_counts=True)
+        order = np.argsort(np.where(repeats > 1, -1, groups[distinct]), kind="stable")
+        return cls(recycler, distinct[order], np.argsort(order)[which])
+
+
+def bytes_to_store(rows: int, checked: bool) -> int:
+    """A kernel that is checked also has its own values and a repair stored."""
+    return rows * rows * (32 if checked else 8)
+
+
+def place(
+    gram: Gram,
+    readers: Readers,
+    room: float,
+    *,
+    features: Array | None = None,
+    own_values: Callable[[], Array] | None = None,
+    layout: Layout | None = None,
+) -> Gram:
+    """Return the same matrix: factored, stored whole, cached by row, or still computed in tiles.
+
+    `room` is in bytes. `features` are explicit ones, if the kernel has them. `own_values` gives
+    the whole matrix of a kernel that is checked, so that one evaluation serves the check too.
+    """
+    if features is not None:
+        return FactoredGram(features, threads=gram.threads)
+    if not gram.cost:
+        return gram
+    shared = readers is Readers.MANY_PROBLEMS
+    fits = bytes_to_store(gram.size, own_values is not None) <= room
+    if gram.size <= SMALL_ROWS or readers is Readers.DENSE_SOLVER or (shared and fits):
+        if layout and not own_values:
+            return _split(gram.subset(layout.order), gram.size, layout.recycler).subset(
+                layout.places
+            )
+        return DenseGram(own_values().real if own_values else gram.dense(), threads=gram.threads)
+    fast = gram.fast()
+    if shared or fast.cost < WORTH_CACHING:
+        return gram
+    # The precision that does most of the work gets the cache.
+    if fast is gram:
+        return CachedGram(gram, room, np.float64)
+    return gram.with_fast(CachedGram(fast, room, np.float32))
+
+
+def _split(gram: Gram, most_rows: int, recycler: Recycler) -> Gram:
+    """In both precisions, unless the values are out of float32's range."""
+    if gram.size > SMALL_ROWS and gram.magnitude >= LEAST_SPLIT_MAGNITUDE:
+        rounded, rest = (recycler.square(gram.size, most_rows, t) for t in (np.float32, np.int32))
+        if all(gram.for_each_tile(partial(split_tile, rounded, rest))):
+            return DenseGram(rounded, np.float32, rest, gram.threads)
+        del rounded, rest
+    recycler.release()
+    return DenseGram(gram.dense(), threads=gram.threads)

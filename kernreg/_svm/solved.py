@@ -1,0 +1,64 @@
+"""The answers to a batch of problems."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+import numpy as np
+
+from kernreg._base.samples import Array
+from kernreg._mercer.report import MercerReport
+from kernreg._qp.certificate import Certificate
+from kernreg._qp.solver import Limit
+
+
+class Note(NamedTuple):
+    """How some of the problems were solved."""
+
+    solver: str
+    route: str
+    status: str
+    limit: Limit | None
+    kkt_gap: float
+    convex: bool | None
+    report: MercerReport | None
+    rank: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Solved:
+    # For each variable:
+    alpha: Array
+    sums: Array  # Its row of the matrix that was trained on, times the signed alpha.
+    coefficients: Array  # For the kernel's own values, with a repair's map for new rows folded in.
+    # For each problem:
+    highest: Array  # This and the next have a column for each equality, as in `Levels`.
+    multipliers: Array
+    additions: Array  # To the intercept, from a repair.
+    objective: Array
+    kkt_gap: Array
+    duality_gap: Array  # NaN where the problem is not convex.
+    converged: Array
+    n_iter: Array
+    notes: list[Note]
+
+    @classmethod
+    def joined(cls, parts: Sequence["Solved"]) -> "Solved":
+        if len(parts) == 1:
+            return parts[0]
+        names = [field.name for field in fields(cls)][:-1]
+        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        return cls(**arrays, notes=[note for part in parts for note in part.notes])
+
+    @property
+    def certificate(self) -> Certificate:
+        """One for all problems."""
+        claims, distance = {note.convex for note in self.notes}, float(self.duality_gap.sum())
+        return Certificate(
+            objective=float(self.objective.sum()),
+            kkt_gap=float(self.kkt_gap.max()),
+            duality_gap=None if math.isnan(distance) else distance,
+            converged=bool(self.converged.all()),
+            is_global=False if False in claims else None if None in claims else True,
+        )
