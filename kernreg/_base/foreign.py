@@ -3,6 +3,7 @@
 Check this module first when one of them changes. Nothing is imported until it is asked for.
 """
 
+import pickle
 import pkgutil
 from typing import Any
 
@@ -11,9 +12,11 @@ _NAMES = {
     "check_method_params": "sklearn.utils.validation:_check_method_params",
     "safe_split": "sklearn.utils.metaestimators:_safe_split",
     "score": "sklearn.model_selection._validation:_score",
+    "AppDirs": "numba.misc.appdirs:AppDirs",
     "NumbaError": "numba.core.errors:NumbaError",
     "cgutils": "numba.core.cgutils",
     "compiler_events": "numba.core.event",
+    "compiler_lock": "numba.core.compiler_lock:global_compiler_lock",
     "to_fixed_tuple": "numba.np.unsafe.ndarray:to_fixed_tuple",
 }
 # Attributes that a model file must carry, of TransformedTargetRegressor and of set_output().
@@ -24,6 +27,41 @@ def __getattr__(name: str) -> Any:
     if name not in _NAMES:
         raise AttributeError(name)
     return pkgutil.resolve_name(_NAMES[name])
+
+
+def uncompiled_cfunc(function: Any, signature: Any, options: dict[str, Any]) -> Any:
+    """What `numba.cfunc` makes, before it calls `compile()`."""
+    from numba.core.ccallback import CFunc
+
+    return CFunc(function, (signature.args, signature.return_type), {}, options)
+
+
+def set_code_cache(compiled: Any, cache: Any) -> None:
+    """Make a dispatcher or a cfunc ask `cache` before it compiles, and tell it afterwards."""
+    compiled._cache = cache
+
+
+def dump_code(result: Any) -> bytes:
+    """What Numba's own cache would store of a compiled function."""
+    from numba.core.serialize import dumps
+
+    assert not result.library.has_dynamic_globals, "It holds addresses of this process."
+    return bytes(dumps(result._reduce()))
+
+
+def load_code(context: Any, dump: bytes) -> Any:
+    """The reverse of `dump_code`."""
+    from numba.core.compiler import CompileResult
+    from numba.core.runtime import rtsys
+
+    # Numba's own cache imports the whole compiler here, and only its runtime is needed.
+    rtsys.initialize(context)
+    return CompileResult._rebuild(context, *pickle.loads(dump))
+
+
+def processor(context: Any) -> tuple[str, ...]:
+    """The platform, the CPU's name and its features, as Numba compiles for them."""
+    return tuple(context.codegen().magic_tuple())
 
 
 def joblib_context() -> tuple[Any, bool]:
