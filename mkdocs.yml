@@ -3,6 +3,7 @@ theme: readthedocs
 use_directory_urls: false
 exclude_docs: |
   examples/__pycache__/
+  examples/shared_docstrings.py
 validation:
   omitted_files: warn
   absolute_links: warn
@@ -17,6 +18,9 @@ plugins:
         python:
           options:
             docstring_style: numpy
+            extensions: [docs/examples/shared_docstrings.py]
+            merge_init_into_class: true
+            separate_signature: true
             show_root_heading: true
             show_source: false
             show_bases: false

@@ -7,19 +7,19 @@ from typing import Any, Self, cast
 import numpy as np
 
 from kernreg._base.errors import KernelError
-from kernreg._base.parameters import Parametrised
 from kernreg._base.samples import Array, Domain, Samples, SamplesLike, as_samples, count, moments
 from kernreg._kernel_api.evaluator import Evaluator, require_finite
 from kernreg._kernel_api.kernel_gram import KernelGram
-from kernreg._kernel_api.unlisted import unlisted
+from kernreg._kernel_api.unlisted import PICKLED, unlisted, unlisted_name
 from kernreg._plugins import registry
+from kernreg._plugins.by_name import PickledByName
 
 _WIDTHS = {"gamma": (1 / 16, 1 / 4, 1, 4, 16)} | dict.fromkeys(
     ("length_scale", "scale", "sigma"), (4, 2, 1, 1 / 2, 1 / 4)
 )
 
 
-class Kernel(Parametrised):
+class Kernel(PickledByName):
     """A similarity of two samples. Subclass it as a dataclass and write `gram`.
 
     Everything that a kernel knows, what it learns in `fit` included, belongs in its fields:
@@ -54,6 +54,7 @@ class Kernel(Parametrised):
     array([[30.]])
     """
 
+    __module__ = "kernreg"
     _kind, _error = "kernel", KernelError
     __array_ufunc__ = None  # A NumPy number on the left leaves the operation to us.
 
@@ -280,6 +281,14 @@ class Kernel(Parametrised):
         return self._wrapped("on_columns", chosen)
 
     # What follows is for kernreg's own use.
+
+    @classmethod
+    def _stored_name(cls) -> str | None:
+        return super()._stored_name() or (name if (name := unlisted_name(cls)) in PICKLED else None)
+
+    @classmethod
+    def _blank(cls, name: str) -> Any:
+        return object.__new__(unlisted(name)) if name in PICKLED else super()._blank(name)
 
     def _wrapped(self, name: str, *arguments: object) -> "Kernel":
         return cast(Kernel, unlisted(name)(self._replace(), *arguments))

@@ -87,6 +87,8 @@ class SampleKernel(Kernel):
     array([[11.]])
     """
 
+    __module__ = "kernreg"
+
     def gram(self, X: Samples, Z: Samples) -> Array:
         from kernreg._kernel_api.compiled.compiler import parameter_names
         from kernreg._kernel_api.compiled.sample_loop import sample_loop

@@ -21,6 +21,8 @@ UNLISTED = {
     "on_columns": "algebra:OnColumns",
     "cached": "cached.memory:Cached",
 }
+# `Cached` opens a file, so it goes under its own class, which a reader can refuse to trust.
+PICKLED = UNLISTED.keys() - {"cached"}
 
 
 @cache

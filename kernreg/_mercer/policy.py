@@ -114,7 +114,14 @@ class DeferredReport:
 
     kernel: Kernel
     X: Samples
-    subsets: Any  # The batch's edges, and the row of X for each variable, or -1.
+    rows: Array  # Each problem's rows of X in turn, with -1 for one that was not kept.
+    edges: Array
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if subsets := state.pop("subsets", None):  # As the first release stored them.
+            parts = [rows if whole else np.r_[rows, -1] for rows, whole in subsets]
+            state |= {"rows": np.concatenate(parts), "edges": np.cumsum([0, *map(len, parts)])}
+        vars(self).update(state)
 
     @classmethod
     def of(cls, source: Source, batch: Batch, seed: int) -> "DeferredReport":
@@ -124,19 +131,15 @@ class DeferredReport:
         position = np.full(source.size, -1, np.int32)
         position[kept] = np.arange(len(kept))
         rows = position[batch.rows[: len(batch.rows) // batch.runs]]
-        return cls(source.kernel, take(source.X, kept), (batch.edges, rows))
+        return cls(source.kernel, take(source.X, kept), rows, batch.edges // batch.runs)
 
     @lazy
     def report(self) -> MercerReport:
-        source, subsets = Source(self.kernel, self.X), self.subsets
-        if isinstance(subsets, tuple):  # The first release stored the list itself.
-            pairs = np.split(subsets[1], subsets[0][1:-1])
-            subsets = [(rows[rows >= 0], bool((rows >= 0).all())) for rows in pairs]
-        reports = [
-            replace(source.examine(rows, len(rows), 0, 0).report, exhaustive=whole)
-            for rows, whole in subsets
-            if len(rows)
-        ]
+        source, reports = Source(self.kernel, self.X), []
+        for rows in np.split(self.rows, self.edges[1:-1]):
+            if len(kept := rows[rows >= 0]):
+                found = source.examine(kept, len(kept), 0, 0).report
+                reports.append(replace(found, exhaustive=len(kept) == len(rows)))
         return worst(reports)
 
 

@@ -36,6 +36,7 @@ class Verdict(StrEnum):
     True
     """
 
+    __module__ = "kernreg"
     PSD = "psd"
     CONDITIONALLY_PSD = "conditionally_psd"
     INDEFINITE = "indefinite"
@@ -115,6 +116,7 @@ class MercerReport:
     0.25
     """
 
+    __module__ = "kernreg"
     verdict: Verdict
     structure: str | None = None
     eigenvalues: Array = field(default_factory=lambda: np.empty(0), repr=False)
@@ -126,6 +128,15 @@ class MercerReport:
     detail: str = ""
     repair: str | None = None
     rank: int | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        plain = {"verdict": self.verdict.value, "witness": self.witness and vars(self.witness)}
+        return vars(self) | plain
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        proof = state["witness"]  # The first release stored the object.
+        witness = Witness(**proof) if isinstance(proof, dict) else proof
+        vars(self).update(state, verdict=Verdict(state["verdict"]), witness=witness)
 
     @property
     def min_eigenvalue(self) -> float:

@@ -39,6 +39,7 @@ class Certificate:
     (0.5, True)
     """
 
+    __module__ = "kernreg"
     objective: float
     kkt_gap: float
     duality_gap: float | None

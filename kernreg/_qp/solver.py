@@ -7,9 +7,9 @@ from enum import StrEnum
 from typing import ClassVar
 
 from kernreg._base.errors import SolverError
-from kernreg._base.parameters import Parametrised
 from kernreg._base.samples import Array
 from kernreg._plugins import registry
+from kernreg._plugins.by_name import PickledByName
 from kernreg._qp.problem import Problem
 
 
@@ -33,6 +33,7 @@ class Capabilities:
     False
     """
 
+    __module__ = "kernreg"
     needs_dense: bool = True
     convex_only: bool = True
     warm_start: bool = False
@@ -122,7 +123,7 @@ class Solution:
     status: str = ""
 
 
-class Solver(Parametrised):
+class Solver(PickledByName):
     """A QP backend. Subclass it as a dataclass whose fields are its own settings.
 
     Attributes
@@ -140,6 +141,7 @@ class Solver(Parametrised):
     True
     """
 
+    __module__ = "kernreg"
     capabilities: ClassVar[Capabilities] = Capabilities()
     _kind = "solver"
 

@@ -84,6 +84,8 @@ class KernelSearchCV(GridSearchCV):  # type: ignore[misc]
     {'C': 10}
     """
 
+    __module__ = "kernreg"
+
     def __init__(
         self,
         estimator: BaseEstimator,

@@ -190,6 +190,7 @@ class SVC(BaseSVC):
     (['a'], True)
     """
 
+    __module__ = "kernreg"
     C: float = 1.0
 
     def _pairs(self, labels: Array, weights: Array) -> Batch:
@@ -223,6 +224,7 @@ class NuSVC(BaseSVC):
     ['a']
     """
 
+    __module__ = "kernreg"
     nu: float = 0.5
 
     def _pairs(self, labels: Array, weights: Array) -> Batch:

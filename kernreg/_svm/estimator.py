@@ -10,7 +10,6 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
@@ -23,7 +22,6 @@ from kernreg._kernel_api.kernel import Kernel
 from kernreg._mercer.policy import DeferredReport, Plan, describe_violation, worst
 from kernreg._mercer.report import MercerReport
 from kernreg._mercer.source import Source
-from kernreg._plugins import registry
 from kernreg._qp.batch import Batch
 from kernreg._qp.problem import Problem
 from kernreg._qp.solver import Solver
@@ -32,6 +30,7 @@ from kernreg._svm.dataset import Dataset, read_dataset, read_samples
 from kernreg._svm.expansion import Expansion
 from kernreg._svm.fitting import Fit
 from kernreg._svm.formulations import intercepts_and_scales
+from kernreg._svm.pickling import Pickled
 from kernreg._svm.shared import Shared, Solutions, carried_over
 from kernreg._svm.solved import Solved
 
@@ -42,7 +41,7 @@ class NotConverged(Advising, ConvergenceWarning):  # type: ignore[misc]
 
 # A dataclass writes the keyword-only constructor that scikit-learn asks for.
 @dataclass(kw_only=True, repr=False, eq=False)
-class BaseSVM(BaseEstimator):  # type: ignore[misc]
+class BaseSVM(Pickled):
     kernel: str | Kernel | Callable[..., ArrayLike] = "rbf"
     degree: float = 3
     gamma: float | Literal["scale", "auto"] = "scale"
@@ -167,21 +166,6 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = not tags.input_tags.pairwise
         return tags
 
-    def __getstate__(self) -> dict[str, Any]:
-        # An unfitted estimator may be on its way to a worker that has not seen our notebook.
-        carried = None if self.__sklearn_is_fitted__() else registry.export_local()
-        state = {name: value for name, value in super().__getstate__().items() if name != "_watch"}
-        return state | ({"_registered": carried} if carried else {})
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_registered" in state:
-            registry.inherit(*state.pop("_registered"))
-        if isinstance(last := state.get("_solutions"), list):  # As the first release stored them.
-            alphas, bounds = zip(*last, strict=True)
-            edges = np.cumsum([0, *map(len, alphas)])
-            state["_solutions"] = np.concatenate(alphas), edges, np.array(bounds)
-        super().__setstate__(state)
-
     def _read_target(self, y: Array) -> Array:
         raise NotImplementedError
 
@@ -264,7 +248,6 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
         expansion = Expansion(source.kernel, vectors, support, sizes, table, intercepts)
         if source.origin is not None:
             # With the very weights that predict, so that their rounding cancels.
-            expansion.origin = source.origin
             intercepts -= expansion.weight_vectors @ source.origin
         return expansion
 

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from decimal import Decimal
 from numbers import Integral
 from typing import Any, Self
@@ -20,6 +20,7 @@ from kernreg._kernel_api.adapters import as_kernel
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernels.polynomial import Fidelity, Linear, Polynomial
 from kernreg._kernels.radial import Gaussian
+from kernreg._plugins.by_name import packed, unpacked
 
 INDEX_BYTES = 100  # For each feature: how it is made, and the workspace of one row.
 
@@ -91,6 +92,8 @@ class FeatureMap(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     >>> features.get_feature_names_out().tolist()
     ['x0^2', 'x0 x1', 'x1^2']
     """
+
+    __module__ = "kernreg"
 
     def __init__(self, kernel: Kernel | str, order: int | None = None) -> None:
         self.kernel = kernel
@@ -191,6 +194,16 @@ class FeatureMap(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {key: packed(value) for key, value in vars(self).items() if key != "_levels"}
+        return state | ({"_series": astuple(self._series)} if "_series" in state else {})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(unpacked(state))
+        if isinstance(state.get("_series"), tuple):  # The first release stored the objects.
+            self._series = Series(*state["_series"])
+            self._levels = _levels(self._series, self.n_features_in_)
 
     def _read(self, X: Any, reset: bool) -> Any:
         with as_input_error():

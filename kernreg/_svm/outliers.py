@@ -44,6 +44,7 @@ class OneClassSVM(OutlierMixin, BaseSVM):  # type: ignore[misc]
     [1, -1]
     """
 
+    __module__ = "kernreg"
     nu: float = 0.5
 
     _has_target: ClassVar[bool] = False

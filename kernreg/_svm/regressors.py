@@ -62,6 +62,7 @@ class SVR(BaseSVR):
     [7.0]
     """
 
+    __module__ = "kernreg"
     epsilon: float = 0.1
 
     def _formulate(self, data: Dataset) -> Batch:
@@ -97,6 +98,7 @@ class NuSVR(BaseSVR):
     [7.0]
     """
 
+    __module__ = "kernreg"
     nu: float = 0.5
 
     def _formulate(self, data: Dataset) -> Batch:

@@ -8,6 +8,12 @@ from model_files.kinds import VERSION_1
 from kernreg import InputError
 from kernreg._base.atomic import replacing
 
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.krm"
+
+
 # Saves a model, and waits for ever once the first array has reached the disk.
 STALLED_WRITER = """
 import sys, numpy, kernreg

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, SupportsIndex
 
 import numpy as np
 
@@ -34,13 +34,22 @@ class _Memory:
     def __deepcopy__(self, memo: Any) -> Self:
         return self
 
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        return Cached._new_memory, (), self.__getstate__()
+
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
-            copies = {"stores": dict(self.stores), "objects": list(self.objects)}
+            stores = [store.__getstate__() for store in self.stores.values()]
+            copies = {"stores": stores, "objects": list(self.objects)}
             return {"evaluations": self.evaluations, **copies}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, lock=threading.Lock())
+        if isinstance(state["stores"], list):  # The first release stored the objects.
+            self.stores = {}
+            for each in state["stores"]:
+                key = each["kernel"], each["path"]
+                self.stores.setdefault(key, PairStore(*key)).__setstate__(each)
 
 
 @dataclass
@@ -72,6 +81,7 @@ class Cached(Wrapper):
     6
     """
 
+    __module__ = "kernreg"
     path: str | os.PathLike[str] | None = None
 
     _needs_samples = True
@@ -82,6 +92,11 @@ class Cached(Wrapper):
             raise KernelError(f"path of Cached must name a file or be None, not {self.path!r}.")
         self.path = None if self.path is None else os.fspath(self.path)
         self._memory: _Memory = getattr(self, "_memory", None) or _Memory()
+
+    @classmethod
+    def _new_memory(cls) -> _Memory:
+        """Pickles name this method."""
+        return _Memory()
 
     def __sklearn_clone__(self) -> Self:
         return self._replace()

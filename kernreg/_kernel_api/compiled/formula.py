@@ -86,6 +86,7 @@ class DotProductKernel(FormulaKernel):
     attributes of the kernel, and arrive as floats.
     """
 
+    __module__ = "kernreg"
     _of_distance = False
 
 
@@ -97,6 +98,7 @@ class DistanceKernel(FormulaKernel):
     "precomputed", the input is a matrix of distances instead.
     """
 
+    __module__ = "kernreg"
     _of_distance = True
 
     @follows_formula

@@ -1,0 +1,65 @@
+"""Pickles hold kernels and solvers by name, so that their classes are free to move.
+
+`_blank`, `_KEY` and the names are in users' pickles: never change them.
+"""
+
+import pkgutil
+from functools import cache
+from typing import Any, ClassVar, SupportsIndex, cast
+
+from kernreg._base.parameters import Parametrised
+from kernreg._plugins import registry
+from kernreg._plugins.discovery import CORE, Kind
+
+_KEY = "kernreg part"
+_find_built_in = cache(registry.find)  # Copies come this way too, and each fit makes a few.
+
+
+class PickledByName(Parametrised):
+    """A class that no installed distribution registered is pickled in the ordinary way."""
+
+    _kind: ClassVar[Kind]
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        if (name := self._stored_name()) and type(self).__reduce__ is object.__reduce__:
+            return _public_base(self._kind)._blank, (name,), self.__getstate__()
+        return super().__reduce_ex__(protocol)
+
+    @classmethod
+    def _stored_name(cls) -> str | None:
+        return _installed_name(cast(Any, cls))
+
+    @classmethod
+    def _blank(cls, name: str) -> Any:
+        find = _find_built_in if name.startswith(f"{CORE}:") else registry.find
+        return object.__new__(find(cls._kind, name))
+
+
+def packed(value: Any) -> Any:
+    """Named kernels and solvers as plain data, for skops, which does not follow `__reduce__`."""
+    if isinstance(value, PickledByName) and type(value).__reduce__ is object.__reduce__:
+        name = value._stored_name()
+        if name and type(state := value.__getstate__() or {}) is dict:
+            return {_KEY: (value._kind, name), "state": packed(state)}
+    return {key: packed(item) for key, item in value.items()} if type(value) is dict else value
+
+
+def unpacked(value: Any) -> Any:
+    if type(value) is not dict:
+        return value
+    if _KEY not in value:
+        return {key: unpacked(item) for key, item in value.items()}
+    kind, name = value[_KEY]
+    part = _public_base(kind)._blank(name)
+    getattr(part, "__setstate__", vars(part).update)(unpacked(value["state"]))
+    return part
+
+
+@cache
+def _installed_name(cls: type) -> str | None:
+    return next((e.qualified for e in registry.installed().entries if e.leads_to(cls)), None)
+
+
+@cache
+def _public_base(kind: Kind) -> Any:
+    return pkgutil.resolve_name({"kernel": "kernreg:Kernel", "solver": "kernreg:Solver"}[kind])
