@@ -1,66 +1,74 @@
 """Numba compilation, on first use and cached on disk."""
 
+import os
 import types
-import zlib
 from collections.abc import Callable
-from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+
+from kernreg._base.code_cache import CodeCache
+from kernreg._base.errors import KernregError
+from kernreg._base.foreign import compiler_lock, set_code_cache, uncompiled_cfunc
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No flag here lets the compiler assume that values are finite: NaN must reach the checks.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
 
+# The first dispatcher builds Numba's target under one lock and then takes the compiler's; a
+# first cfunc takes the two in the other order. So build it here, where threads wait in line.
+numba.njit(lambda: None)
 
-LAYOUT = 0x401  # NumPy's flags for C order and for being writable.
-
-
-def renamed(function: Any, suffix: str) -> Any:
-    """Copy a function under another name, which gives it a cache file of its own.
-
-    Numba numbers the entries of one function without a lock, so two processes that compile
-    different signatures at the same moment can leave one's code under the other's key.
-    """
-    copy = types.FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
-    copy.__qualname__ = f"{function.__name__}_{suffix}"
-    return copy
+if hasattr(os, "register_at_fork"):  # A child must not inherit a compiler in mid-work.
+    os.register_at_fork(
+        before=compiler_lock.acquire,
+        after_in_parent=compiler_lock.release,
+        after_in_child=compiler_lock.release,
+    )
 
 
-def cached_if_possible(compile_with: Callable[[bool], Any]) -> Any:
-    try:
-        return compile_with(True)
-    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-        return compile_with(False)
-
-
-def jit(function: Function) -> Function:
-    """Compile a function that Python calls. It releases the GIL."""
-    versions: dict[Any, Any] = {}
-
-    @wraps(function)
-    def call(*arguments: Any) -> Any:
-        key = tuple(
-            [(a.dtype.num, a.flags.num & LAYOUT) for a in arguments if type(a) is np.ndarray]
+def require_compiler() -> None:
+    if numba.config.DISABLE_JIT:
+        raise KernregError(
+            "NUMBA_DISABLE_JIT is set, and kernreg's inner loops exist only as compiled code. "
+            "Unset it, or set it to 0, before Python starts."
         )
-        if key not in versions:
-            copy = renamed(function, f"{zlib.crc32(repr(key).encode()):x}")
-            versions[key] = cached_if_possible(
-                lambda cache: numba.njit(nogil=True, cache=cache, no_cfunc_wrapper=True, **OPTIONS)(
-                    copy
-                )
-            )
-        return versions[key](*arguments)
 
-    return cast(Function, call)
+
+def jit(function: Function, on_disk: bool = True, **options: Any) -> Function:
+    """Compile a function that Python calls. It releases the GIL."""
+    if numba.config.DISABLE_JIT:  # Importing kernreg is no fault; using it is.
+        return cast(Function, lambda *arguments: require_compiler())
+    options = {"nogil": True, "no_cfunc_wrapper": True, **OPTIONS, **options}
+    compiled = numba.njit(**options)(function)
+    if on_disk:
+        set_code_cache(compiled, CodeCache(function))
+    return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:
     """Compile a function that only compiled code calls."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **OPTIONS}
     return cast(Function, numba.njit(**options)(function))
+
+
+def callback(function: Callable[..., Any], signature: Any, on_disk: bool) -> Any:
+    """Compile, now, a function that compiled code calls by its `address`."""
+    require_compiler()
+    compiled = uncompiled_cfunc(function, signature, dict(OPTIONS))
+    if on_disk:
+        set_code_cache(compiled, CodeCache(function))
+    compiled.compile()
+    return compiled
+
+
+def renamed(function: Any, suffix: str) -> Any:
+    """Copy a function under another name, as the linker tells machine code apart by name."""
+    copy = types.FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    copy.__qualname__ = f"{function.__name__}_{suffix}".replace(".", "_")
+    return copy
 
 
 def frozen(array: Any) -> Any:

@@ -1,25 +1,19 @@
 """Turns a kernel's scalar formula into a vectorised loop that the tiles call by address."""
 
-import hashlib
 import inspect
 import math
-import threading
 import types
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
-from numba.core.errors import NumbaError
 from numba.extending import register_jitable
-from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from kernreg._base import simd
-from kernreg._base.jit import OPTIONS, cached_if_possible, renamed
-
-_compiling = threading.Lock()
+from kernreg._base.foreign import NumbaError, compiler_lock, to_fixed_tuple
+from kernreg._base.jit import OPTIONS, callback, renamed
 
 
 @cache
@@ -29,8 +23,11 @@ def parameter_names(function: Callable[..., Any], leading: int = 1) -> tuple[str
 
 @cache
 def formula_address(formula: Any, dtype: str, on_disk: bool) -> int:
-    """Compile `formula(value, *parameters)` for one precision. Raises Numba's own errors."""
-    with _compiling:
+    """Compile `formula(value, *parameters)` for one precision. Raises Numba's own errors.
+
+    A plugin's formula is not kept `on_disk`: it may lean on code whose changes we would miss.
+    """
+    with compiler_lock:
         return int(_loop(formula, dtype, on_disk).address)
 
 
@@ -46,7 +43,9 @@ def _loop(formula: Any, dtype: str, on_disk: bool) -> Any:
 
 def _compile(formula: Any, dtype: str, literal_type: Any, on_disk: bool) -> Any:
     size = len(parameter_names(formula))
-    scalar = register_jitable(forceinline=True, **OPTIONS)(_rebound(formula, literal_type))
+    name = f"{formula.__qualname__}_{dtype}"
+    scalar = renamed(_rebound(formula, literal_type), name)
+    register_jitable(forceinline=True, **OPTIONS)(scalar)
 
     def loop(values: Any, length: int, parameters: Any) -> int:
         bound = to_fixed_tuple(numba.carray(parameters, size), size)
@@ -56,17 +55,7 @@ def _compile(formula: Any, dtype: str, literal_type: Any, on_disk: bool) -> Any:
 
     real = numba.types.CPointer(getattr(numba.types, dtype))
     signature = numba.types.intp(real, numba.types.intp, real)
-    if not on_disk:
-        # A plugin's formula may lean on other files, whose changes a cache would miss.
-        return numba.cfunc(signature, **OPTIONS)(loop)
-    name = f"{formula.__qualname__}_{dtype}".replace(".", "_")
-    # Numba's cache key is a pickle of the closure, which is stable only for importable names.
-    scalar.__module__, scalar.__qualname__ = __name__, name
-    globals()[scalar.__qualname__] = scalar
-    sources = (Path(formula.__code__.co_filename), Path(simd.__file__))
-    stamp = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
-    named = renamed(loop, f"{name}_{stamp}")
-    return cached_if_possible(lambda cache: numba.cfunc(signature, cache=cache, **OPTIONS)(named))
+    return callback(renamed(loop, name), signature, on_disk)
 
 
 def _rebound(formula: Any, literal_type: Any) -> Any:
