@@ -56,7 +56,6 @@ def helper(function: Function) -> Function:
 
 def callback(function: Callable[..., Any], signature: Any, on_disk: bool) -> Any:
     """Compile, now, a function that compiled code calls by its `address`."""
-    require_compiler()
     compiled = uncompiled_cfunc(function, signature, dict(OPTIONS))
     if on_disk:
         set_code_cache(compiled, CodeCache(function))

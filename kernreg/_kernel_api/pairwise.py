@@ -90,6 +90,7 @@ class SampleKernel(Kernel):
     __module__ = "kernreg"
 
     def gram(self, X: Samples, Z: Samples) -> Array:
+        from kernreg._base.jit import require_compiler
         from kernreg._kernel_api.compiled.compiler import parameter_names
         from kernreg._kernel_api.compiled.sample_loop import sample_loop
 
@@ -102,6 +103,7 @@ class SampleKernel(Kernel):
             raise InputError(
                 f"{self!r} got samples with {lengths[0]} and with {lengths[-1]} features."
             )
+        require_compiler()
         try:
             loop = sample_loop(self.formula, is_built_in(type(self)))
         except Exception as error:

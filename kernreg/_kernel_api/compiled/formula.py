@@ -239,10 +239,12 @@ class FormulaEvaluator(Evaluator):
         sweep(wide, wide_rows, tall, tall_rows, self.width, self.centre, slot_of, *formula, *out)
 
     def _compile(self) -> None:
+        from kernreg._base.jit import require_compiler
         from kernreg._kernel_api.compiled.compiler import formula_address, parameter_names
 
         kernel, formula = self.kernel, self.kernel._formula()
         dtype = np.dtype(self.dtype).name
+        require_compiler()
         try:
             self.address = formula_address(formula, dtype, is_built_in(type(kernel)))
         except Exception as error:

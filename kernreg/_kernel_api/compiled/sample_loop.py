@@ -8,7 +8,7 @@ import numba
 from numba.extending import register_jitable
 
 from kernreg._base.foreign import compiler_lock, to_fixed_tuple
-from kernreg._base.jit import OPTIONS, jit, renamed, require_compiler
+from kernreg._base.jit import OPTIONS, jit, renamed
 from kernreg._kernel_api.compiled.compiler import parameter_names
 
 _NUMBERS = numba.types.Array(numba.float64, 1, "C", readonly=True)
@@ -28,7 +28,6 @@ def sample_loop(formula: Any, ours: bool) -> Any:
 
 @cache
 def _compile(formula: Any, ours: bool) -> Any:
-    require_compiler()
     size = len(parameter_names(formula, 2))
     # A plugin's formula gets its indices checked: samples of unequal length invite an overrun.
     options = {"boundscheck": not ours, **OPTIONS}
