@@ -47,21 +47,22 @@ class Cvxopt(Solver):
         for reltol in (self.reltol, 1e-15):
             # The default abstol calls wrong answers optimal when kernel values are large.
             settings = {"abstol": 1e-30, "reltol": reltol, "maxiters": 100, "refinement": 1}
+            newton.calls = 0
             result = solvers.qp(
                 *data, kktsolver=newton, options=settings | {"show_progress": False}
             )
-            alpha = np.array(result["x"]).ravel()
-            if newton.limit or not np.isfinite(alpha).all():
-                return Solution(alpha, newton.n_iter, True, newton.limit or result["status"])
+            alpha, status = np.array(result["x"]).ravel(), result["status"]
+            if newton.stopped or not np.isfinite(alpha).all():
+                break
             alpha = problem.polish(alpha, np.array(result["y"]))
             certificate = problem.certify(alpha, options.tol)
             if certificate.converged:
-                return Solution(alpha, newton.n_iter, status=result["status"])
+                return Solution(alpha, newton.n_iter, status=status)
             attempts.append((certificate.objective, alpha))
-            if result["status"] != "optimal":
+            if status != "optimal" or options.limit_reached(newton.n_iter):
                 break
-        alpha = max(attempts, key=lambda attempt: attempt[0])[1]
-        return Solution(alpha, newton.n_iter, True, result["status"])
+        alpha = max(attempts, key=lambda attempt: attempt[0])[1] if attempts else alpha
+        return Solution(alpha, newton.n_iter, True, status)
 
 
 @dataclass
@@ -72,16 +73,18 @@ class _NewtonSystem:
     G: Any
     A: Array
     options: Options
-    n_iter: int = -1  # The first call finds the starting point.
-    limit: str | None = None
+    n_iter: int = 0
+    calls: int = 0  # In this attempt. The first finds the starting point.
+    stopped: bool = False
 
     def __call__(self, scaling: dict[str, Any]) -> Callable[[Any, Any, Any], None]:
         d = np.array(scaling["d"]).ravel()
-        if self.n_iter > 0 and (d != 1).any():
-            self.limit = self.options.limit_reached(self.n_iter)
-        if self.limit or not 1e-100 < d.min() <= d.max() < 1e100:
+        # Until it has made one step, cvxopt takes an error for a matrix of too low a rank.
+        self.stopped = self.calls > 1 and self.options.limit_reached(self.n_iter) is not None
+        if self.stopped or not 1e-100 < d.min() <= d.max() < 1e100:
             raise ArithmeticError  # cvxopt then returns its current point.
-        self.n_iter += 1
+        self.n_iter += self.calls > 0
+        self.calls += 1
         self.options.progress(self.n_iter, np.nan)
         # The ridge covers rounding in a singular Q; cvxopt's refinement takes it out again.
         H = self.Q.copy()

@@ -1,8 +1,12 @@
 """OSQP, an operator-splitting method."""
 
+import ctypes
 import os
+import signal
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -48,24 +52,21 @@ class OSQP(Solver):
         import osqp
 
         Status = osqp.SolverStatus
-        model = _set_up(osqp.OSQP(), problem)
+        model = _set_up(osqp.OSQP(algebra="builtin"), problem)
         if options.start is not None:
             model.warm_start(x=options.start)
         most = 1 if options.limit_reached(0) else options.max_iter or self.patience
-        burst = 50 * int(np.clip(1e6 / len(problem.p) ** 2, 1, 10))
+        # OSQP may refactorise at every 50th iteration, and looks for Ctrl-C in the next.
+        burst = 50 * int(np.clip(1e6 / len(problem.p) ** 2, 1, 10)) + 1
         eps, n_iter, next_polish = self.eps, 0, 1000.0
         best, best_objective = None, -np.inf
         while True:
             model.update_settings(eps_abs=eps, eps_rel=eps, max_iter=min(burst, most - n_iter))
-            with _solving:
-                result = model.solve(raise_error=False)
+            result = _run(model, problem)
             status, n_iter = result.info.status_val, n_iter + max(result.info.iter, 1)
-            if status == Status.OSQP_SIGINT:
-                raise KeyboardInterrupt
             if status == Status.OSQP_DUAL_INFEASIBLE:
                 raise UnsolvableError("OSQP found the objective unbounded.")
-            # The status of an earlier burst stays when a later one runs out of iterations.
-            solved = status == Status.OSQP_SOLVED and result.info.iter < model.settings.max_iter
+            solved = status == Status.OSQP_SOLVED
             alpha = np.array(result.x, dtype=float)
             if status == Status.OSQP_NON_CVX or not np.isfinite(alpha).all():
                 return Solution(np.full_like(alpha, np.nan), n_iter, status=result.info.status)
@@ -84,6 +85,28 @@ class OSQP(Solver):
                 return Solution(alpha, n_iter, True, limit or result.info.status)
             options.progress(n_iter, result.info.dual_res)
             eps /= 10 if solved else 1
+
+
+def _run(model: Any, problem: Problem) -> Any:
+    """One burst of iterations. A Ctrl-C that OSQP caught goes on to the process's own handler."""
+    from osqp import SolverStatus
+
+    while True:
+        model.update(q=problem.p)  # Clears the status, which would outlast its burst.
+        with _solving:
+            result = model.solve(raise_error=False)
+            cut_short = result.info.status_val == SolverStatus.OSQP_SIGINT
+            caught = cut_short or _interrupt_flag(model.ext.__file__)()
+        if caught:
+            signal.raise_signal(signal.SIGINT)
+        if not cut_short:
+            return result
+
+
+@cache
+def _interrupt_flag(library: str) -> Callable[[], int]:
+    """The status misses a signal in a burst's last iteration. Windows does not export this flag."""
+    return getattr(ctypes.CDLL(library), "osqp_is_interrupted", lambda: 0)
 
 
 def _set_up(model: Any, problem: Problem) -> Any:

@@ -2,8 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -50,7 +51,8 @@ class Clarabel(kernreg.Solver):
             if options.max_iter is not None:
                 settings.max_iter = min(options.max_iter - n_iter, settings.max_iter)
             settings.time_limit = max((options.deadline or math.inf) - time.monotonic(), 0)
-            result = clarabel.DefaultSolver(P, problem.p, G, h, cones, settings).solve()
+            model = clarabel.DefaultSolver(P, problem.p, G, h, cones, settings)
+            result = _run(model, options, n_iter)
             alpha, status = np.array(result.x), str(result.status)
             n_iter += result.iterations
             if "Infeasible" in status:
@@ -65,6 +67,32 @@ class Clarabel(kernreg.Solver):
             if status != "Solved":
                 break
         return kernreg.Solution(alpha, n_iter, stopped_early=True, status=status)
+
+
+def _run(model: Any, options: kernreg.Options, n_iter: int) -> Any:
+    """Solve, with a report after each iteration, at which Ctrl-C or any error ends the solve."""
+    errors: list[BaseException] = []
+
+    # Clarabel swallows what a callback raises, and Python raises a waiting Ctrl-C as soon as a
+    # function is entered. A generator is entered inside its `try`.
+    def watch() -> Generator[bool, Any, None]:
+        try:
+            while True:
+                info = yield False
+                options.progress(n_iter + info.iterations, math.nan)
+        except GeneratorExit:
+            return
+        except BaseException as error:
+            errors.append(error)
+        yield True
+
+    watcher = watch()
+    next(watcher)
+    model.set_termination_callback(watcher.send)
+    result = model.solve()
+    if errors:
+        raise errors[0]
+    return result
 
 
 @kernreg.hookimpl

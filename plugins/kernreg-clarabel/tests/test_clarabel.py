@@ -1,3 +1,6 @@
+import signal
+import threading
+
 import numpy as np
 import pytest
 from sklearn import svm
@@ -41,3 +44,27 @@ def test_stops_at_a_limit(limit):
 def test_hard_margin_on_overlapping_classes_is_refused():
     with pytest.raises(kernreg.SolverError, match="not separable"):
         kernreg.SVC(kernel="linear", C=np.inf, solver="clarabel").fit(X[:, :1], y == 0)
+
+
+def test_ctrl_c_ends_the_solve_at_the_next_iteration(capfd):
+    """The signal arrives while Clarabel's own code runs."""
+    rng = np.random.default_rng(0)
+    problem = kernreg.SVC().build_problem(rng.normal(size=(400, 5)), rng.random(400) < 0.5)
+    reports, solving = [], threading.Event()
+
+    def report(n_iter, gap):
+        reports.append(n_iter)
+        solving.set()
+
+    def press():
+        solving.wait()
+        at_signal.append(len(reports))
+        signal.raise_signal(signal.SIGINT)
+
+    at_signal = []
+    threading.Thread(target=press, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        kernreg.get_solver("clarabel").solve(problem, kernreg.Options(progress=report))
+    assert reports[0] == 0
+    assert len(reports) <= at_signal[0] + 1
+    assert capfd.readouterr().err == ""
