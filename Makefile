@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PLUGINS := $(wildcard plugins/*)
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test lint docs bench first-fits
 
 demo: .venv/core
 	$(BIN)/kernreg compare breast_cancer --kernel poly --degree 2.5 --coef0 1 --solver smo,osqp,cvxopt
@@ -24,6 +24,10 @@ bench: .venv/dev
 	@test -d "$(DATA)" || { echo "Name the data folder: make bench DATA=folder"; exit 2; }
 	-$(BIN)/pip install -q scikit-learn-intelex
 	$(BIN)/python tests/benchmarks/speed.py "$(DATA)" $(ARGS)
+
+# Fresh processes that start with a search on four threads must all finish.
+first-fits: .venv/dev
+	$(BIN)/python tests/benchmarks/first_fits.py $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -6,9 +6,10 @@ forked child or under concurrent callers.
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
@@ -41,13 +42,18 @@ class _Process:
     def __init__(self) -> None:
         self.pool = ThreadPoolExecutor(max(32, os.cpu_count() or 1), "kernreg")
         self.lock = threading.Lock()
-        self.blas_users = 0
-        self.blas_limit: Any = None
+        self.blas_limits: set[Any] = set()
+
+    def restart(self) -> None:
+        for limit in self.blas_limits:
+            with limit:  # Leaving lifts it, which its owner is not here to do.
+                pass
+        _Process.__init__(self)
 
 
 _process = _Process()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_process.__init__)  # type: ignore[misc]
+    os.register_at_fork(after_in_child=_process.restart)
 
 
 def usable(threads: int) -> int:
@@ -77,18 +83,18 @@ def _blas() -> Any:
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """Keep BLAS on one thread, whose idle helpers would spin on the cores that ours need."""
-    with _process.lock:
-        if _process.blas_users == 0:
-            _process.blas_limit = _blas().limit(limits=1)
-        _process.blas_users += 1
-    try:
-        yield
-    finally:
+    """Keep BLAS on one thread, whose idle helpers would spin on the cores that ours need.
+
+    Only the thread that set a limit can lift it. So one that finds a limit in place leaves it
+    alone, and goes on without it once its owner is done.
+    """
+    with ExitStack() as stack:
         with _process.lock:
-            _process.blas_users -= 1
-            if _process.blas_users == 0:
-                _process.blas_limit.restore_original_limits()
+            if any(library.num_threads != 1 for library in _blas().lib_controllers):
+                limit = stack.enter_context(_blas().limit(limits=1))
+                _process.blas_limits.add(limit)
+                stack.callback(_process.blas_limits.discard, limit)
+        yield
 
 
 def checkpoint() -> None:
@@ -104,20 +110,22 @@ def spread(work: Callable[[Item], Result], items: Iterable[Item], threads: int) 
     if len(queue) == 1:
         return [work(queue[0])]
     results: list[Any] = [None] * len(queue)
-    pending, stop, outer = iter(enumerate(queue)), threading.Event(), _worker.stops
+    others = min(usable(threads), len(queue)) - 1
+    # Without the GIL, threads cannot share an iterator. Each of them ends at a None.
+    pending = deque([*range(len(queue)), *[None] * (max(others, 0) + 1)])
+    stop, outer = threading.Event(), _worker.stops
     failures: list[BaseException] = []
 
     def take_part() -> None:
         try:
             with _working(True, *outer, stop):
-                for position, item in pending:
+                while (position := pending.popleft()) is not None:
                     checkpoint()
-                    results[position] = work(item)
+                    results[position] = work(queue[position])
         except BaseException as failure:
             failures.append(failure)
             stop.set()
 
-    others = min(usable(threads), len(queue)) - 1
     with serial_blas() if others > 0 else nullcontext():
         helpers = [_process.pool.submit(take_part) for _ in range(others)]
         try:

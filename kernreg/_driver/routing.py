@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import psutil
 
 from kernreg._base.errors import InputError, KernregError, SolverError, UnsolvableError
+from kernreg._base.memory import available_memory
 from kernreg._driver.concave import solve_by_convex_steps
 from kernreg._driver.judging import Answer, after, resumed, solve
 from kernreg._plugins import registry
@@ -42,7 +42,7 @@ def require_room(backend: Backend, variables: int, dense: bool = False) -> None:
     needed = DENSE_BYTES_PER_ENTRY * variables**2
     if needed < 2**28 or not (dense or backend.solver.capabilities.needs_dense):
         return
-    available = psutil.virtual_memory().available
+    available = available_memory()
     if needed > available:
         raise UnsolvableError(
             f"The solver {backend.name!r} needs a dense {variables:,} x {variables:,} matrix: "

@@ -12,9 +12,9 @@ from tokenize import TokenError
 from typing import Any, BinaryIO
 
 import numpy as np
-import psutil
 from numpy.lib import format as npy
 
+from kernreg._base.memory import available_memory
 from kernreg._base.samples import Array
 from kernreg._model_file import sizes
 from kernreg._model_file.damage import Damage, require, require_within
@@ -71,7 +71,7 @@ class Archive:
         # So no file, however it was made, takes more memory for arrays than its own size.
         require(total <= self._size, "its arrays are compressed, or larger than the file")
         if total > 2**28:
-            available = psutil.virtual_memory().available
+            available = available_memory()
             require_within(total, available, "for the memory available, the arrays' size in bytes")
 
     def array(self, number: int) -> Array:

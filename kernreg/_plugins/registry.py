@@ -23,6 +23,8 @@ LOCAL = "local"
 KEYWORDS: dict[Kind, str] = {"kernel": "precomputed", "solver": "auto"}
 
 _lock = threading.RLock()
+if hasattr(os, "register_at_fork"):  # The thread that held it is not in the child.
+    os.register_at_fork(after_in_child=lambda: globals().update(_lock=threading.RLock()))
 _installed: Installed | None = None
 local: dict[tuple[Kind, str], Entry] = {}
 # The local registrations of the process that sent us an estimator, still pickled.

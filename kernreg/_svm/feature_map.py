@@ -9,12 +9,12 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-import psutil
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kernreg._base.errors import InputError, KernelError, as_input_error
 from kernreg._base.foreign import check_feature_names_in
+from kernreg._base.memory import available_memory
 from kernreg._base.samples import Array, SamplesLike, densified, spans
 from kernreg._kernel_api.adapters import as_kernel
 from kernreg._kernel_api.kernel import Kernel
@@ -310,7 +310,7 @@ def _levels(series: Series, n_features: int) -> list[Level]:
 
 def _require_room(rows: int, dimension: int) -> None:
     needed = dimension * (8 * rows + INDEX_BYTES)
-    if needed > 2**27 and needed > (available := psutil.virtual_memory().available):
+    if needed > 2**27 and needed > (available := available_memory()):
         count = f"{dimension:,}" if dimension < 10**15 else f"{Decimal(dimension):.2e}"
         raise InputError(
             f"The map has {count} features, which for {rows:,} rows need "
