@@ -5,6 +5,7 @@
 
 import pkgutil
 from functools import cache
+from operator import methodcaller
 from typing import Any, ClassVar, SupportsIndex, cast
 
 from kernreg._base.parameters import Parametrised
@@ -22,7 +23,8 @@ class PickledByName(Parametrised):
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         if (name := self._stored_name()) and type(self).__reduce__ is object.__reduce__:
-            return _public_base(self._kind)._blank, (name,), self.__getstate__()
+            # Not the bound method: cloudpickle would store that function's code.
+            return methodcaller("_blank", name), (_public_base(self._kind),), self.__getstate__()
         return super().__reduce_ex__(protocol)
 
     @classmethod
