@@ -126,7 +126,7 @@ class Wrapper(Composite):
             for key, value in inner.items()
         }
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         fields = field_names(type(self))
         own = {key: value for key, value in params.items() if key.partition("__")[0] in fields}
         super().set_params(**own)
@@ -223,7 +223,7 @@ class Combination(Composite):
     def _members(self) -> list[Kernel]:
         return list(self.parts.values())
 
-    def _replace(self, **params: Any) -> Self:
+    def _replace(self, **params: object) -> Self:
         copies = {name: part._replace() for name, part in self.parts.items()}
         return super()._replace(**{"parts": copies} | params)
 

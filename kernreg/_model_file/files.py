@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
 from kernreg import __version__
 from kernreg._base.atomic import replacing
 from kernreg._base.errors import InputError, PluginError
@@ -20,7 +22,7 @@ FORMAT = "kernreg-model"
 VERSION = 1
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+def save(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
     """Write a fitted model to one file of JSON and arrays, which every later release can load.
 
     The model is first rebuilt from what would be written, and must decide as before. A file
@@ -33,6 +35,11 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         Of a fitted search, the best estimator is saved.
     path : str or path
         The file to write.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.save(kernreg.SVC().fit([[0], [1]], ["no", "yes"]), "model.kernreg")
     """
     path, encoder = _as_path(path), Encoder()
     header = {"format": FORMAT, "version": VERSION, "written_by": __version__}
@@ -60,6 +67,18 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     The only code that a file can name is that of kernels which are already installed or
     registered.
+
+    Parameters
+    ----------
+    path : str or path
+        A file written by `save`, or by the `kernreg` command.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.save(kernreg.SVC().fit([[0], [1]], ["no", "yes"]), "model.kernreg")
+    >>> kernreg.load("model.kernreg").predict([[0.9]]).tolist()
+    ['yes']
     """
     path = _as_path(path)
     try:

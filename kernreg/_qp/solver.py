@@ -151,7 +151,9 @@ class Solver(PickledByName):
         Parameters
         ----------
         problem : Problem
+            The QP, with `Q` as an operator.
         options : Options
+            The tolerance, the limits and a start.
         """
         raise SolverError(f"{type(self).__name__} must define solve(self, problem, options).")
 
@@ -181,7 +183,9 @@ def register_solver(name: str, cls: type[Solver] | str) -> None:
     Parameters
     ----------
     name : str
+        What `solver=` and `get_solver` will know it by.
     cls : Solver subclass, or "package.module:Class"
+        The class, or its path, which is imported on first use.
 
     Examples
     --------

@@ -67,13 +67,21 @@ class KernelSearchCV(GridSearchCV):  # type: ignore[misc]
     best_estimator_ : estimator
         The best candidate, fitted on all rows.
     best_params_ : dict
+        Its parameters.
     best_score_ : float
+        Its mean held-out score.
     best_index_ : int
-        Its parameters, its mean held-out score, and its place in `cv_results_`.
+        Its place in `cv_results_`.
     scorer_ : callable or dict
+        The scorer, or several by name.
     multimetric_ : bool
+        Whether there are several.
     n_splits_ : int
+        The number of folds.
     refit_time_ : float
+        The seconds that the last fit, on all rows, took.
+    classes_, n_features_in_, feature_names_in_
+        Those of `best_estimator_`, if it has them.
 
     Examples
     --------

@@ -1,7 +1,5 @@
 """A comparison as an assertion."""
 
-from typing import Any
-
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
@@ -15,7 +13,7 @@ def assert_solvers_agree(
     X: Samples,
     y: ArrayLike | None = None,
     solvers: Solvers = None,
-    **options: Any,
+    **options: object,
 ) -> Comparison:
     """Fail with the table of `kernreg.compare`, unless all backends agree.
 
@@ -51,7 +49,7 @@ def assert_solvers_agree(
     >>> comparison = kernreg.testing.assert_solvers_agree(kernreg.SVC(), X, y, ["smo", "osqp"])
     """
     __tracebackhide__ = True
-    comparison = compare(estimator, X, y, solvers, **options)
+    comparison = compare(estimator, X, y, solvers, **options)  # type: ignore[arg-type]
     if not comparison.agree:
         raise AssertionError(f"Comparing backends on {estimator!r}:\n{comparison}")
     return comparison

@@ -84,6 +84,16 @@ class DotProductKernel(FormulaKernel):
 
     Write a static method `formula(dot, ...)` of one number. Its further arguments name
     attributes of the kernel, and arrive as floats.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> class Square(kernreg.DotProductKernel):
+    ...     @staticmethod
+    ...     def formula(dot):
+    ...         return dot * dot
+    >>> Square()([[1, 2]], [[3, 4]])
+    array([[121.]])
     """
 
     __module__ = "kernreg"
@@ -96,6 +106,16 @@ class DistanceKernel(FormulaKernel):
     Write a static method `formula(d2, ...)` of the squared Euclidean distance. Its further
     arguments name attributes of the kernel, and arrive as floats. With a field `metric` that is
     "precomputed", the input is a matrix of distances instead.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> class Inverse(kernreg.DistanceKernel):
+    ...     @staticmethod
+    ...     def formula(d2):
+    ...         return 1 / (1 + d2)
+    >>> Inverse()([[0, 0]], [[0, 3]])
+    array([[0.1]])
     """
 
     __module__ = "kernreg"
