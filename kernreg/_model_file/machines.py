@@ -47,6 +47,8 @@ def describe_machine(model: Any, encoder: Encoder) -> dict[str, Any]:
         "coefficients": expansion.coefficients,
         "intercepts": expansion.intercepts,
     }
+    if isinstance(model, BaseSVC):
+        decision |= {"sigmoids": model._sigmoids, "libsvm_order": model._libsvm_order}
     return {
         "arguments": encoder.fields(model.get_params(deep=False)),
         "data": encoder.fields(data),
@@ -78,8 +80,19 @@ def build_machine(cls: type, record: Record) -> BaseSVM:
         data.require(model.classes_.ndim == 1 and len(model.classes_) >= 2, "classes")
         groups = len(model.classes_)
     model._install(_build_expansion(record.record("decision"), rows, features, groups))
+    if isinstance(model, BaseSVC):
+        _restore_probabilities(model, record.record("decision"))
     restore_training(model, record.record("training"))
     return model  # type: ignore[no-any-return]
+
+
+def _restore_probabilities(model: BaseSVC, record: Record) -> None:
+    if record.has("sigmoids"):
+        model._sigmoids = record.floats("sigmoids", 2, len(model.intercept_))
+    if record.has("libsvm_order"):
+        k = len(model.classes_)
+        model._libsvm_order = record.integers("libsvm_order", k, below=k)
+        record.require(len(set(model._libsvm_order)) == k, "libsvm_order")
 
 
 def _build_expansion(record: Record, rows: int, features: int | None, groups: int) -> Expansion:

@@ -27,6 +27,10 @@ class Record:
     def require(self, condition: object, key: str) -> None:
         require(condition, f"{self.place}.{key} is invalid or does not fit the rest")
 
+    def has(self, key: str) -> bool:
+        """For a key that older files lack, or that may be null."""
+        return self.node.get(key) is not None
+
     def raw(self, key: str) -> Any:
         require(key in self.node, f"{self.place}.{key} is missing")
         return self.node[key]

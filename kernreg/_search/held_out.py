@@ -58,6 +58,10 @@ class HeldOut(StandIn):
     def decision_function(self, X: Any) -> Array:
         return self.rows.decide(self.svm, X, self.svm._decisions)
 
+    @available_if(lambda self: hasattr(self.svm, "predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Array:
+        return self.rows.decide(self.svm, X, self.svm._probabilities)
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         return type(self.svm).score(self, X, y, sample_weight)
 

@@ -57,6 +57,11 @@ _RULES: dict[str, Rule] = {
     "cache_size": _POSITIVE,
     "shrinking": _FLAG,
     "break_ties": _FLAG,
+    # The word is scikit-learn's default, so it comes along with copied arguments.
+    "probability": (
+        lambda value: np.isscalar(value) and value in (False, True, "deprecated"),
+        _FLAG[1],
+    ),
     "warm_start": _FLAG,
     "verbose": _either(_FLAG, _whole(lambda value: value >= 0, "a whole number")),
     "max_iter": _whole(lambda value: value >= -1, "a whole number, or -1 for no limit"),

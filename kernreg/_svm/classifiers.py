@@ -4,21 +4,36 @@ import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import assert_all_finite
 from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
 
 from kernreg._base.errors import InputError, as_input_error
-from kernreg._base.samples import Array, Samples
+from kernreg._base.samples import Array, Samples, spans
+from kernreg._kernel_api.kernel import Kernel
+from kernreg._mercer.source import Source
 from kernreg._qp.batch import Batch
+from kernreg._svm.cross_fitting import deal, without_each_fold
 from kernreg._svm.dataset import Dataset
 from kernreg._svm.docstrings import documented
 from kernreg._svm.estimator import BaseSVM
-from kernreg._svm.formulations import c_classification, class_pairs, nu_classification
+from kernreg._svm.expansion import WORKING_VALUES, Expansion
+from kernreg._svm.fitting import Fit
+from kernreg._svm.formulations import (
+    c_classification,
+    class_pairs,
+    intercepts_and_scales,
+    nu_classification,
+    pairs_of_classes,
+)
+from kernreg._svm.probability import fit_sigmoids, probabilities
 from kernreg._svm.solved import Solved
 
 
@@ -28,6 +43,11 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
     class_weight: dict[Hashable, float] | Literal["balanced"] | None = None
     decision_function_shape: Literal["ovr", "ovo"] = "ovr"
     break_ties: bool = False
+
+    _sigmoids = cast(Array | None, None)  # The rows A and B, if the model has probabilities.
+    _libsvm_order = cast(
+        Array | None, None
+    )  # Of the classes, if the model was read from LIBSVM's file.
 
     def decision_function(self, X: Samples) -> Array:
         """Return decision values in scikit-learn's layout and signs.
@@ -52,6 +72,51 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         """
         return self._decide(X, self._predictions)
 
+    @property
+    def _calibrates(self) -> bool:
+        return self.probability not in (False, "deprecated")  # That is scikit-learn's default.
+
+    def _asks_for_probabilities(self) -> bool:
+        if not self._calibrates:
+            raise AttributeError("predict_proba is not available when probability=False")
+        return True
+
+    @available_if(_asks_for_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Samples) -> Array:
+        """Return a probability for each of `classes_`. It needs `probability=True`.
+
+        Near a boundary, the likeliest class may differ from the one that `predict` gives.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, data frame, or sequence of objects
+            For a precomputed kernel, a row of values against all training rows for each sample.
+        """
+        return self._decide(X, self._probabilities)
+
+    @available_if(_asks_for_probabilities)  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Samples) -> Array:
+        """Return the logarithms of `predict_proba`, which are all finite.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, data frame, or sequence of objects
+            For a precomputed kernel, a row of values against all training rows for each sample.
+        """
+        return np.log(self._decide(X, self._probabilities))
+
+    @property
+    def probA_(self) -> Array:
+        """The slope of each pair's sigmoid; empty without `probability=True`."""
+        check_is_fitted(self)
+        return np.empty(0) if self._sigmoids is None else self._sigmoids[0]
+
+    @property
+    def probB_(self) -> Array:
+        """The offset of each pair's sigmoid; empty without `probability=True`."""
+        check_is_fitted(self)
+        return np.empty(0) if self._sigmoids is None else self._sigmoids[1]
+
     @cached_property
     def slacks_(self) -> Array | list[Array]:
         """Each row's hinge loss; with several classes, a list with an array for each pair."""
@@ -68,6 +133,14 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         if len(self.classes_) == 2:
             return self.classes_[(values[:, 0] > 0).astype(np.intp)]
         return self.classes_[self._votes(values, self.break_ties).argmax(axis=1)]  # type: ignore[no-any-return]
+
+    def _probabilities(self, values: Array) -> Array:
+        if self._sigmoids is None:
+            raise NotFittedError(
+                "predict_proba is not available when fitted with probability=False. Fit again."
+            )
+        k = len(self.classes_)
+        return probabilities(-values if k == 2 else values, self._sigmoids, k, self._libsvm_order)
 
     def _votes(self, values: Array, with_confidence: bool) -> Array:
         k = len(self.classes_)
@@ -94,11 +167,6 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         return y
 
     def _formulate(self, data: Dataset) -> Batch:
-        if self.probability not in (False, "deprecated"):
-            raise InputError(
-                "probability=True is not supported, and scikit-learn has deprecated it. "
-                "Use sklearn.calibration.CalibratedClassifierCV(model, ensemble=False)."
-            )
         self.classes_, labels = data.classes
         if len(self.classes_) < 2:
             raise InputError(
@@ -123,15 +191,55 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
             )
         return weights
 
+    def _source(self, kernel: Kernel, data: Dataset, threads: int) -> Source:
+        source = super()._source(kernel, data, threads)
+        if self._calibrates and self.rank is None and not source.kernel._proven:
+            source.hold(self.cache_size * 2**20, centre=True)  # The fit and its folds check it.
+        return source
+
+    def _calibrate(self, data: Dataset, fit: Fit, solved: Solved) -> list[Warning]:
+        self._sigmoids = self._libsvm_order = None
+        if not self._calibrates:
+            return []
+        batch, labels = fit.batch, data.classes[1]
+        folds = deal(labels, fit.plan.seed)
+        crossed = without_each_fold(fit, solved, labels, folds)
+        answers = crossed.solve()
+        by_row = self._held_out_values(data, crossed, answers, folds)
+        values = by_row[batch.rows, _opponents(batch, len(self.classes_))]
+        weights = data.weights[batch.rows]
+        self._sigmoids = fit_sigmoids(values, batch.signs < 0, weights, batch.edges)
+        if not solved.converged.all():
+            return []  # The fit's own warning says what to do.
+        behind = "The model is certified, but not the folds behind its probabilities. "
+        return [] if answers.converged.all() else [self._not_converged(answers, behind)]
+
+    def _held_out_values(self, data: Dataset, fit: Fit, solved: Solved, folds: Array) -> Array:
+        """Each row's value against each other class. In a pair, positive means the first class."""
+        batch, source, labels = fit.batch, fit.shared.source, data.classes[1]
+        k, pairs = len(self.classes_), len(self.intercept_)
+        intercepts, scales = intercepts_and_scales(batch, solved.highest, solved.multipliers)
+        coefficients = solved.coefficients * batch.repeat(scales)
+        intercepts = (intercepts + solved.additions) * scales
+        found, own_pairs = np.empty((len(labels), k - 1)), pairs_of_classes(k)
+        for fold, own in enumerate(spans(len(batch), pairs)):
+            variables = slice(batch.edges[own.start], batch.edges[own.stop])
+            parts = self._arrange(data, batch.part(own), coefficients[variables], intercepts[own])
+            model, held = Expansion(source.kernel, [], *parts), np.flatnonzero(folds == fold)
+            for span in spans(len(held), -(-WORKING_VALUES // pairs)):
+                rows = held[span]
+                values = model.decide_from(source.gram, model.support, rows, np.asarray)
+                found[rows] = np.take_along_axis(values, own_pairs[labels[rows]], axis=1)
+        return -found if k == 2 else found
+
     def _arrange(
         self, data: Dataset, batch: Batch, coefficients: Array, intercepts: Array
     ) -> tuple[Array, Array, Array, Array]:
         k, labels = len(self.classes_), data.classes[1]
         # A pair's own positive class is j. With several classes, scikit-learn's is i.
-        sign, (i, j) = 1.0 if k == 2 else -1.0, class_pairs(k)
+        sign = 1.0 if k == 2 else -1.0
         table = np.zeros((len(labels), k - 1))
-        places = np.where(batch.signs > 0, batch.repeat(i), batch.repeat(j - 1))
-        table[batch.rows, places] = sign * coefficients + 0.0
+        table[batch.rows, _opponents(batch, k)] = sign * coefficients + 0.0
         used = np.flatnonzero(table.any(axis=1))
         support = used[labels[used].argsort(kind="stable")]
         sizes = np.bincount(labels[used], minlength=k)
@@ -150,6 +258,12 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         self.__dict__.pop("slacks_", None)
         if len(batch) == 1:
             self.slacks_ = data.widened(self._slacks)
+
+
+def _opponents(batch: Batch, classes: int) -> Array:
+    """For each variable, its pair's other class, counted without the variable's own class."""
+    i, j = class_pairs(classes)
+    return np.where(batch.signs > 0, batch.repeat(i), batch.repeat(j - 1))
 
 
 def _primal_objective(batch: Batch, solved: Solved, norms: Array, slacks: Array) -> float:

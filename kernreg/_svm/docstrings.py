@@ -48,7 +48,7 @@ _PARTS = {
     """,
     "classifier_parameters": """
     probability : bool, default=False
-        True is refused. Use `CalibratedClassifierCV`.
+        Whether to offer `predict_proba`, by sigmoids that are fitted on five held-out folds.
     class_weight : dict or "balanced", optional
         A factor for the weights of each class's rows. "balanced" gives all classes equal totals.
     decision_function_shape : {"ovr", "ovo"}, default="ovr"
@@ -63,6 +63,9 @@ _PARTS = {
         The factor for each class.
     n_iter_ : ndarray of shape (n_pairs,)
         The backend's own count of iterations.
+    probA_, probB_ : ndarray of shape (n_pairs,)
+        The sigmoids: a pair's first class has the probability `1 / (1 + exp(A f + B))`, where f
+        is positive for that class. Empty without `probability=True`.
     margin_ : float, or ndarray of shape (n_pairs,)
         The width of the margin in feature space, `2 / |w|`.
     slacks_ : ndarray, or list with one for each pair

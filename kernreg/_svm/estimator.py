@@ -183,7 +183,11 @@ class BaseSVM(Pickled):
         fit = self._pose(kernel, data, shared)
         solved = fit.solve()
         self._adopt(data, fit, solved)
-        return list(self._warnings(solved))
+        return [*self._warnings(solved), *self._calibrate(data, fit, solved)]
+
+    def _calibrate(self, data: Dataset, fit: Fit, solved: Solved) -> list[Warning]:
+        """Fit what turns decision values into probabilities, and return the warnings to give."""
+        return []
 
     def _pose(self, kernel: Kernel, data: Dataset, shared: Shared | None = None) -> Fit:
         """Everything that can be refused without calling the kernel is refused first."""
@@ -287,15 +291,22 @@ class BaseSVM(Pickled):
                 way_out={"indefinite": "flip"},
             )
         if not self.certificate_.converged:
-            note = max(solved.notes, key=lambda note: note.kkt_gap)
-            advice = f"Raise {note.limit}" if note.limit else "Scale the data, lower C, raise tol"
-            yield NotConverged(
-                f"The solver {self.solver_!r} ended with a KKT gap of "
-                f"{self.certificate_.kkt_gap:.3g}, above tol={self.tol:g} (status: "
-                f"{note.status or 'none given'}; {self.route_}). The model is feasible but not "
-                f"optimal. {advice}, or try another solver.",
-                way_out={note.limit: ...} if note.limit else None,
+            yield self._not_converged(solved)
+
+    def _not_converged(self, solved: Solved, opening: str = "") -> Warning:
+        note = max(solved.notes, key=lambda note: note.kkt_gap)
+        advice = f"Raise {note.limit}" if note.limit else "Scale the data, lower C, raise tol"
+        if note.limit:  # In scikit-learn's words, which warning filters match from the start.
+            opening = (
+                f"Solver terminated early ({note.limit}={getattr(self, note.limit)}). {opening}"
             )
+        return NotConverged(
+            f"{opening}The solver {note.solver!r} ended with a KKT gap of "
+            f"{solved.certificate.kkt_gap:.3g}, above tol={self.tol:g} (status: "
+            f"{note.status or 'none given'}; {note.route}). The model is feasible but not "
+            f"optimal. {advice}, or try another solver.",
+            way_out={note.limit: ...} if note.limit else None,
+        )
 
     def _predictions(self, values: Array) -> Array:
         """What `predict` returns, from decision values with a column for each problem."""

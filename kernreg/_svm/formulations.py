@@ -15,14 +15,19 @@ def class_pairs(classes: int) -> tuple[Array, ...]:
     return np.triu_indices(classes, 1)
 
 
+def pairs_of_classes(k: int) -> Array:
+    """For each class, the numbers of its k - 1 pairs."""
+    i, j = class_pairs(k)
+    pair_of = np.empty((k, k), np.min_scalar_type(len(i)))  # Small integers sort quickest.
+    pair_of[i, j] = pair_of[j, i] = np.arange(len(i))
+    return pair_of[~np.eye(k, dtype=bool)].reshape(k, k - 1)
+
+
 def c_classification(labels: Array, weights: Array, C: float) -> Batch:
     """A problem for each pair of classes i < j, over its rows in their order. Class j is +1."""
     sizes = np.bincount(labels)
     k, (i, j) = len(sizes), class_pairs(len(sizes))
-    pair_of = np.empty((k, k), np.min_scalar_type(len(i)))  # Small integers sort quickest.
-    pair_of[i, j] = pair_of[j, i] = np.arange(len(i))
-    pairs_of_class = pair_of[~np.eye(k, dtype=bool)].reshape(k, k - 1)
-    rows = pairs_of_class[labels].ravel().argsort(kind="stable") // (k - 1)
+    rows = pairs_of_classes(k)[labels].ravel().argsort(kind="stable") // (k - 1)
     counts = sizes[i] + sizes[j]
     signs = 2.0 * (labels[rows] == j.repeat(counts)) - 1
     edges, p = np.concatenate([[0], counts.cumsum()]), np.full(len(rows), -1.0)

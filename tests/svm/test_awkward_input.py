@@ -159,7 +159,7 @@ def test_arguments_that_go_unused_are_pointed_out():
         ({"C": np.nan}, "'C'"),
         ({"degree": -1}, "'degree'"),
         ({"indefinite": "flp"}, "one of 'auto'"),
-        ({"probability": True}, "CalibratedClassifierCV"),
+        ({"probability": "yes"}, "True or False"),
         ({"solver": "osqpp"}, "Did you mean 'osqp'"),
         ({"kernel": "rfb"}, "Did you mean 'rbf'"),
         ({"kernel": SharedLetters}, "instance"),

@@ -1,0 +1,54 @@
+"""Cross-validated decision values of every class pair, from one batch of problems."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kernreg._base.samples import Array
+from kernreg._qp.batch import Batch
+from kernreg._svm.fitting import Fit
+from kernreg._svm.shared import Shared
+from kernreg._svm.solved import Solved
+
+FOLDS = 5
+
+
+def deal(labels: Array, seed: int) -> Array:
+    """A fold for each row, with every class spread evenly."""
+    shuffled = np.random.default_rng(seed).permutation(len(labels))
+    folds = np.empty(len(labels), np.intp)
+    folds[shuffled[labels[shuffled].argsort(kind="stable")]] = np.arange(len(labels)) % FOLDS
+    return folds
+
+
+def without_each_fold(fit: Fit, solved: Solved, labels: Array, folds: Array) -> Fit:
+    """The fit's problems without the first fold, then without the second, and so on.
+
+    The only row of a class is never left out, since its pairs would have one class.
+    """
+    batch = fit.batch
+    left_out = np.where(np.bincount(labels)[labels] > 1, folds, -1)[batch.rows]
+    kept = left_out != np.arange(folds.max() + 1)[:, None]
+    variables = kept.nonzero()[1]
+    sizes = np.add.reduceat(kept, batch.edges[:-1], axis=1, dtype=np.intp)
+    parts = replace(
+        batch,
+        edges=np.r_[0, sizes.cumsum()],
+        b=np.tile(batch.b, (len(kept), 1)),
+        **{name: getattr(batch, name)[variables] for name in ("rows", "signs", "p", "upper")},
+    )
+    if batch.per_margin:
+        parts.b[:, 1] = _same_nu(batch, parts)
+    # The solution on all rows has seen the held-out labels. Only a convex problem that is solved
+    # to the end forgets where it started.
+    forgets = fit.max_iter is None and solved.certificate.is_global is not False
+    start = solved.alpha[variables] if forgets else None
+    shared = Shared(fit.shared.source, is_chain=fit.shared.is_chain)
+    return replace(fit, shared=shared, batch=parts, start=start)
+
+
+def _same_nu(batch: Batch, parts: Batch) -> Array:
+    """Each part's sum of variables, as far as its smaller class allows."""
+    nu = batch.b[:, 1] / batch.reduce(np.add, batch.upper)
+    total, lead = (parts.reduce(np.add, side * parts.upper) for side in (1, parts.signs))
+    return np.minimum(np.resize(nu, len(parts)) * total, total - np.abs(lead))  # type: ignore[no-any-return]
