@@ -13,7 +13,6 @@ from kernreg._plugins import registry
 from kernreg._plugins.discovery import CORE, Kind
 
 _KEY = "kernreg part"
-_find_built_in = cache(registry.find)  # Copies come this way too, and each fit makes a few.
 
 
 class PickledByName(Parametrised):
@@ -55,6 +54,11 @@ def unpacked(value: Any) -> Any:
     part = _public_base(kind)._blank(name)
     getattr(part, "__setstate__", vars(part).update)(unpacked(value["state"]))
     return part
+
+
+@cache  # Copies come this way too, and each fit makes a few.
+def _find_built_in(kind: Kind, name: str) -> type:
+    return registry.find(kind, name)
 
 
 @cache
