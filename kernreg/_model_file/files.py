@@ -36,10 +36,16 @@ def save(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
     path : str or path
         The file to write.
 
+    Raises
+    ------
+    InputError
+        If the format has no place for part of the model, or the file cannot be written.
+
     Examples
     --------
     >>> import kernreg
-    >>> kernreg.save(kernreg.SVC().fit([[0], [1]], ["no", "yes"]), "model.kernreg")
+    >>> model = kernreg.SVC().fit([[0], [1], [5]], ["low", "low", "high"])
+    >>> kernreg.save(model, "model.krm")
     """
     path, encoder = _as_path(path), Encoder()
     header = {"format": FORMAT, "version": VERSION, "written_by": __version__}
@@ -62,7 +68,7 @@ def save(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
         ) from fault
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str]) -> BaseEstimator:
     """Return the model that `save` wrote. It predicts bit for bit as the saved one did.
 
     The only code that a file can name is that of kernels which are already installed or
@@ -71,14 +77,26 @@ def load(path: str | os.PathLike[str]) -> Any:
     Parameters
     ----------
     path : str or path
-        A file written by `save`, or by the `kernreg` command.
+        The file to read.
+
+    Returns
+    -------
+    estimator
+        The fitted estimator or pipeline.
+
+    Raises
+    ------
+    InputError
+        If the file is unreadable, damaged, too large or from a newer release.
+    PluginError
+        If the model's kernel is not installed.
 
     Examples
     --------
     >>> import kernreg
-    >>> kernreg.save(kernreg.SVC().fit([[0], [1]], ["no", "yes"]), "model.kernreg")
-    >>> kernreg.load("model.kernreg").predict([[0.9]]).tolist()
-    ['yes']
+    >>> kernreg.save(kernreg.SVC(C=10).fit([[0], [1], [5]], [0, 0, 1]), "model.krm")
+    >>> kernreg.load("model.krm").predict([[0.5], [4.5]])
+    array([0, 1])
     """
     path = _as_path(path)
     try:

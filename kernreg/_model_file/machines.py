@@ -103,6 +103,7 @@ def _build_expansion(record: Record, rows: int, features: int | None, groups: in
     counts = record.integers("support_counts", groups, below=size + 1)
     record.require(counts.sum() == size, "support_counts")
     coefficients = record.floats("coefficients", max(groups - 1, 1), size)
+    record.require(coefficients.dtype == float, "coefficients")
     intercepts = record.floats("intercepts", max(groups * (groups - 1) // 2, 1))
     vectors = record.get("support_vectors")
     if kernel._precomputed:

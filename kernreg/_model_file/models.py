@@ -9,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from kernreg._base.foreign import TARGET_DIMENSIONS
 from kernreg._model_file import pipeline_steps, sizes
 from kernreg._model_file.damage import Unsavable, require_within
 from kernreg._model_file.machines import MACHINES, build_machine, describe_machine
@@ -32,7 +33,7 @@ def describe_model(model: Any, encoder: Encoder) -> dict[str, Any]:
         _kind(model.transformer_, pipeline_steps.SCALERS)
         return {
             "kind": kind,
-            "target_dimensions": model._training_dim,
+            "target_dimensions": getattr(model, TARGET_DIMENSIONS),
             "scaler": _describe_step(model.transformer_, encoder),
             "regressor": describe_model(model.regressor_, encoder),
         }
@@ -106,7 +107,7 @@ def _build_scaled_target(record: Record, depth: int) -> TransformedTargetRegress
     record.require(is_regressor(regressor) and scaler.n_features_in_ == 1, "regressor")
     model = TransformedTargetRegressor(regressor=clone(regressor), transformer=clone(scaler))
     model.regressor_, model.transformer_ = regressor, scaler
-    model._training_dim = record.choice("target_dimensions", (1, 2))
+    setattr(model, TARGET_DIMENSIONS, record.choice("target_dimensions", (1, 2)))
     if hasattr(regressor, "feature_names_in_"):
         model.feature_names_in_ = regressor.feature_names_in_
     return model

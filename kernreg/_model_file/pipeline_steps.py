@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
+from kernreg._base.errors import InputError
+from kernreg._base.foreign import OUTPUT_CONFIG
+from kernreg._base.parameters import field_names
 from kernreg._model_file.damage import Unsavable
 from kernreg._model_file.records import Record, is_array, listed_names
 from kernreg._model_file.values import Encoder
@@ -48,7 +51,7 @@ def build_table(record: Record) -> Preparation:
 def describe_scaler(scaler: Any, encoder: Encoder) -> dict[str, Any]:
     cls = type(scaler)
     # set_output() has no public counterpart to read the choice back.
-    output = getattr(scaler, "_sklearn_output_config", {}).get("transform")
+    output = getattr(scaler, OUTPUT_CONFIG, {}).get("transform")
     if output not in (None, *_OUTPUTS):
         raise Unsavable(f'its scaler gives {output} output. Use set_output(transform="pandas")')
     fields = {
@@ -57,7 +60,7 @@ def describe_scaler(scaler: Any, encoder: Encoder) -> dict[str, Any]:
         "rows": scaler.n_samples_seen_,
         "output": output,
     }
-    fields |= {switch: bool(getattr(scaler, switch)) for switch in _SWITCHES[cls]}
+    fields |= {switch: bool(getattr(scaler, switch, False)) for switch in _SWITCHES[cls]}
     fields |= {key: getattr(scaler, name) for key, name in _VECTORS[cls].items()}
     if cls is MinMaxScaler:
         fields["feature_range"] = list(scaler.feature_range)
@@ -65,7 +68,10 @@ def describe_scaler(scaler: Any, encoder: Encoder) -> dict[str, Any]:
 
 
 def build_scaler(cls: Any, record: Record) -> Any:
-    scaler = cls(**{switch: record.get(switch, bool) for switch in _SWITCHES[cls]})
+    switches = {switch: record.get(switch, bool) for switch in _SWITCHES[cls]}
+    if "clip" in switches and "clip" not in field_names(cls) and switches.pop("clip"):
+        raise InputError("The model's MaxAbsScaler clips. Upgrade scikit-learn to 1.8 or later.")
+    scaler = cls(**switches)
     scaler.n_features_in_ = features = record.get("features", int)
     record.require(features > 0, "features")
     if (names := record.names("feature_names", features)) is not None:

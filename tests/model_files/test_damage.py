@@ -1,5 +1,6 @@
 import contextlib
 import io
+import json
 import pickle
 import random
 import struct
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 from model_files.editing import pack, places, unpack
 from model_files.kinds import KINDS, VERSION_1, decisions, machine, queries
+from numpy.testing import assert_allclose
 
 import kernreg
 from kernreg import InputError, KernregError
@@ -37,16 +39,6 @@ DISTORTIONS = [
     lambda array: array.astype(str),
     lambda array: array.astype(object),
 ]
-
-
-def use(path, kind):
-    """Load and predict, where the only errors allowed are kernreg's own."""
-    with contextlib.suppress(KernregError):
-        model, samples = kernreg.load(path), queries(kind)
-        assert "verdict" in str(machine(model).mercer_)
-        # A file that is still a valid model, but of other columns, is not the loader's concern.
-        if same_input(model, kernreg.load(VERSION_1 / f"{kind}.krm")):
-            assert len(model.predict(samples)) == len(decisions(model, samples)) == 10
 
 
 def same_input(model, original):
@@ -77,22 +69,56 @@ def test_damaged_bytes_give_an_error_or_the_very_same_model(path, kind):
     assert refused > 50
 
 
+def damage(rng, part, arrays):
+    """Spoil one value of this part of a manifest, or one of the arrays that it refers to."""
+    spots = list(places(part))
+    match rng.randrange(6):
+        case 0:
+            container, key = rng.choice(spots)
+            del container[key]
+        case 1 | 2:
+            number = rng.choice([container[key] for container, key in spots if key == "number"])
+            arrays[number] = rng.choice(DISTORTIONS)(np.atleast_1d(arrays[number]))
+        case _:
+            container, key = rng.choice(spots)
+            container[key] = rng.choice(DEBRIS)
+
+
+def recorded_decisions(kind):
+    return json.loads((VERSION_1 / f"{kind}.json").read_text())["decisions"]
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning:sklearn")
 @pytest.mark.parametrize("kind", KINDS)
 def test_damaged_values_give_results_or_our_own_errors(path, kind):
-    rng = random.Random(kind)
-    for _ in range(20):
+    rng, samples, refused = random.Random(kind), queries(kind), 0
+    original = kernreg.load(pack(path, *unpack(VERSION_1 / f"{kind}.krm")))
+    assert_allclose(decisions(original, samples), recorded_decisions(kind), 1e-10, 1e-10)
+    for _ in range(15):
         manifest, arrays = unpack(VERSION_1 / f"{kind}.krm")
-        container, key = rng.choice(list(places(manifest)))
-        match rng.randrange(6):
-            case 0:
-                del container[key]
-            case 1 | 2:
-                number = rng.randrange(len(arrays))
-                arrays[number] = rng.choice(DISTORTIONS)(np.atleast_1d(arrays[number]))
-            case _:
-                container[key] = rng.choice(DEBRIS)
-        use(pack(path, manifest, arrays), kind)
+        damage(rng, manifest, arrays)
+        try:
+            model = kernreg.load(pack(path, manifest, arrays))
+            assert "verdict" in str(machine(model).mercer_)
+            # A file that is still a valid model, but of other columns, is not the loader's concern.
+            if same_input(model, original):
+                assert len(model.predict(samples)) == len(decisions(model, samples)) == 10
+        except KernregError:
+            refused += 1
+    assert refused >= 3
+
+
+@pytest.mark.parametrize("kind", ["svc", "svr", "flipped"])
+def test_damage_to_the_record_of_the_fit_never_changes_a_decision(path, kind):
+    rng, loaded = random.Random(kind), []
+    for _ in range(40):
+        manifest, arrays = unpack(VERSION_1 / f"{kind}.krm")
+        damage(rng, manifest["model"]["training"], arrays)
+        with contextlib.suppress(InputError):
+            loaded.append(kernreg.load(pack(path, manifest, arrays)))
+    assert 0 < len(loaded) < 40
+    for model in loaded:
+        assert_allclose(decisions(model, queries(kind)), recorded_decisions(kind), 1e-10, 1e-10)
 
 
 @pytest.mark.parametrize(
