@@ -36,23 +36,30 @@ def objective(model, X, y):
     params = {"gamma": gamma, "degree": model.degree, "coef0": model.coef0, "filter_params": True}
     support, coefficients = np.ravel(model.support_).astype(int), dense(model.dual_coef_)
 
-    def squared_norm(rows, beta):
-        rows, beta = X[rows[beta != 0]], beta[beta != 0]
-        parts = (slice(at, at + 1000) for at in range(0, len(beta), 1000))
-        return sum(
-            beta[p] @ pairwise_kernels(rows[p], rows, model.kernel, **params) @ beta for p in parts
-        )
+    def values(rows, columns):
+        if model.kernel == "precomputed":
+            return X[np.ix_(rows, columns)]
+        return pairwise_kernels(X[rows], X[columns], model.kernel, **params)
 
-    if not hasattr(model, "classes_"):
-        beta = coefficients[0]
-        return (
-            y[support] @ beta - model.epsilon * np.abs(beta).sum() - squared_norm(support, beta) / 2
-        )
-    labels, total = np.searchsorted(model.classes_, y[support]), 0
-    for i, j in combinations(range(len(model.classes_)), 2):
-        beta = coefficients[j - 1] * (labels == i) + coefficients[i] * (labels == j)
-        total += np.abs(beta).sum() - squared_norm(support, beta) / 2
-    return total
+    labels = np.zeros(len(support), int)
+    if hasattr(model, "classes_"):
+        labels = np.searchsorted(model.classes_, y[support])
+    # A vector's coefficient against class j is in row j, or j - 1 from its own class on.
+    k, norm = labels.max() + 1, 0.0
+    against = np.arange(k)[:, None]
+    table = np.take_along_axis(coefficients, (against - (against >= labels)).clip(0), axis=0)
+    table = table * (against != labels) if k > 1 else coefficients
+    members = sparse.csr_array(labels == against, dtype=float)
+    for own in range(k):
+        for part in np.array_split(np.flatnonzero(labels == own), len(support) // k // 1000 + 1):
+            K, beta = values(support[part], support), table[:, part]
+            norm += np.sum(beta * (table[:, labels == own] @ K[:, labels == own].T))
+            norm += np.sum(beta * (members @ (K * table[own]).T)) if k > 1 else 0
+    if hasattr(model, "classes_"):
+        return np.abs(coefficients).sum() - norm / 2
+    if hasattr(model, "offset_"):
+        return -norm / 2
+    return y[support] @ table[0] - model.epsilon * np.abs(table).sum() - norm / 2
 
 
 def count_kernel_entries():
