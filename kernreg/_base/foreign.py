@@ -100,3 +100,11 @@ def end_search(
         search.best_params_ = table["params"][best]
         if not callable(search.refit):
             search.best_score_ = table[f"mean_test_{metric}"][best]
+
+
+def target_features() -> list[str]:
+    """The processor features that Numba compiles for, such as "+avx2"."""
+    from numba.core import codegen, config
+
+    chosen = config.CPU_FEATURES
+    return str(codegen.get_host_cpu_features() if chosen is None else chosen).split(",")

@@ -8,58 +8,97 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, overload
 
-from kernreg._base.foreign import cgutils
+from kernreg._base.foreign import cgutils, target_features
 
 # A strip is what eight 256-bit registers hold: 64 single or 32 double values.
 STRIP_BYTES = 256
+SQUARE = 8
+LINE_BYTES = 64  # A load across two cache lines costs as much as two.
+# Strips that are summed at once. AVX-512 has registers for four, and idles with fewer.
+STRIPS = 4 if "+avx512f" in target_features() else 1
 
 
-def _strip_loop(differences: bool) -> Any:
-    """Build `out[at:][:lanes] (+)= sum over k of term(values[k], panel[slots[k]])`.
+def _strip_loop(differences: bool, strips: int) -> Any:
+    """Build `out[at:][j] (+)= sum over k of term(values[j * stride + k], panel[slots[k]])`.
 
-    `panel[s]` is the s-th strip of the flat array `panel`, and k runs from `start` to `stop`.
-    The term is the product or the squared difference. The sum stays in registers throughout,
-    which the loop vectoriser does not manage by itself.
+    `out[at:]` and `panel` are flat runs of strips, j is below `strips`, and k runs from `start`
+    to `stop`. With None for `slots`, the panel is read in order. The term is the product or the
+    squared difference. The sums stay in registers, which the vectoriser does not manage by itself.
     """
 
-    def define(_, out, at, add, panel, slots, values, start, stop):  # type: ignore[no-untyped-def]
+    def define(_, out, at, add, panel, slots, values, start, stop, stride):  # type: ignore[no-untyped-def]
         index = types.intp
-        signature = types.void(out, index, types.boolean, panel, slots, values, index, index)
+        signature = types.void(out, index, types.boolean, panel, slots, values, index, index, index)
         lanes = STRIP_BYTES * 8 // out.dtype.bitwidth
 
         def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+            strip = ir.VectorType(context.get_value_type(out.dtype), lanes)
+            first, last, step = arguments[6:]
+
             def element(position: int, offset: Any) -> Any:
                 array = context.make_array(signature.args[position])
                 return builder.gep(array(context, builder, arguments[position]).data, [offset])
 
-            strip = ir.VectorType(context.get_value_type(out.dtype), lanes)
-            target = builder.bitcast(element(0, arguments[1]), strip.as_pointer())
-            total = cgutils.alloca_once(builder, strip)
-            builder.store(strip(None), total)
+            def strip_of(pointer: Any, number: Any) -> Any:
+                return builder.gep(builder.bitcast(pointer, strip.as_pointer()), [number])
+
+            targets = [strip_of(element(0, arguments[1]), step.type(j)) for j in range(strips)]
+            totals = [cgutils.alloca_once_value(builder, strip(None)) for _ in targets]
             with builder.if_then(arguments[2]):
-                builder.store(builder.load(target, align=4), total)
-            first, last = arguments[6:]
-            with cgutils.for_range_slice(builder, first, last, first.type(1)) as (k, _):
-                slot = builder.sext(builder.load(element(4, k)), first.type)
-                source = element(3, builder.mul(slot, first.type(lanes)))
-                column = builder.load(builder.bitcast(source, strip.as_pointer()), align=4)
-                one = builder.insert_element(
-                    strip(None), builder.load(element(5, k)), first.type(0)
-                )
-                value = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), lanes)(None))
-                if differences:
-                    value = column = builder.fsub(value, column)
-                term = builder.fmul(value, column, flags=("contract",))
-                builder.store(builder.fadd(builder.load(total), term, flags=("contract",)), total)
-            builder.store(builder.load(total), target, align=4)
+                for target, total in zip(targets, totals, strict=True):
+                    builder.store(builder.load(target, align=4), total)
+            with cgutils.for_range_slice(builder, first, last, step.type(1)) as (k, _):
+                slot = builder.sub(k, first) if slots == types.none else builder.load(element(4, k))
+                column = builder.load(strip_of(element(3, step.type(0)), slot), align=4)
+                for j, total in enumerate(totals):
+                    one = builder.load(element(5, builder.add(k, builder.mul(step, step.type(j)))))
+                    one = builder.insert_element(strip(None), one, step.type(0))
+                    everywhere = ir.VectorType(ir.IntType(32), lanes)(None)
+                    factors = [builder.shuffle_vector(one, one, everywhere), column]
+                    if differences:
+                        factors = 2 * [builder.fsub(*factors)]
+                    term = builder.fmul(*factors, flags=("contract",))
+                    builder.store(
+                        builder.fadd(builder.load(total), term, flags=("contract",)), total
+                    )
+            for target, total in zip(targets, totals, strict=True):
+                builder.store(builder.load(total), target, align=4)
 
         return signature, generate
 
     return intrinsic(define)
 
 
-sum_products = _strip_loop(differences=False)
-sum_squared_differences = _strip_loop(differences=True)
+sum_products = _strip_loop(differences=False, strips=1)
+sum_products_of_rows = _strip_loop(differences=False, strips=STRIPS)
+sum_squared_differences_of_rows = _strip_loop(differences=True, strips=STRIPS)
+
+
+def _transpose(_, source, source_at, source_stride, target, target_at, target_stride):  # type: ignore[no-untyped-def]
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        line = ir.VectorType(context.get_value_type(source.dtype), SQUARE)
+
+        def lines(first: int) -> list[Any]:
+            array, at, stride = arguments[first : first + 3]
+            data = context.make_array(signature.args[first])(context, builder, array).data
+            starts = (builder.add(at, builder.mul(stride, at.type(i))) for i in range(SQUARE))
+            return [builder.bitcast(builder.gep(data, [i]), line.as_pointer()) for i in starts]
+
+        rows, half = [builder.load(each, align=4) for each in lines(0)], SQUARE // 2
+        woven = [place for i in range(SQUARE) for place in (i, i + SQUARE)]
+        masks = [ir.VectorType(ir.IntType(32), SQUARE)(m) for m in (woven[:SQUARE], woven[SQUARE:])]
+        for _ in range(SQUARE.bit_length() - 1):  # So many perfect shuffles are a transposition.
+            pairs = zip(rows[:half], rows[half:], strict=True)
+            rows = [builder.shuffle_vector(a, b, mask) for a, b in pairs for mask in masks]
+        for row, each in zip(rows, lines(3), strict=True):
+            builder.store(row, each, align=4)
+
+    index = types.intp
+    return types.void(source, index, index, target, index, index), generate
+
+
+# One square of values, from a place in one array's memory to a place in another's.
+transpose_square = intrinsic(_transpose)
 
 
 def _call_address(_, address, values, size, parameters):  # type: ignore[no-untyped-def]

@@ -3,7 +3,6 @@
 import importlib
 import resource
 import time
-from itertools import combinations
 
 import numpy as np
 from cases import CASES

@@ -107,7 +107,9 @@ def main():
     ]
     if not arguments.suite_only:
         further(arguments.seconds)
-    print(f"\nFit, over the suite: geometric mean {geometric_mean(leads):.2f}, least {min(leads):.2f}")
+    print(
+        f"\nFit, over the suite: geometric mean {geometric_mean(leads):.2f}, least {min(leads):.2f}"
+    )
 
 
 if __name__ == "__main__":

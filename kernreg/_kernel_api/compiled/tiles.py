@@ -13,10 +13,15 @@ import numpy as np
 from kernreg._base.jit import helper, jit
 from kernreg._base.samples import Array
 from kernreg._base.simd import (
+    LINE_BYTES,
+    SQUARE,
     STRIP_BYTES,
+    STRIPS,
     call_formula,
     sum_products,
-    sum_squared_differences,
+    sum_products_of_rows,
+    sum_squared_differences_of_rows,
+    transpose_square,
 )
 
 GROUP = 32
@@ -25,8 +30,6 @@ DEPTH = 64  # Features in one pass, whose part of the panel fits the first-level
 # A sparse distance comes from norms and a dot product. Below this share of the norms it has
 # lost digits, and is summed again from differences.
 CANCELLATION = 1 / 64
-
-IN_ORDER = np.arange(max(GROUP, DEPTH), dtype=np.int32)
 
 Table = tuple[Array, Array, Array]
 
@@ -54,41 +57,35 @@ def sweep(
     is added to `sums`. Sparse data needs `slot_of`, scratch space for each feature; with None
     there, the sparse route is not compiled.
     """
-    real = parameters.dtype
     lanes = STRIP_BYTES // parameters.itemsize
-
-    tile = np.empty(GROUP * lanes, real)
-    strip = np.empty(lanes, real)
-    wide_norms = np.empty(lanes, real)
-    for i in range(lanes):
-        wide_norms[i] = 0
-
+    tile, strip = _zeros(GROUP * lanes, parameters), _zeros(lanes, parameters)
+    wide_norms = _zeros(lanes, parameters)
+    across = _zeros((lanes * width if slot_of is None else 0) + SQUARE, parameters)
     for chunk_at in range(0, tall_rows.size, CHUNK):
         chunk = tall_rows[chunk_at : chunk_at + CHUNK]
         if slot_of is not None:
             values, slots, starts, norms, used = _gather_sparse(tall, chunk, slot_of, tile)
         else:
-            values, used = np.empty(chunk.size * width, real), width
+            values, used = _zeros((chunk.size + STRIPS) * width, parameters), width
             _gather_dense(tall[0], chunk, width, centre, values)
-        panel = np.empty(used * lanes, real)
-        for i in range(panel.size):
-            panel[i] = 0
+        panel = _zeros((used + SQUARE) * lanes, parameters)
         for strip_at in range(0, wide_rows.size, lanes):
             rows = wide_rows[strip_at : strip_at + lanes]
             if slot_of is not None:
                 _scatter(wide, rows, slot_of, 1.0, panel, wide_norms)
             else:
-                _transpose(wide[0], rows, width, centre, panel, lanes)
+                _gather_dense(wide[0], rows, width, centre, across)
+                _transpose(across, width, panel, lanes)
             for first in range(0, chunk.size, GROUP):
                 size = min(GROUP, chunk.size - first)
                 if slot_of is not None:
                     for j in range(size):
                         start, stop = starts[first + j], starts[first + j + 1]
-                        sum_products(tile, j * lanes, False, panel, slots, values, start, stop)
+                        sum_products(tile, j * lanes, False, panel, slots, values, start, stop, 0)
                     if distance and _expand(tile, norms[first : first + size], wide_norms):
                         _mend(tile, tall, chunk[first : first + size], wide, rows, lanes)
                 else:
-                    _fill(tile, panel, IN_ORDER, values[first * width :], size, width, distance)
+                    _fill(tile, panel, values[first * width :], size, width, distance)
                 if call_formula(formula, tile, size * lanes, parameters) == 0:
                     for i in range(tile.size):  # The formula raised.
                         tile[i] = np.nan
@@ -99,12 +96,22 @@ def sweep(
                         for i in range(rows.size):
                             target[i] = source[i]
                 for output in range(weights.shape[0]):
-                    sum_products(strip, 0, False, tile, IN_ORDER, weights[output, done:], 0, size)
+                    sum_products(strip, 0, False, tile, None, weights[output], done, done + size, 0)
                     total = sums[output, strip_at:]
                     for i in range(rows.size):
                         total[i] += strip[i]
             if slot_of is not None:
                 _scatter(wide, rows, slot_of, 0.0, panel, wide_norms)
+
+
+@helper
+def _zeros(size: int, like: Array) -> Array:
+    """They start on a cache line."""
+    spare = np.empty(size + LINE_BYTES // like.itemsize, like.dtype)
+    for i in range(spare.size):
+        spare[i] = 0
+    first = -np.intp(spare.ctypes.data) % LINE_BYTES // like.itemsize
+    return spare[first : first + size]
 
 
 @helper
@@ -144,13 +151,13 @@ def _gather_sparse(
 
 
 @helper
-def _transpose(
-    data: Array, rows: Array, width: int, centre: Array, panel: Array, lanes: int
-) -> None:
-    for lane, row in enumerate(rows):
-        source = data[row * width :]
-        for feature in range(width):
-            panel[np.uint64(feature * lanes + lane)] = source[feature] - centre[feature]
+def _transpose(rows: Array, width: int, panel: Array, lanes: int) -> None:
+    """Both arrays have room to spare for a last square that is not full."""
+    for lane in range(0, lanes, SQUARE):
+        for feature in range(0, width, SQUARE):
+            transpose_square(
+                rows, lane * width + feature, width, panel, feature * lanes + lane, lanes
+            )
 
 
 @helper
@@ -169,18 +176,19 @@ def _scatter(
 
 
 @helper
-def _fill(
-    tile: Array, panel: Array, slots: Array, values: Array, size: int, width: int, distance: bool
-) -> None:
+def _fill(tile: Array, panel: Array, values: Array, size: int, width: int, distance: bool) -> None:
     lanes = STRIP_BYTES // tile.itemsize
     for first in range(0, width, DEPTH):
         part, depth = panel[first * lanes :], min(DEPTH, width - first)
-        for j in range(size):
-            row = values[j * width + first :]
+        for j in range(0, size, STRIPS):
+            at, start, add = j * lanes, j * width + first, first > 0
+            stop = start + depth
             if distance:
-                sum_squared_differences(tile, j * lanes, first > 0, part, slots, row, 0, depth)
+                sum_squared_differences_of_rows(
+                    tile, at, add, part, None, values, start, stop, width
+                )
             else:
-                sum_products(tile, j * lanes, first > 0, part, slots, row, 0, depth)
+                sum_products_of_rows(tile, at, add, part, None, values, start, stop, width)
 
 
 @helper
