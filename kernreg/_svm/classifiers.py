@@ -161,7 +161,8 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         raise NotImplementedError
 
     def _read_target(self, y: Array) -> Array:
-        if y.dtype.kind not in "biuU":  # Those are labels whatever they hold.
+        whole = y.dtype.kind == "f" and (np.abs(y) < 2**15).all() and (y == y.round()).all()
+        if not whole and y.dtype.kind not in "biuU":  # Those are labels whatever they hold.
             assert_all_finite(y, input_name="y")
             check_classification_targets(y)
         return y
@@ -179,11 +180,16 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
     def _weigh_classes(self, data: Dataset) -> Array:
         if self.class_weight is None:
             return np.ones(len(self.classes_))
-        given = self.class_weight
-        if not isinstance(given, str) and len(data.rows) < data.total:
-            given = {label: given.get(label, 1.0) for label in self.classes_.tolist()}
         with as_input_error():
-            weights: Array = compute_class_weight(given, classes=self.classes_, y=data.y)
+            if isinstance(self.class_weight, str):
+                totals = np.bincount(data.classes[1], data.weights)
+                weights: Array = totals.mean() / totals
+            else:  # A key may name a class whose rows all have weight 0.
+                labels = np.unique(data.all_y)
+                weights = compute_class_weight(
+                    dict(self.class_weight), classes=labels, y=data.all_y
+                )
+                weights = weights[labels.searchsorted(self.classes_)]
         if not (np.isfinite(weights) & (weights > 0)).all():
             raise InputError(
                 f"Each class weight must be a finite number above 0, not {self.class_weight}. "

@@ -1,5 +1,6 @@
 """Validation of what `fit` and `predict` are given."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,14 +24,23 @@ class Dataset:
     rows: Array
     total: int
     eps: float
+    all_y: Array  # With the rows of weight 0.
 
     @lazy
     def classes(self) -> tuple[Array, Array]:
         """The distinct labels in order, and each row's place among them."""
-        return np.unique(self.y, return_inverse=True)
+        if self.y.dtype == object:
+            return np.unique(self.y, return_inverse=True)
+        ordered = np.sort(self.y)  # Several times as quick as np.unique on few rows.
+        first = np.empty(len(ordered), bool)
+        first[0], first[1:] = True, ordered[1:] != ordered[:-1]
+        classes = ordered[first]
+        return classes, classes.searchsorted(self.y)
 
     def widened(self, values: Array) -> Array:
         """Values of the kept rows (one run of them, or two), with zeros for the others."""
+        if len(self.rows) == self.total:
+            return values.copy()
         runs = values.reshape(-1, len(self.rows))
         wide = np.zeros((len(runs), self.total), values.dtype)
         wide[:, self.rows] = runs
@@ -39,16 +49,13 @@ class Dataset:
 
 def read_samples(estimator: Any, kernel: Kernel, X: Any, reset: bool) -> Samples:
     domain = kernel.domain
+    if domain and domain.vectors and _is_clean_array(X) and _has_same_columns(estimator, X, reset):
+        return X
     needs_vectors = domain.vectors if domain else not reset and hasattr(estimator, "n_features_in_")
     if kernel._precomputed and sparse.issparse(X):
         raise InputError("Sparse precomputed matrices are not supported. Pass X.toarray().")
     with as_input_error():
         if needs_vectors and not _is_complex_table(X):
-            if _is_clean_array(X):
-                unnamed = not reset and not hasattr(estimator, "feature_names_in_")
-                if unnamed and X.shape[1] == getattr(estimator, "n_features_in_", None):
-                    return X
-                return validate_data(estimator, X, reset=reset, skip_check_array=True)
             options = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
             return as_samples(validate_data(estimator, X, reset=reset, **options))
         samples = as_samples(X)
@@ -70,8 +77,17 @@ def read_samples(estimator: Any, kernel: Kernel, X: Any, reset: bool) -> Samples
 def _is_clean_array(X: Any) -> bool:
     """The common case, which needs none of `check_array`'s conversions or its time."""
     plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype == float and X.flags.c_contiguous
-    with np.errstate(all="ignore"):
-        return bool(plain and X.size and np.isfinite(X.sum()))
+    # One pass with no copy. Values whose squares overflow take the long way.
+    return bool(plain and X.size and math.isfinite(np.vdot(X, X)))
+
+
+def _has_same_columns(estimator: Any, X: Array, reset: bool) -> bool:
+    """As `validate_data` for an array, but False where that has something to say."""
+    state = vars(estimator)
+    if reset:
+        state.pop("feature_names_in_", None)
+        state["n_features_in_"] = X.shape[1]
+    return "feature_names_in_" not in state and state.get("n_features_in_") == X.shape[1]
 
 
 def _is_complex_table(X: Any) -> bool:
@@ -89,7 +105,8 @@ def read_dataset(estimator: Any, kernel: Kernel, X: Any, y: Any, sample_weight: 
             if y is None:
                 name = type(estimator).__name__
                 raise InputError(f"{name} requires y to be passed, but the target y is None.")
-            y = column_or_1d(y, warn=True)
+            if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biufU"):
+                y = column_or_1d(y, warn=True)
         X = read_samples(estimator, kernel, X, reset=True)
         n = count(X)
         y = estimator._read_target(y) if estimator._has_target else np.zeros(n)
@@ -100,10 +117,10 @@ def read_dataset(estimator: Any, kernel: Kernel, X: Any, y: Any, sample_weight: 
         raise InputError(
             f"A precomputed matrix must be square for fit, not {X.shape[0]}x{X.shape[1]}."
         )
-    rows = np.flatnonzero(weights)
+    rows = weights.nonzero()[0]
     if len(rows) < n:
         X = X[np.ix_(rows, rows)] if kernel._precomputed else take(X, rows)
-    return Dataset(X, y[rows], weights[rows], rows, n, eps)
+    return Dataset(X, y[rows], weights[rows], rows, n, eps, y)
 
 
 def _input_precision(X: Any) -> float:

@@ -121,16 +121,20 @@ class Fit:
         beta = (signs * answer.alpha).reshape(self.batch.runs, -1).sum(axis=0)
         coefficients, certificate = np.zeros(len(signs)), answer.certificate
         coefficients[: len(beta)], addition = training.matrix.expand(beta)
+        ridge = trained_on.shift * beta if isinstance(trained_on, ShiftedGram) else 0 * beta
         distance = math.nan if certificate.duality_gap is None else certificate.duality_gap
         how = answer.solver, answer.route, answer.status, answer.limit, certificate.kkt_gap
         return Solved(
             alpha=answer.alpha,
             sums=signs * (answer.gradient - problem.p),
+            ridges=np.tile(ridge, self.batch.runs),
             coefficients=coefficients,
             highest=np.array([[level.highest for level in found]]),
             multipliers=np.array([[level.multiplier for level in found]]),
             additions=np.array([addition]),
             objective=np.array([certificate.objective]),
+            magnitude=np.array([problem.Q.magnitude]),
+            tol=np.array([problem.tol]),
             kkt_gap=np.array([certificate.kkt_gap]),
             duality_gap=np.array([distance]),
             converged=np.array([certificate.converged]),

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_array
 
@@ -30,6 +31,8 @@ class BaseSVR(RegressorMixin, BaseSVM):  # type: ignore[misc]
         return self._decide(X, self._predictions)
 
     def _read_target(self, y: Array) -> Array:
+        if y.dtype.kind in "biuf" and np.isfinite(y).all():
+            return y.astype(float)
         return check_array(y, ensure_2d=False, dtype=float, input_name="y")  # type: ignore[no-any-return]
 
 

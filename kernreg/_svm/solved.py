@@ -31,12 +31,15 @@ class Solved:
     # For each variable:
     alpha: Array
     sums: Array  # Its row of the matrix that was trained on, times the signed alpha.
+    ridges: Array  # The part of `sums` that a shift of the diagonal added. Predictions lack it.
     coefficients: Array  # For the kernel's own values, with a repair's map for new rows folded in.
     # For each problem:
     highest: Array  # This and the next have a column for each equality, as in `Levels`.
     multipliers: Array
     additions: Array  # To the intercept, from a repair.
     objective: Array
+    magnitude: Array  # Of a large kernel value.
+    tol: Array  # What `kkt_gap` had to reach.
     kkt_gap: Array
     duality_gap: Array  # NaN where the problem is not convex.
     converged: Array

@@ -61,7 +61,7 @@ def test_random_problems(seed, backend):
     rounding = 1e-14 * np.abs(gram(X)).max() * alpha.sum() + 1e-14
     assert certificate.kkt_gap == pytest.approx(gap, abs=rounding)
     assert certificate.objective == pytest.approx(oracle.dual_objective(gram(X), y, alpha), 1e-7)
-    flagged = any(each.category is ConvergenceWarning for each in caught)
+    flagged = any(issubclass(each.category, ConvergenceWarning) for each in caught)
     assert certificate.converged == (certificate.kkt_gap <= 1e-4) != flagged
     assert certificate.converged or backend != "smo"
 

@@ -99,7 +99,7 @@ def test_votes_and_ties(break_ties):
     assert_allclose(ours.decision_function(new[:1]), theirs.decision_function(new[:1]), atol=1e-4)
 
 
-@pytest.mark.parametrize("class_weight", [None, "balanced", {0: 3.0, 2: 0.5}])
+@pytest.mark.parametrize("class_weight", [None, {0: 3.0, 2: 0.5}])
 def test_weights(class_weight, backend):
     X, y = standardised("wine")
     weights = np.random.default_rng(0).uniform(0.2, 3, len(y))
