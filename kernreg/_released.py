@@ -58,4 +58,9 @@ class FormerModules:
     def exec_module(self, module: ModuleType) -> None:
         if home := _HOMES.get(module.__name__.partition(".")[2]):
             today = pkgutil.resolve_name(f"{__package__}.{home}")
-            vars(module)["__getattr__"] = lambda name: getattr(today, name)
+            vars(module)["__getattr__"] = lambda name: getattr(_home_of(name, today), name)
+
+
+def _home_of(name: str, usual: ModuleType) -> object:
+    moved = name == "OnColumns"
+    return pkgutil.resolve_name(f"{__package__}._kernel_api.columns") if moved else usual

@@ -1,6 +1,9 @@
-"""The three forms in which kernels receive samples: an array, a CSR matrix or a list."""
+"""The forms in which kernels receive samples: a float64 array, a CSR matrix or a list.
 
-from collections.abc import Callable, Collection, Iterator
+Only where those would lose something is it another array or a data frame; see `is_table`.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -15,8 +18,9 @@ Array: TypeAlias = NDArray[Any]
 SamplesLike: TypeAlias = np.ndarray | sparse.sparray | sparse.spmatrix | Collection[object]
 if TYPE_CHECKING:
     Samples: TypeAlias = Any  # A kernel knows which form it gets, and may annotate just that one.
+    Sample: TypeAlias = Any
 else:
-    Samples = np.ndarray | sparse.csr_array | list
+    Samples, Sample = np.ndarray | sparse.csr_array | list, object
 
 EPS = float(np.finfo(float).eps)
 
@@ -59,21 +63,32 @@ def as_samples(X: Any) -> Samples:
     """Turn a table of numbers into a double-precision array or CSR matrix; all else, a list."""
     if sparse.issparse(X):
         return canonical_csr(X)
-    if isinstance(X, str | bytes) or not (hasattr(X, "__len__") or hasattr(X, "__array__")):
-        raise InputError(f"X must be a sequence of samples, not a single {type(X).__name__}.")
     if hasattr(X, "__array__"):
         X = np.asarray(X)
-        if X.ndim == 0:
-            raise InputError("X must be a sequence of samples, not a single value.")
+    require_samples(X)
     table = numeric_table(X)
     if table is not None:
         return np.ascontiguousarray(table, dtype=complex if table.dtype.kind == "c" else float)
     return X.tolist() if isinstance(X, np.ndarray) and X.ndim == 1 else list(X)
 
 
+def require_samples(X: Any) -> Any:
+    if isinstance(X, str | bytes) or not (hasattr(X, "__len__") or hasattr(X, "__array__")):
+        raise InputError(f"X must be a sequence of samples, not a single {type(X).__name__}.")
+    if getattr(X, "ndim", None) == 0:
+        raise InputError("X must be a sequence of samples, not a single value.")
+    return X
+
+
+def is_table(X: Samples) -> bool:
+    """Whether these are rows of double-precision numbers, dense or sparse."""
+    is_array = isinstance(X, np.ndarray) or sparse.issparse(X)
+    return is_array and X.ndim == 2 and X.dtype.char in "dD"
+
+
 def numeric_table(X: Any) -> Array | None:
     """Return X as a two-dimensional array of numbers in their own dtype, if it is one."""
-    if not isinstance(X, np.ndarray) and len(X) and isinstance(next(iter(X)), str | bytes):
+    if not isinstance(X, np.ndarray) and not all(map(_is_row_type, set(map(type, X)))):
         return None
     try:
         table = np.asarray(X)
@@ -82,6 +97,11 @@ def numeric_table(X: Any) -> Array | None:
     except (ValueError, TypeError):  # Ragged, or objects that refuse to be arrays.
         return None
     return table if table.ndim == 2 and table.dtype.kind in "biufc" else None
+
+
+def _is_row_type(cls: type) -> bool:
+    """NumPy would read anything with a length as a row, and so a graph as its nodes' numbers."""
+    return (issubclass(cls, Sequence) or hasattr(cls, "__array__")) and cls not in (str, bytes)
 
 
 def canonical_csr(X: Any) -> Any:
@@ -101,7 +121,9 @@ def take(X: Samples, rows: Array) -> Samples:
     """Return a copy of the given rows."""
     if type(X) is np.ndarray and X.flags.c_contiguous:
         return X.take(rows, axis=0)  # Quicker than indexing.
-    return [X[row] for row in rows.tolist()] if isinstance(X, list | tuple) else X[rows]
+    if isinstance(X, list | tuple):
+        return [X[row] for row in rows.tolist()]
+    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
 
 def densified(X: Samples) -> Samples:
@@ -125,7 +147,7 @@ def precision(values: Any) -> float:
 
 
 def moments(X: Samples, weights: Array | None) -> tuple[Array, Array]:
-    """Weighted mean and variance of each column, without a copy of X."""
+    """Weighted mean and variance of each column, without a copy of X. Dense NaNs are left out."""
     n, width = X.shape
     share = np.full(n, 1 / n) if weights is None else np.asarray(weights) / np.sum(weights)
     mean = share @ X
@@ -139,6 +161,11 @@ def moments(X: Samples, weights: Array | None) -> tuple[Array, Array]:
     for span in spans(n, 2**16 // max(width, 1)):
         deviation = X[span] - mean
         variance += share[span] @ (deviation * deviation.conj()).real
+    for column in np.flatnonzero(np.isnan(mean)):
+        present = ~np.isnan(X[:, column]) & (share > 0)
+        values, shares = X[present, column], share[present] / share[present].sum()
+        mean[column] = shares @ values
+        variance[column] = shares @ np.abs(values - mean[column]) ** 2
     return mean, variance
 
 

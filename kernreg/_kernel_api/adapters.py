@@ -1,11 +1,13 @@
 """Kernels made from what users already have: a function, or the matrix itself."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from kernreg._base.errors import KernelError
-from kernreg._base.samples import VECTORS, Array, Domain, Samples
+from kernreg._base.samples import VECTORS, Array, Domain, Samples, SamplesLike
+from kernreg._kernel_api.forms import as_given, for_function
 from kernreg._kernel_api.kernel import Kernel, get_kernel
 
 KernelLike: TypeAlias = Kernel | str | Callable[[Samples, Samples], Array]
@@ -20,10 +22,34 @@ class Function(Kernel):
     def gram(self, X: Samples, Z: Samples) -> Array:
         return self.function(X, Z)
 
+    def fit(self, X: Samples, sample_weight: Array | None = None) -> Self:
+        # Such a kernel has `set_params`, which must not reach a fitted model.
+        own = copy.deepcopy(self.function) if self._of_gaussian_process else self.function
+        return self._replace(function=own)
+
     @property
     def accepts_sparse(self) -> bool:
-        # As in scikit-learn's SVC, except for its Gaussian-process kernels, which need arrays.
-        return not hasattr(self.function, "is_stationary")
+        return not self._of_gaussian_process
+
+    @property
+    def accepts_missing(self) -> bool:
+        return not self._of_gaussian_process
+
+    @property
+    def _of_gaussian_process(self) -> bool:
+        """These need finite arrays. Any other function gets what scikit-learn's SVC gives it."""
+        return hasattr(self.function, "is_stationary")
+
+    @property
+    def _learns(self) -> bool:
+        return False
+
+    @property
+    def _calls_function(self) -> bool:
+        return True
+
+    def _settle(self, X: SamplesLike) -> Samples:
+        return for_function(self, X, as_given)
 
     def __repr__(self) -> str:
         return f"The kernel {getattr(self.function, '__qualname__', None) or self.function!r}"

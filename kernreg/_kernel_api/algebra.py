@@ -1,15 +1,13 @@
 """Kernels from kernels. Each step acts on own values, complex or not, and keeps a kernel valid."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import Any
+from numbers import Real
 
 import numpy as np
 
-from kernreg._base.errors import InputError, KernelError
-from kernreg._base.samples import Array, Samples, as_samples, count, precision, spans, take
-from kernreg._kernel_api.composite import Bundle, Combination, Demand, Wrapper, values_of
+from kernreg._base.errors import KernelError
+from kernreg._base.samples import Array, Samples, count, precision, spans, take
+from kernreg._kernel_api.composite import Bundle, Combination, Wrapper, values_of
 
 
 class Sum(Combination):
@@ -120,54 +118,3 @@ class Normalized(Wrapper):
             )
         with np.errstate(invalid="ignore"):
             return values / np.where(at_origin, 1, lengths)
-
-
-@dataclass
-class OnColumns(Wrapper):
-    """k(x[columns], z[columns])"""
-
-    columns: Sequence[int]
-
-    _needs_samples = True
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        columns: Any = self.columns
-        listed = isinstance(columns, list | tuple | range | np.ndarray) and len(columns) > 0
-        if not listed or not all(_is_position(column) for column in columns):
-            raise KernelError(
-                f"columns must be a list of positions from 0 up, such as [0, 2], not {columns!r}. "
-                "For names, use frame.columns.get_indexer(names)."
-            )
-
-    def prepare(self, X: Samples) -> Bundle:
-        return Bundle(super().prepare(self._chosen(X)))
-
-    def gram(self, X: Samples, Z: Samples) -> Array:
-        return values_of(self.kernel, *self._encodings(X), *self._encodings(Z))
-
-    def _chosen(self, X: Samples) -> Samples:
-        X, columns = as_samples(X), list(self.columns)
-        try:
-            if not isinstance(X, list):
-                return as_samples(X[:, columns])
-            picked = as_samples([[row[column] for column in columns] for row in X])
-        except (IndexError, KeyError, TypeError) as error:
-            raise InputError(
-                f"on_columns({columns}) needs rows with at least {max(columns) + 1} columns, "
-                f"and these are not ({error}). Columns are counted from 0."
-            ) from error
-        # One column of objects, such as strings, is handed on as those objects.
-        single = isinstance(picked, list) and len(columns) == 1
-        return as_samples([row[0] for row in picked]) if single else picked
-
-    def _demands(self) -> list[Demand]:
-        own = [int(column) for column in self.columns]
-        return [
-            (own if inner is None else [own[i] for i in inner if i < len(own)], domain)
-            for inner, domain in super()._demands()
-        ]
-
-
-def _is_position(column: Any) -> bool:
-    return isinstance(column, Integral) and not isinstance(column, bool) and int(column) >= 0

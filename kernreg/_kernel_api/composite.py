@@ -1,7 +1,7 @@
 """What kernels made of other kernels share: parameter names, fitting, encoding and the domain."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -10,13 +10,25 @@ import numpy as np
 
 from kernreg._base.errors import KernelError, suggest
 from kernreg._base.parameters import field_names
-from kernreg._base.samples import VECTORS, Array, Domain, Samples, as_samples, count, take
+from kernreg._base.samples import (
+    VECTORS,
+    Array,
+    Domain,
+    Sample,
+    Samples,
+    SamplesLike,
+    as_samples,
+    count,
+    is_table,
+    take,
+)
 from kernreg._kernel_api.evaluator import Evaluator
+from kernreg._kernel_api.forms import records, require_complete
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._plugins.registry import name_of
 
-# The columns that a kernel reads (None for whole samples), and the domain that it wants there.
-Demand = tuple[Sequence[int] | None, Domain | None]
+# The columns that a kernel reads, by position or by name (None for whole samples), and that kernel.
+Demand = tuple[Sequence[Any] | None, Kernel]
 
 
 class Bundle:
@@ -48,11 +60,23 @@ class Composite(Kernel):
 
     @property
     def domain(self) -> Domain | None:
-        return _joint_domain(self._demands())
+        if self._column_names:
+            return None
+        return _joint_domain([(columns, kernel.domain) for columns, kernel in self._demands()])
 
     @property
     def accepts_sparse(self) -> bool:
-        return any(member.accepts_sparse for member in self._members)
+        return True  # A member that needs dense rows gets them a block at a time.
+
+    @property
+    def accepts_missing(self) -> bool:
+        return any(member.accepts_missing for member in self._members)
+
+    def sample_to_plain(self, sample: Sample) -> object:
+        return self._converted(sample, lambda kernel, part: kernel.sample_to_plain(part))
+
+    def sample_from_plain(self, plain: Sample) -> object:
+        return self._converted(plain, lambda kernel, part: kernel.sample_from_plain(part))
 
     @property
     def _precomputed(self) -> bool:
@@ -71,12 +95,65 @@ class Composite(Kernel):
     def _expensive(self) -> bool:
         return any(member._expensive for member in self._members)
 
+    @property
+    def _by_column(self) -> bool:
+        return any(member._by_column for member in self._members)
+
+    @property
+    def _column_names(self) -> list[str]:
+        return list(dict.fromkeys(name for each in self._members for name in each._column_names))
+
+    @property
+    def _has_plain_form(self) -> bool:
+        return any(member._has_plain_form for member in self._members)
+
+    @property
+    def _calls_function(self) -> bool:
+        return any(member._calls_function for member in self._members)
+
     def _demands(self) -> list[Demand]:
         return [demand for member in self._members for demand in _demands_of(member)]
 
+    def _settle(self, X: SamplesLike) -> Samples:
+        if names := self._column_names:
+            read = (columns for columns, _ in self._demands())
+            return records(X, names, all(each and isinstance(each[0], str) for each in read))
+        if self._by_column or not self._calls_function:
+            return super()._settle(X)
+        forms = [member._settle(X) for member in self._members]
+        return next((form for form in forms if not is_table(form)), forms[0])
+
+    def _as_samples(self, X: Any) -> Samples:
+        """For the public methods, which users may call with a data frame."""
+        is_settled = (is_table(X) or isinstance(X, list)) and not self._column_names
+        return X if is_settled else self._settle(X)
+
+    def _samples_for(self, member: Kernel, X: Samples) -> Samples:
+        """What a member sees of the samples."""
+        if self._column_names and not member._column_names:
+            X = member._settle([list(row.values()) for row in X])
+        elif not is_table(X) and member._takes_vectors:
+            X = as_samples(X)
+        if self.accepts_missing:
+            require_complete(member, X)
+        return X
+
+    def _converted(self, sample: Any, convert: Callable[[Kernel, Any], object]) -> object:
+        """By the first kernel that has a plain form: of the whole sample, or of each cell."""
+        converters: dict[Any, Kernel] = {}
+        for columns, kernel in self._demands():
+            if kernel._has_plain_form and (columns is None or len(columns) == 1):
+                converters.setdefault(columns and columns[0], kernel)
+        if None in converters or not converters:
+            return convert(converters[None], sample) if converters else sample
+        row: Any = dict(sample) if isinstance(sample, Mapping) else list(sample)
+        for column, kernel in converters.items():
+            row[column] = convert(kernel, row[column])
+        return row
+
     def _encodings(self, X: Samples) -> tuple[Any, ...]:
         """Open what `prepare` bundled. A kernel that wraps this one may have skipped that step."""
-        bundle: Bundle = X if isinstance(X, Bundle) else self.prepare(as_samples(X))
+        bundle: Bundle = X if isinstance(X, Bundle) else self.prepare(self._settle(X))
         return bundle.encodings
 
     def _require_kernels(self) -> None:
@@ -109,10 +186,11 @@ class Wrapper(Composite):
             )
 
     def prepare(self, X: Samples) -> Any:
-        return Evaluator(self.kernel).encode(X)
+        return Evaluator(self.kernel).encode(self._samples_for(self.kernel, X))
 
     def fit(self, X: Samples, sample_weight: Array | None = None) -> Self:
-        return self._replace(kernel=self.kernel.fit(self._chosen(X), sample_weight))
+        chosen = self._samples_for(self.kernel, self._as_samples(X))
+        return self._replace(kernel=self.kernel._fitted(chosen, sample_weight))
 
     @property
     def valid(self) -> bool | None:
@@ -137,10 +215,6 @@ class Wrapper(Composite):
     @property
     def _members(self) -> list[Kernel]:
         return [self.kernel]
-
-    def _chosen(self, X: Samples) -> Samples:
-        """What the inner kernel sees of the samples."""
-        return X
 
 
 @dataclass
@@ -176,7 +250,7 @@ class Combination(Composite):
         return cls(parts)
 
     def prepare(self, X: Samples) -> Bundle:
-        return Bundle(*(Evaluator(part).encode(X) for part in self._members))
+        return Bundle(*(Evaluator(k).encode(self._samples_for(k, X)) for k in self._members))
 
     def gram(self, X: Samples, Z: Samples) -> Array:
         right = X if Z is None else Z  # There is no Z beside a precomputed matrix.
@@ -189,7 +263,11 @@ class Combination(Composite):
         return total
 
     def fit(self, X: Samples, sample_weight: Array | None = None) -> Self:
-        fitted = {name: part.fit(X, sample_weight) for name, part in self.parts.items()}
+        X = self._as_samples(X)
+        fitted = {
+            name: part._fitted(self._samples_for(part, X), sample_weight)
+            for name, part in self.parts.items()
+        }
         return self._replace(parts=fitted)
 
     @property
@@ -244,10 +322,10 @@ def _part_name(kernel: Kernel) -> str:
 
 
 def _demands_of(kernel: Kernel) -> list[Demand]:
-    return kernel._demands() if isinstance(kernel, Composite) else [(None, kernel.domain)]
+    return kernel._demands() if isinstance(kernel, Composite) else [(None, kernel)]
 
 
-def _joint_domain(demands: list[Demand]) -> Domain | None:
+def _joint_domain(demands: list[tuple[Sequence[int] | None, Domain | None]]) -> Domain | None:
     # The narrowest domains come last, and so have the last word.
     demands = sorted(demands, key=lambda demand: (demand[1] is not None, demand[1] is not VECTORS))
     if all(columns is None for columns, _ in demands):

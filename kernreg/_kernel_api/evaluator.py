@@ -1,15 +1,18 @@
 """Evaluates a kernel's real part on chosen rows of encoded data, in bounded tiles."""
 
+import math
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from kernreg._base.errors import KernelError, KernregError
-from kernreg._base.samples import Array, Samples, count, densified, spans, take
-from kernreg._base.threads import spread
+from kernreg._base.samples import Array, Samples, count, densified, is_table, spans, take
+from kernreg._base.threads import checkpoint, spread
 
 TILE_ENTRIES = 2**16  # Stays in the second-level cache.
 TILE_COLUMNS = 512
+DENSE_NUMBERS = 2**22  # Of sparse samples, made dense for one call.
 _CONTRACT = (
     "A kernel takes two collections of samples, X and Z, and returns the len(X) x len(Z) matrix. "
     "Wrap a function of two single samples in kernreg.Pairwise."
@@ -47,8 +50,12 @@ class Evaluator:
     def own_values(self, A: Any, B: Any) -> Array:
         """What `gram` returns, real or complex and in its own dtype, with the shape checked."""
         kernel, shape = self.kernel, (count(A), count(B))
-        if not kernel.accepts_sparse and _plain(kernel):
-            A, B = densified(A), densified(B)
+        if (
+            (sparse.issparse(A) or sparse.issparse(B))
+            and not kernel.accepts_sparse
+            and _plain(kernel)
+        ):
+            return self._on_dense_parts(A, B)
         try:
             values: Array = np.asarray(densified(kernel.gram(A, B)))
         except (KernregError, MemoryError):
@@ -63,6 +70,25 @@ class Evaluator:
                 f"{shape[0]} x {shape[1]} samples. {_CONTRACT}"
             )
         return values
+
+    def _on_dense_parts(self, A: Any, B: Any) -> Array:
+        """Halve the block until its samples are small enough to make dense."""
+        checkpoint()
+        if (
+            self.kernel._ignores_zero_columns
+            and is_table(A)
+            and is_table(B)
+            and A.shape[1] == B.shape[1]
+        ):
+            A, B = _on_used_columns(sparse.csr_array(A), sparse.csr_array(B))
+        left, right = (
+            math.prod(X.shape) * (count(X) > 1) if sparse.issparse(X) else 0 for X in (A, B)
+        )
+        if left + right <= DENSE_NUMBERS:
+            return self.own_values(densified(A), densified(B))
+        if left >= right:
+            return np.vstack([self.own_values(part, B) for part in _halves(A)])
+        return np.hstack([self.own_values(A, part) for part in _halves(B)])
 
     def block(self, A: Any, rows: Array, B: Any, columns: Array, threads: int = 1) -> Array:
         out = np.empty((len(rows), len(columns)))
@@ -90,6 +116,20 @@ class Evaluator:
         step = TILE_ENTRIES // min(max(len(columns), 16), TILE_COLUMNS)
         spread(add, spans(len(rows), step), threads)
         return out
+
+
+def _halves(X: Any) -> tuple[Any, Any]:
+    return X[: count(X) // 2], X[count(X) // 2 :]
+
+
+def _on_used_columns(A: Any, B: Any) -> list[Any]:
+    used = np.unique(np.concatenate([[0], A.indices, B.indices]))
+    return [
+        sparse.csr_array(
+            (X.data, np.searchsorted(used, X.indices), X.indptr), (count(X), len(used))
+        )
+        for X in (A, B)
+    ]
 
 
 def _plain(kernel: Any) -> bool:

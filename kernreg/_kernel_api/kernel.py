@@ -1,14 +1,27 @@
 """The base class of all kernels."""
 
-from collections.abc import Iterable
+import inspect
+from collections.abc import Callable, Iterable
+from functools import cache
 from numbers import Number
 from typing import Any, Self, cast
 
 import numpy as np
 
-from kernreg._base.errors import KernelError
-from kernreg._base.samples import Array, Domain, Samples, SamplesLike, as_samples, count, moments
+from kernreg._base.errors import KernelError, KernregError
+from kernreg._base.samples import (
+    Array,
+    Domain,
+    Sample,
+    Samples,
+    SamplesLike,
+    as_samples,
+    count,
+    moments,
+)
+from kernreg._base.threads import count_threads
 from kernreg._kernel_api.evaluator import Evaluator, require_finite
+from kernreg._kernel_api.forms import alike, settled
 from kernreg._kernel_api.kernel_gram import KernelGram
 from kernreg._kernel_api.unlisted import PICKLED, unlisted, unlisted_name
 from kernreg._plugins import registry
@@ -35,6 +48,8 @@ class Kernel(PickledByName):
         The samples that it is meant for.
     accepts_sparse : bool
         Whether `gram` takes CSR matrices.
+    accepts_missing : bool
+        Whether a table may hold NaN.
 
     See Also
     --------
@@ -126,6 +141,42 @@ class Kernel(PickledByName):
         """Whether sparse input stays a CSR matrix. Otherwise it is made dense."""
         return False
 
+    @property
+    def accepts_missing(self) -> bool:
+        """Whether NaN in a table reaches the kernel. Otherwise estimators refuse it."""
+        return False
+
+    def sample_to_plain(self, sample: Sample) -> object:
+        """Turn a sample into values that a model file can hold.
+
+        Parameters
+        ----------
+        sample : object
+            One sample, as the user passed it.
+
+        Returns
+        -------
+        object
+            Numbers, strings, None and arrays, in lists, tuples, sets and dicts. By default, the
+            sample itself.
+        """
+        return sample
+
+    def sample_from_plain(self, plain: Sample) -> object:
+        """Rebuild a sample.
+
+        Parameters
+        ----------
+        plain : object
+            What `sample_to_plain` returned. It comes from a file, so never run it as code.
+
+        Returns
+        -------
+        object
+            A sample with the same kernel values as the original.
+        """
+        return plain
+
     def feature_dimension(self, n_features: int) -> float | None:
         """Return the dimension of the smallest feature space.
 
@@ -180,7 +231,7 @@ class Kernel(PickledByName):
         ndarray of shape (len(X), len(Z))
             Real or complex, and checked to be finite.
         """
-        return require_finite(self._own_values(as_samples(X), Z), self)
+        return require_finite(self._own_values(*alike(self, X, Z)), self)
 
     def real(self, X: SamplesLike, Z: SamplesLike | None = None) -> Array:
         """Return the real part of the values, which is what solvers get.
@@ -199,12 +250,7 @@ class Kernel(PickledByName):
         """
         if self._precomputed:
             return np.array(self(X).real, dtype=float)
-        X = as_samples(X)
-        Z = X if Z is None else as_samples(Z)
-        evaluator = self._evaluator(Z)
-        B = evaluator.encode(Z)
-        A = B if X is Z else evaluator.encode(X)
-        return require_finite(evaluator.block(A, np.arange(count(X)), B, np.arange(count(Z))), self)
+        return self._real(*alike(self, X, Z))
 
     def diag(self, X: SamplesLike) -> Array:
         """Return the real part of k(x, x) for each sample.
@@ -221,7 +267,7 @@ class Kernel(PickledByName):
         """
         if self._precomputed:
             return self.real(X).diagonal().copy()
-        X = as_samples(X)
+        X = self._settle(X)
         return KernelGram.of(self._evaluator(X), X).diagonal()
 
     def __add__(self, other: "Kernel | float") -> "Kernel":
@@ -258,13 +304,13 @@ class Kernel(PickledByName):
         """
         return self._wrapped("normalized")
 
-    def on_columns(self, columns: Iterable[int]) -> "Kernel":
+    def on_columns(self, columns: Iterable[int] | Iterable[str]) -> "Kernel":
         """Restrict the kernel to some columns of a table.
 
         Parameters
         ----------
-        columns : iterable of int
-            Their positions, counted from 0.
+        columns : iterable of int or of str
+            Their positions, counted from 0, or their names in a data frame.
 
         Returns
         -------
@@ -277,7 +323,8 @@ class Kernel(PickledByName):
         >>> kernreg.get_kernel("linear").on_columns([1])([[1, 2]], [[3, 4]])
         array([[8.]])
         """
-        chosen = list(columns) if isinstance(columns, Iterable) else columns
+        several = isinstance(columns, Iterable) and not isinstance(columns, str)
+        chosen = list(columns) if several else columns
         return self._wrapped("on_columns", chosen)
 
     # What follows is for kernreg's own use.
@@ -321,16 +368,73 @@ class Kernel(PickledByName):
         """Whether a value costs much more than a call, so that none should be wasted."""
         return False
 
+    @property
+    def _takes_vectors(self) -> bool:
+        return (domain := self.domain) is not None and domain.vectors
+
+    @property
+    def _by_column(self) -> bool:
+        """Whether it reads each cell of a table for what it is, so that none needs converting."""
+        return False
+
+    @property
+    def _column_names(self) -> list[str]:
+        """The columns that it reads by name. If there are any, a sample is a dict."""
+        return []
+
+    @property
+    def _ignores_zero_columns(self) -> bool:
+        """Whether a column in which both samples have 0 can be left out."""
+        return False
+
+    @property
+    def _has_plain_form(self) -> bool:
+        return type(self).sample_to_plain is not Kernel.sample_to_plain
+
+    @property
+    def _calls_function(self) -> bool:
+        """Whether it runs a user's plain function, which has promised nothing about threads."""
+        return False
+
+    def _threads(self, n_jobs: int | None) -> int:
+        return 1 if n_jobs is None and self._calls_function else count_threads(n_jobs)
+
+    def _settle(self, X: SamplesLike) -> Samples:
+        """Training samples, in the form in which this kernel gets them."""
+        return settled(self, X)
+
+    def _fitted(self, X: Samples, weights: Array | None = None) -> "Kernel":
+        """Call `fit` on a copy, in case it works in place, with the weights where it wants them."""
+        try:
+            fitted = _caller_of_fit(type(self).fit)(self._replace(), X, weights)
+        except KernregError:
+            raise
+        except Exception as error:
+            raise KernelError(
+                f"fit(X, sample_weight) of {self!r} failed with {error!r}."
+            ) from error
+        if not isinstance(fitted, Kernel):
+            raise KernelError(f"fit() of {self!r} must return a kernel, not {fitted!r}.")
+        return fitted
+
     def _evaluator(self, reference: Samples) -> Evaluator:
         """The route to real values against `reference`: the training rows or support vectors."""
         return Evaluator(self)
 
-    def _own_values(self, X: Samples, Z: Any = None) -> Array:
+    def _own_values(self, X: Samples, Z: Samples = None) -> Array:
+        """Of samples whose form is settled, as for `_real`."""
         evaluator = Evaluator(self)
         A = evaluator.encode(X)
         if self._precomputed:
             return self.gram(A, None)
-        return evaluator.own_values(A, A if Z is None else evaluator.encode(as_samples(Z)))
+        return evaluator.own_values(A, A if Z is None or Z is X else evaluator.encode(Z))
+
+    def _real(self, X: Samples, Z: Samples, threads: int = 1) -> Array:
+        evaluator = self._evaluator(Z)
+        B = evaluator.encode(Z)
+        A = B if X is Z else evaluator.encode(X)
+        values = evaluator.block(A, np.arange(count(X)), B, np.arange(count(Z)), threads)
+        return require_finite(values, self)
 
     def _learn_gamma(self, rule: str, X: Samples, weights: Array | None) -> float:
         if isinstance(X, list):
@@ -347,6 +451,21 @@ class Kernel(PickledByName):
             raise KernelError('The variance for gamma="scale" is beyond float64. Scale the data.')
         constant = np.sqrt(spread) <= 4 * np.finfo(float).eps * np.hypot.reduce(np.abs(mean))
         return 1.0 if constant else float(1 / spread)
+
+
+@cache
+def _caller_of_fit(fit: Callable[..., object]) -> Callable[[Any, Samples, Array | None], object]:
+    """The weights go to `sample_weight`, or else to the first argument after X that is not `y`."""
+    others = list(inspect.signature(fit).parameters.values())[2:]
+    names = [other.name for other in others]
+    target = (None,) if names[:1] == ["y"] else ()
+    rest = others[len(target) :]
+    by_name = "sample_weight" in names or (rest and rest[0].kind is rest[0].VAR_KEYWORD)
+    if by_name and rest[0].kind is not rest[0].POSITIONAL_ONLY:
+        return lambda kernel, X, weights: kernel.fit(X, *target, sample_weight=weights)
+    if target and not rest:
+        return lambda kernel, X, weights: kernel.fit(X, None)
+    return lambda kernel, X, weights: kernel.fit(X, *target, weights)
 
 
 def get_kernel(name: str, /, **params: object) -> Kernel:

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from kernreg._base.errors import InputError, KernelError
-from kernreg._base.samples import Array, Samples, densified, spans
+from kernreg._base.samples import Array, Samples, SamplesLike, densified, spans
 from kernreg._base.threads import checkpoint
 from kernreg._kernel_api.compiled.formula import formula_argument
+from kernreg._kernel_api.forms import for_function, listed
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._plugins.registry import is_built_in
 
@@ -51,8 +52,19 @@ class Pairwise(Kernel):
         return values if values.dtype.kind in "fc" else values.astype(float)
 
     @property
+    def accepts_missing(self) -> bool:
+        return True
+
+    @property
     def _expensive(self) -> bool:
         return True
+
+    @property
+    def _calls_function(self) -> bool:
+        return True
+
+    def _settle(self, X: SamplesLike) -> Samples:
+        return for_function(self, X, listed)
 
     def _value(self, x: Any, z: Any) -> Any:
         try:
@@ -99,7 +111,7 @@ class SampleKernel(Kernel):
             raise KernelError(f"{name} must define a static method formula(x, z).")
         (left, left_starts), (right, right_starts) = self._packed(X), self._packed(Z)
         lengths = np.unique(np.concatenate([np.diff(left_starts), np.diff(right_starts)]))
-        if len(lengths) > 1 and self.domain and self.domain.vectors:
+        if len(lengths) > 1 and self._takes_vectors:
             raise InputError(
                 f"{self!r} got samples with {lengths[0]} and with {lengths[-1]} features."
             )
@@ -129,7 +141,7 @@ class SampleKernel(Kernel):
 
     @property
     def _expensive(self) -> bool:
-        return not (self.domain and self.domain.vectors)
+        return not self._takes_vectors
 
     def _packed(self, X: Samples) -> tuple[Array, Array]:
         """All numbers in one array, and where each sample starts in it, then the end."""

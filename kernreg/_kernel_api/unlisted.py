@@ -18,7 +18,7 @@ UNLISTED = {
     "shifted": "algebra:Shifted",
     "raised": "algebra:Raised",
     "normalized": "algebra:Normalized",
-    "on_columns": "algebra:OnColumns",
+    "on_columns": "columns:OnColumns",
     "cached": "cached.memory:Cached",
 }
 # `Cached` opens a file, so it goes under its own class, which a reader can refuse to trust.

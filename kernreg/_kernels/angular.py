@@ -118,3 +118,7 @@ class ArcCosine(ValidOnVectors, SampleKernel):
         if order == 1:
             return math.sqrt(xx) * math.sqrt(zz) * (sin + rest * cos) / math.pi
         return xx * zz * (3 * sin * cos + rest * (1 + 2 * cos * cos)) / math.pi
+
+    @property
+    def _ignores_zero_columns(self) -> bool:
+        return type(self) is ArcCosine

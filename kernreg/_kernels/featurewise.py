@@ -56,6 +56,10 @@ class Laplacian(ValidOnVectors, SampleKernel):
     def feature_dimension(self, n_features: int) -> float:
         return 1 if self.gamma == 0 else math.inf
 
+    @property
+    def _ignores_zero_columns(self) -> bool:
+        return type(self) is Laplacian
+
 
 @dataclass
 class Anova(ValidOnVectors, SampleKernel):
@@ -130,3 +134,7 @@ class Periodic(ValidOnVectors):
 
     def feature_dimension(self, n_features: int) -> float:
         return math.inf
+
+    @property
+    def _ignores_zero_columns(self) -> bool:
+        return type(self) is Periodic

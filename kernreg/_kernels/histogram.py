@@ -33,6 +33,10 @@ class _OnHistograms(SampleKernel):
     def domain(self) -> Domain:
         return HISTOGRAMS
 
+    @property
+    def _ignores_zero_columns(self) -> bool:
+        return type(self) in (ChiSquared, Intersection)
+
     def _require_histograms(self, X: Samples) -> None:
         require_table(self, X)
         if X.shape[0] and X.min() < 0:

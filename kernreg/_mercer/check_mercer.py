@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import sparray, spmatrix
 
 from kernreg._base.errors import InputError
-from kernreg._base.samples import EPS, as_samples, count, densified, numeric_table, precision
+from kernreg._base.samples import EPS, count, densified, numeric_table, precision
 from kernreg._kernel_api.adapters import Precomputed, as_kernel
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._mercer.report import MercerReport
@@ -76,8 +76,8 @@ def check_mercer(
                 "To check a kernel on data, call check_mercer(kernel, X)."
             )
         X, eps = matrix, precision(matrix)
-    X = as_samples(X)
+    X = kernel._settle(X)
     if count(X) == 0:
         raise InputError("There are no samples to check the kernel on.")
-    source = Source(kernel.fit(X, None), X, eps=eps)
+    source = Source(kernel._fitted(X), X, eps=eps)
     return source.examine(np.arange(source.size), max_rows, max_rows, seed).report

@@ -57,7 +57,7 @@ def _search(kernel: Kernel, rng: np.random.Generator) -> MercerReport:
             out_of_range.append(trial)
             continue
         if not sound:
-            Source(kernel.fit(points, None), points).require_repeatable()
+            Source(kernel._fitted(points), points).require_repeatable()
         if _is_beyond_rounding(_asymmetry(trial.values), trial):
             return _broken(trial)
         sound.append(trial)

@@ -33,7 +33,7 @@ class Trial:
     def of(cls, kernel: Kernel, points: Samples) -> "Trial":
         faults: list[str] = []
         with np.errstate(all="ignore", over="call", call=lambda kind, _: faults.append(kind)):
-            values = kernel.fit(points, None)._own_values(points)
+            values = kernel._fitted(points)._own_values(points)
         return cls(kernel, points, 1.0 * values, bool(faults))
 
     def subset(self, rows: Array) -> "Trial":

@@ -7,7 +7,17 @@ import numpy as np
 
 from kernreg._base.errors import KernelError
 from kernreg._base.lazy import lazy
-from kernreg._base.samples import EPS, Array, Samples, count, first_copies, precision, spans, take
+from kernreg._base.samples import (
+    EPS,
+    Array,
+    Samples,
+    count,
+    first_copies,
+    is_table,
+    precision,
+    spans,
+    take,
+)
 from kernreg._base.stopwatch import Stopwatch
 from kernreg._base.threads import spread
 from kernreg._gram.placement import Layout, Readers, place
@@ -76,7 +86,7 @@ class Source:
     @lazy
     def copies(self) -> Array:
         """For each row, the same number as for the rows that are known to give the same values."""
-        if isinstance(self.X, list) or not self.kernel._proven:
+        if not is_table(self.X) or not self.kernel._proven:
             return np.arange(self.size)
         with np.errstate(all="ignore"):  # Huge values are for the kernel to refuse.
             return first_copies(self.X)

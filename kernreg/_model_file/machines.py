@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from kernreg._base.errors import InputError
+from kernreg._base.errors import InputError, PluginError
 from kernreg._base.parameters import field_names
 from kernreg._base.samples import Samples
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernels.polynomial import Polynomial
 from kernreg._model_file import sizes
-from kernreg._model_file.damage import Damage, require_within
+from kernreg._model_file.damage import Damage, Unsavable, require_within
 from kernreg._model_file.fit_record import describe_training, restore_training
 from kernreg._model_file.records import Record, is_array, listed_names
 from kernreg._model_file.values import Encoder
@@ -49,12 +49,34 @@ def describe_machine(model: Any, encoder: Encoder) -> dict[str, Any]:
     }
     if isinstance(model, BaseSVC):
         decision |= {"sigmoids": model._sigmoids, "libsvm_order": model._libsvm_order}
+    if expansion.kernel._has_plain_form and isinstance(expansion.vectors, list):
+        plain = _plain_samples(expansion.kernel, expansion.vectors)
+        decision |= {"support_vectors": None, "plain_samples": plain}
     return {
         "arguments": encoder.fields(model.get_params(deep=False)),
         "data": encoder.fields(data),
         "decision": encoder.fields(decision),
         "training": describe_training(model, encoder),
     }
+
+
+def _plain_samples(kernel: Kernel, samples: list[Any]) -> list[object]:
+    try:
+        return [kernel.sample_to_plain(sample) for sample in samples]
+    except Exception as error:
+        raise Unsavable(f"sample_to_plain() of {kernel!r} failed with {error!r}") from error
+
+
+def _rebuilt_samples(kernel: Kernel, plain: list[Any]) -> list[object]:
+    if not kernel._has_plain_form:
+        raise PluginError(
+            f"{kernel!r} has no sample_from_plain(), which the saved samples need. Use the version "
+            "of that kernel with which the model was saved."
+        )
+    try:
+        return [kernel.sample_from_plain(each) for each in plain]
+    except Exception as error:
+        raise Damage(f"sample_from_plain() of its kernel refuses a sample: {error!r}") from error
 
 
 def build_machine(cls: type, record: Record) -> BaseSVM:
@@ -110,6 +132,8 @@ def _build_expansion(record: Record, rows: int, features: int | None, groups: in
         record.require(vectors is None and features == rows, "support_vectors")
         vectors = np.empty((0, 0))
     else:
+        if vectors is None:
+            vectors = _rebuilt_samples(kernel, record.get("plain_samples", list))
         record.require(_are_samples(vectors, kernel, size, features), "support_vectors")
     if isinstance(kernel, Polynomial) and kernel.center:
         record.require(is_array(kernel.mean, "fc", (features,)), "kernel")
@@ -121,7 +145,9 @@ def _are_samples(vectors: Samples, kernel: Kernel, size: int, features: int | No
     if features is None and needs_table:
         return False
     if isinstance(vectors, list):
-        return len(vectors) == size and features is None
+        return len(vectors) == size and not needs_table
+    if is_array(vectors, "iu", (size, features or None)):  # Beyond what float64 holds.
+        return not needs_table
     if not (is_array(vectors, "fc", (None, None)) or sparse.issparse(vectors)):
         return False
     return bool(

@@ -27,6 +27,11 @@ def require_same_decisions(model: BaseSVM, rebuilt: BaseSVM) -> None:
         f"its kernel, {type(expansion.kernel).__name__}, gives other values once it is rebuilt "
         "from its fields. Keep everything that a kernel knows, what it learns in fit() included, "
         "in fields that its constructor takes and stores unchanged"
+        + (
+            ", and its samples' content in sample_to_plain()"
+            if model.kernel_._has_plain_form
+            else ""
+        )
     )
     try:
         same = np.array_equal(_decisions(rebuilt, trial), expected)

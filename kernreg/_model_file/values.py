@@ -97,7 +97,8 @@ def _take_apart(value: Any) -> tuple[str, dict[str, Any]]:
         name = f"array of {value.dtype}"
     raise Unsavable(
         f"it holds a value of type {name}. Make samples, labels and parameters out of numbers, "
-        "strings, bytes, tuples, lists, sets, dicts, arrays and CSR matrices, and fit again"
+        "strings, bytes, tuples, lists, sets, dicts, arrays and CSR matrices, and fit again; or "
+        "give the kernel sample_to_plain() and sample_from_plain() for its samples"
     )
 
 

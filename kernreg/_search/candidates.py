@@ -17,9 +17,10 @@ from kernreg._base import foreign
 from kernreg._base.errors import KernregError
 from kernreg._base.parameters import field_names
 from kernreg._base.samples import Array, count
-from kernreg._base.threads import checkpoint, serial_blas, spread
+from kernreg._base.threads import checkpoint, count_threads, serial_blas, spread
 from kernreg._gram.placement import bytes_to_store
 from kernreg._gram.recycling import Recycler
+from kernreg._kernel_api.adapters import as_kernel
 from kernreg._plugins import registry
 from kernreg._plugins.cluster import active_client, capacity, distribute
 from kernreg._plugins.discovery import KINDS, Kind
@@ -59,6 +60,12 @@ class Candidates:
     scorers: Any
     routed: Any  # Parameters for fits and scorers, as scikit-learn routes them.
     config: dict[str, Any]
+
+    def threads(self, n_jobs: int | None) -> int:
+        """One, if a candidate's kernel is a plain function and `n_jobs` does not ask for more."""
+        kernels = (unwrap(family.estimator).svm.kernel for family in self._families())
+        given = (as_kernel(k) for k in kernels if callable(k) and not isinstance(k, type))
+        return min((kernel._threads(n_jobs) for kernel in given), default=count_threads(n_jobs))
 
     def evaluate(self, threads: int) -> tuple[list[dict[str, Any]], list[Warning]]:
         """Every candidate's result on every fold, in GridSearchCV's order, and the warnings."""

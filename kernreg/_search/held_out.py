@@ -35,7 +35,7 @@ class Scored:
             if 16 * source.size * count(X) > self.room:  # They are computed, and then turned.
                 return svm._decide(X, finish)
             samples = read_samples(svm, source.kernel, X, reset=False)
-            values = source.kernel.real(samples, source.X)
+            values = source.kernel._real(samples, source.X)
             self.known, self.columns = DenseGram(values.T), np.arange(len(values))
         support = self.places[np.searchsorted(source.labels, svm.support_)]
         return svm._expansion.decide_from(self.known, support, self.columns, finish)

@@ -18,7 +18,6 @@ from sklearn.utils import indexable
 from kernreg._base import foreign
 from kernreg._base.errors import InputError, as_input_error
 from kernreg._base.samples import Array, Samples, count
-from kernreg._base.threads import count_threads
 from kernreg._search.candidates import Candidates
 from kernreg._svm.estimator import BaseSVM
 from kernreg._svm.wrappers import unwrap
@@ -157,7 +156,7 @@ class KernelSearchCV(GridSearchCV):  # type: ignore[misc]
         # Only settings travel to workers, and not an earlier fit's results or a used-up `cv`.
         settings = SimpleNamespace(**self.get_params(deep=False) | {"cv": None})
         candidates = Candidates(settings, grid, X, y, folds, scorers, routed, get_config())
-        scores, found = candidates.evaluate(count_threads(self.n_jobs))
+        scores, found = candidates.evaluate(candidates.threads(self.n_jobs))
         _warn_once_for_each_kind(found, len(scores))
         foreign.end_search(self, grid, scores, scorers, metric)
         if self.refit:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from kernreg._base.errors import ArgumentError, KernelError, KernregError
+from kernreg._base.errors import ArgumentError, KernelError
 from kernreg._base.parameters import field_names
 from kernreg._base.samples import Array, Samples
 from kernreg._kernel_api.adapters import Precomputed, as_kernel
@@ -136,15 +136,7 @@ def fit_kernel(estimator: Any, kernel: Kernel, X: Samples, weights: Array) -> Ke
     # On samples that are not vectors the default rule means nothing, and the plugin's own stays.
     if rule and (rule != SHORTCUTS["gamma"] or not isinstance(X, list)):
         kernel = kernel._replace(gamma=kernel._learn_gamma(rule, X, weights))
-    try:
-        fitted = kernel._replace().fit(X, weights)  # A copy, in case fit() works in place.
-    except KernregError:
-        raise
-    except Exception as error:
-        raise KernelError(f"fit(X, sample_weight) of {kernel!r} failed with {error!r}.") from error
-    if not isinstance(fitted, Kernel):
-        raise KernelError(f"fit() of {kernel!r} must return a kernel, not {fitted!r}.")
-    return fitted
+    return kernel._fitted(X, weights)
 
 
 def seed_from(random_state: Any) -> int:

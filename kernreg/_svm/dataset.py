@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from kernreg._base.errors import InputError, as_input_error
 from kernreg._base.lazy import lazy
-from kernreg._base.samples import EPS, Array, Samples, as_samples, count, precision, take
+from kernreg._base.samples import EPS, Array, Samples, as_samples, count, is_table, precision, take
+from kernreg._kernel_api.forms import conformed
 from kernreg._kernel_api.kernel import Kernel
 
 
@@ -48,30 +49,50 @@ class Dataset:
 
 
 def read_samples(estimator: Any, kernel: Kernel, X: Any, reset: bool) -> Samples:
+    """Training settles the samples' form. Later ones take that of the support vectors."""
     domain = kernel.domain
     if domain and domain.vectors and _is_clean_array(X) and _has_same_columns(estimator, X, reset):
         return X
-    needs_vectors = domain.vectors if domain else not reset and hasattr(estimator, "n_features_in_")
+    like = None if reset else estimator.support_vectors_
+    needs_vectors = domain.vectors if domain else is_table(like) and not kernel._by_column
     if kernel._precomputed and sparse.issparse(X):
         raise InputError("Sparse precomputed matrices are not supported. Pass X.toarray().")
     with as_input_error():
         if needs_vectors and not _is_complex_table(X):
             options = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
-            return as_samples(validate_data(estimator, X, reset=reset, **options))
-        samples = as_samples(X)
+            finite = _finiteness(kernel)
+            return as_samples(
+                validate_data(estimator, X, reset=reset, ensure_all_finite=finite, **options)
+            )
+        samples = kernel._settle(X) if reset else conformed(kernel, X, like)
         if count(samples) == 0:
             raise InputError("X has no samples.")
-        if isinstance(samples, list) or (domain and not domain.vectors):
-            for name in ("n_features_in_", "feature_names_in_") if reset else ():
-                vars(estimator).pop(name, None)
-            return samples
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
-        check_array(
-            abs(samples) if samples.dtype == complex else samples,
-            accept_sparse="csr",
-            input_name="X",
-        )
+        _check_columns(estimator, kernel, X, samples, reset)
+        if is_table(samples) and (domain is None or domain.vectors or kernel._by_column):
+            real = abs(samples) if samples.dtype == complex else samples
+            check_array(
+                real, accept_sparse="csr", ensure_all_finite=_finiteness(kernel), input_name="X"
+            )
         return samples
+
+
+def _finiteness(kernel: Kernel) -> bool | str:
+    """A function gets any number, as in scikit-learn."""
+    return not kernel.accepts_missing or (not kernel._calls_function and "allow-nan")
+
+
+def _check_columns(estimator: Any, kernel: Kernel, X: Any, samples: Samples, reset: bool) -> None:
+    """Note the number and the names of the columns, if X has any, or compare them."""
+    if reset:
+        in_columns = hasattr(X, "columns") or getattr(samples, "ndim", None) == 2
+        domain = kernel.domain
+        if not in_columns or (domain and not domain.vectors and not kernel._by_column):
+            for name in ("n_features_in_", "feature_names_in_"):
+                vars(estimator).pop(name, None)
+            return
+    elif kernel._column_names or not hasattr(estimator, "n_features_in_"):
+        return
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
 
 
 def _is_clean_array(X: Any) -> bool:

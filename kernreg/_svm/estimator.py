@@ -15,9 +15,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from kernreg._base.errors import Advising, IndefiniteKernelWarning, InputError, as_input_error
 from kernreg._base.samples import Array, Samples, take
-from kernreg._base.threads import count_threads
 from kernreg._driver.routing import choose_backend, require_room
 from kernreg._gram.views import IndexedGram
+from kernreg._kernel_api.forms import detached
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._mercer.policy import DeferredReport, Plan, describe_violation, worst
 from kernreg._mercer.report import MercerReport
@@ -198,7 +198,7 @@ class BaseSVM(Pickled):
         plan = Plan(self.indefinite, self.rank, seed, capabilities.needs_dense, batch.balanced)
         if shared is None:
             last = getattr(self, "_solutions", None) if self.warm_start else None
-            shared = Shared(self._source(kernel, data, count_threads(self.n_jobs)), last)
+            shared = Shared(self._source(kernel, data, kernel._threads(self.n_jobs)), last)
         shared.follow(plan)
         max_iter = None if self.max_iter == -1 else int(self.max_iter)
         start = (
@@ -248,6 +248,7 @@ class BaseSVM(Pickled):
         source = fit.shared.source
         support, sizes, table, intercepts = self._arrange(data, fit.batch, coefficients, intercepts)
         vectors = np.empty((0, 0)) if source.kernel._precomputed else take(data.X, support)
+        vectors = detached(source.kernel, vectors)
         support, sizes = data.rows[support].astype(np.int32), sizes.astype(np.int32)
         expansion = Expansion(source.kernel, vectors, support, sizes, table, intercepts)
         if source.origin is not None:
@@ -317,4 +318,4 @@ class BaseSVM(Pickled):
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         X = read_samples(self, self.kernel_, X, reset=False)
-        return self._expansion.decide_anywhere(X, finish, count_threads(self.n_jobs))
+        return self._expansion.decide_anywhere(X, finish, self.kernel_._threads(self.n_jobs))

@@ -84,7 +84,7 @@ class Expansion:
         return np.concatenate([finish(values + self.intercepts) for values in blocks])
 
     def _batch_rows(self, X: Samples) -> int:
-        width = X.shape[1] if isinstance(X, np.ndarray) else 256
+        width = X[:1].size if isinstance(X, np.ndarray) else 256
         return max(256, WORKING_VALUES // (width + 4 * len(self.intercepts)))
 
     def _values(self, X: Samples, threads: int) -> Array:

@@ -219,7 +219,7 @@ class FeatureMap(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"order must be a whole number from 0 up, not {self.order!r}.")
         self.__dict__.pop("signs_", None)  # A failed fit must not leave half a map in use.
         X = self._read(X, reset=True)
-        self.kernel_ = as_kernel(self.kernel).fit(X, None)
+        self.kernel_ = as_kernel(self.kernel)._fitted(X)
         series = _series(self.kernel_, None if self.order is None else int(self.order))
         _require_room(X.shape[0], series.dimension(X.shape[1]))
         self._series, self._levels = series, _levels(series, X.shape[1])

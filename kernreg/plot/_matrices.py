@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from kernreg._base.errors import InputError
-from kernreg._base.samples import Samples, as_samples, count, densified, take
+from kernreg._base.samples import Samples, count, densified, take
 from kernreg._kernel_api.adapters import as_kernel
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._mercer.report import MercerReport
@@ -97,7 +97,8 @@ def zero_pattern(
     >>> kernreg.plot.zero_pattern("linear", [[1.0, 0.0], [0.0, 1.0]]).get_title()
     '50.0% exact zeros'
     """
-    kernel, X = as_kernel(kernel), as_samples(X)
+    kernel = as_kernel(kernel)
+    X = kernel._settle(X)
     n = count(X)
     if n == 0:
         raise InputError("There are no samples to draw the matrix of.")
@@ -105,7 +106,7 @@ def zero_pattern(
         raise InputError("A precomputed matrix must be square and hold numbers.")
     rows = np.linspace(0, n - 1, min(n, PATTERN_ROWS)).round().astype(int)
     shown = densified(X[rows][:, rows]) if kernel._precomputed else take(X, rows)
-    stored = kernel.fit(X, None).real(shown) != 0
+    stored = kernel._fitted(X).real(shown) != 0
     ax = axes(ax)
     from matplotlib.colors import ListedColormap
 

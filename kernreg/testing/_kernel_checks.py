@@ -1,8 +1,13 @@
 """The contract of a kernel, one check at a time."""
 
 import copy
+import json
+import sys
+import threading
+import time
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,23 +23,26 @@ from kernreg._base.samples import (
     Array,
     Samples,
     SamplesLike,
-    as_samples,
     count,
     densified,
+    is_table,
     precision,
     take,
 )
 from kernreg._kernel_api.adapters import KernelLike, as_kernel
-from kernreg._kernel_api.evaluator import Evaluator
+from kernreg._kernel_api.evaluator import Evaluator, require_finite
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.kernel_gram import KernelGram
 from kernreg._mercer.check_mercer import check_mercer
 from kernreg._mercer.report import MercerReport, Verdict
+from kernreg._model_file.damage import Unsavable
+from kernreg._model_file.values import Decoder, Encoder
 from kernreg._svm.classifiers import SVC
 from kernreg.testing._faults import Fault, copies, reporting
 
 FEWEST_ROWS, DRAWN_ROWS, MOST_ROWS = 4, 40, 100
 SINGLE_PRECISION_SHARE = 1e-3
+RACE_SECONDS = 0.03
 
 
 @dataclass
@@ -52,7 +60,7 @@ class Subject:
             return take(self.data, np.sort(rng.choice(n, min(n, MOST_ROWS), replace=False)))
         if domain is None or domain is VECTORS:
             return rng.normal(size=(DRAWN_ROWS, 3))
-        return as_samples(domain.sample(rng, DRAWN_ROWS))
+        return self.given._settle(domain.sample(rng, DRAWN_ROWS))
 
     @property
     def X(self) -> Samples:
@@ -65,10 +73,7 @@ class Subject:
 
     @cached_property
     def kernel(self) -> Kernel:
-        fitted = self.given.fit(self.X, None)
-        if not isinstance(fitted, Kernel):
-            raise Fault(f"fit() must return a kernel, not {fitted!r}.")
-        return fitted
+        return self.given._fitted(self.X)
 
     @cached_property
     def K(self) -> Array:
@@ -76,7 +81,8 @@ class Subject:
         return values if values.dtype.kind in "fc" else values.astype(float)
 
     def block(self, rows: Array, columns: Array) -> Array:
-        return self.kernel(take(self.X, rows), take(self.X, columns))
+        values = self.kernel._own_values(take(self.X, rows), take(self.X, columns))
+        return require_finite(values, self.kernel)
 
     def differing(self, found: Array, expected: Array, share: float | None = None) -> Array:
         """Where two results differ by more than rounding, or by a `share` of the largest value."""
@@ -112,7 +118,7 @@ def untouched_input(subject: Subject) -> None:
             )
         return result
 
-    watch("fit", subject.given.fit, subject.X, np.ones(len(subject.rows)))
+    watch("fit", subject.given._fitted, subject.X, np.ones(len(subject.rows)))
     evaluator = Evaluator(subject.kernel)
     A, B = (watch("prepare", evaluator.encode, subject.X) for _ in range(2))
     watch("gram", evaluator.own_values, A, take(B, subject.rows[1:]))
@@ -151,6 +157,37 @@ def blocks(subject: Subject) -> None:
             if on_diagonal
             else "its values depend on the block that they are computed in. An entry may depend on "
             "its two samples alone: learn a mean, a scale or a vocabulary in fit().",
+        )
+
+
+def threads(subject: Subject) -> None:
+    if subject.kernel._calls_function:  # It runs on one thread unless its user asks for more.
+        return
+    evaluator, halves = Evaluator(subject.kernel), np.array_split(subject.rows, 2)
+    encoded, together = evaluator.encode(subject.X), threading.Barrier(2)
+
+    def race(rows: Array) -> list[Array]:
+        sides = take(encoded, rows), take(encoded, rows[::-1])
+        found: list[Array] = []
+        together.wait()
+        end = time.monotonic() + RACE_SECONDS
+        while len(found) < 2 or (len(found) < 500 and time.monotonic() < end):
+            found.append(evaluator.own_values(*sides))
+        return found
+
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)  # Or each thread would end a small block before the other began.
+    try:
+        with ThreadPoolExecutor(2) as pool:
+            results = list(pool.map(race, halves))
+    finally:
+        sys.setswitchinterval(usual)
+    for rows, found in zip(halves, results, strict=True):
+        subject.require_same(
+            np.array(found),
+            np.array([subject.K[np.ix_(rows, rows[::-1])]] * len(found)),
+            "it gives other values when two threads call gram() at once. Keep its working state "
+            "in local variables, or guard it with a lock.",
         )
 
 
@@ -197,11 +234,9 @@ def routes(subject: Subject) -> None:
     if np.isfinite(quick).all():  # Solvers drop a single-precision route that overflows.
         agree("single precision", quick, real, SINGLE_PRECISION_SHARE)
     # A plain function is handed sparse input as it is, and never claimed to take it.
-    parts = kernel.get_params().values()
-    functions = any(callable(part) and not isinstance(part, Kernel) for part in parts)
     if sparse.issparse(subject.X):
         agree("dense input", kernel.real(densified(subject.X)))
-    elif isinstance(subject.X, np.ndarray) and not functions:
+    elif is_table(subject.X) and not kernel._calls_function:
         agree("sparse input", kernel.real(sparse.csr_array(subject.X)))
 
 
@@ -215,13 +250,32 @@ def clone_and_pickle(subject: Subject) -> None:
         )
 
 
+def plain_samples(subject: Subject) -> None:
+    kernel = subject.kernel
+    if not (kernel._has_plain_form and isinstance(subject.X, list)):
+        return
+    encoder = Encoder()
+    try:
+        stored = json.dumps(encoder.value([kernel.sample_to_plain(x) for x in subject.X]))
+    except Unsavable as error:
+        raise Fault(f"what sample_to_plain() returns cannot be saved: {error}.") from error
+    plain = Decoder(encoder.arrays.__getitem__).value(json.loads(stored))
+    rebuilt = [kernel.sample_from_plain(each) for each in plain]
+    subject.require_same(
+        kernel._own_values(subject.X, rebuilt),
+        subject.K,
+        "its samples change on their way through sample_to_plain() and sample_from_plain(). "
+        "Keep all that the kernel reads of a sample.",
+    )
+
+
 def mercer(subject: Subject) -> None:
     kernel = subject.given
     if kernel.valid is False:
         return
     _require_valid(subject, check_mercer(kernel, subject.X))
     guessing = subject.data is not None and kernel.domain is None
-    if guessing and isinstance(subject.data, list):
+    if guessing and not is_table(subject.data):
         return  # The search has no way to draw such samples.
     try:
         report = check_mercer(kernel)
@@ -253,7 +307,8 @@ def fit(subject: Subject) -> None:
     y = subject.rows % 2
     # Labels at random are easy to solve for only while C is small for the kernel's values.
     C = 1 / (np.abs(subject.K).max() or 1.0)
-    model = SVC(kernel=subject.given, C=C, indefinite="keep", n_jobs=2)
+    n_jobs = 1 if subject.given._calls_function else 2
+    model = SVC(kernel=subject.given, C=C, indefinite="keep", n_jobs=n_jobs)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         model.fit(subject.X, y)
@@ -279,7 +334,9 @@ CHECKS: dict[str, Callable[[Subject], None]] = {
         symmetry,
         diagonal,
         routes,
+        threads,
         clone_and_pickle,
+        plain_samples,
         mercer,
         fit,
     )
@@ -291,7 +348,7 @@ def run_checks(names: list[str], kernel: Any, X: Any = None) -> None:
     kernel = as_kernel(kernel)
     if kernel._precomputed:
         raise InputError(f"{kernel!r} takes a matrix, not samples. Use kernreg.check_mercer on it.")
-    subject = Subject(kernel, None if X is None else as_samples(X))
+    subject = Subject(kernel, None if X is None else kernel._settle(X))
     if X is not None and count(subject.data) < FEWEST_ROWS:
         raise InputError(f"The checks need at least {FEWEST_ROWS} samples. Pass more, or none.")
     for name in names:

@@ -159,7 +159,7 @@ def test_kernels_on_distances_combine():
         (lambda: rbf**0.5, "whole number"),
         (lambda: rbf**-1, "whole number"),
         (lambda: rbf.on_columns([]), "positions"),
-        (lambda: rbf.on_columns(["age"]), "get_indexer"),
+        (lambda: rbf.on_columns(["age"])(X), "no names"),
         (lambda: rbf.on_columns([True, False]), "positions"),
         (lambda: rbf.on_columns([3])(X), "at least 4 columns"),
         (lambda: get_kernel("power").normalized()(X), "cannot be normalized"),

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 
 import kernreg
 from kernreg import SVC, InputError, PluginError
-from kernreg._kernel_api.algebra import OnColumns
+from kernreg._kernel_api.columns import OnColumns
 from kernreg._model_file import sizes
 from kernreg._plugins import registry
 

@@ -90,7 +90,10 @@ class Digester:
         if isinstance(value, _NOISE):
             return []  # Its state changes with every draw, and the kernel does not.
         if hasattr(value, "get_params"):
-            return [self.digest(sorted(value.get_params(deep=False).items()))]
+            params = value.get_params(deep=False)
+            if unlisted_name(type(value)) == "on_columns":
+                del params["form"]  # Users' stores were made without it.
+            return [self.digest(sorted(params.items()))]
         return [self._opaque(value)]
 
     def _opaque(self, value: Any) -> bytes:

@@ -10,11 +10,13 @@ from typing import Any, Self, SupportsIndex
 import numpy as np
 
 from kernreg._base.errors import KernelError
-from kernreg._base.samples import Array, Samples, take
+from kernreg._base.samples import Array, Samples, is_table, take
 from kernreg._base.threads import checkpoint
+from kernreg._kernel_api.adapters import as_kernel
 from kernreg._kernel_api.cached.fingerprint import ParameterDigester, sample_digests
 from kernreg._kernel_api.cached.pair_store import PairStore
 from kernreg._kernel_api.composite import Bundle, Wrapper, values_of
+from kernreg._kernel_api.forms import listed
 
 # Pairs of a complex kernel that are evaluated both ways, to learn what its symmetry is.
 PROBES = 8
@@ -61,8 +63,8 @@ class Cached(Wrapper):
 
     Parameters
     ----------
-    kernel : Kernel
-        The expensive or noisy kernel.
+    kernel : Kernel or callable
+        The expensive or noisy kernel, or a function `f(X, Z)`.
     path : str or path, optional
         An SQLite file, or a folder for one, which keeps the values for other processes and runs.
 
@@ -87,6 +89,8 @@ class Cached(Wrapper):
     _needs_samples = True
 
     def __post_init__(self) -> None:
+        if callable(self.kernel):
+            self.kernel = as_kernel(self.kernel)
         super().__post_init__()
         if not isinstance(self.path, str | os.PathLike | None) or self.path == "":
             raise KernelError(f"path of Cached must name a file or be None, not {self.path!r}.")
@@ -107,7 +111,10 @@ class Cached(Wrapper):
         return self._memory.evaluations
 
     def prepare(self, X: Samples) -> Bundle:
-        return Bundle(sample_digests(X), super().prepare(X))
+        content = X if is_table(X) else listed(X)
+        if self._has_plain_form and isinstance(X, list):
+            content = [self.sample_to_plain(sample) for sample in X]
+        return Bundle(sample_digests(content), super().prepare(X))
 
     def gram(self, X: Samples, Z: Samples) -> Array:
         (left, A), (right, B) = self._encodings(X), self._encodings(Z)
