@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from inspect import getattr_static
 from numbers import Real
 from typing import Any
 
@@ -160,7 +161,9 @@ class Candidates:
             keys = {(name, _identity(params[name])) for name in params if name != f"{prefix}C"}
             # A candidate that replaces the SVM, or a wrapper, may have other arguments.
             replaces = any(prefix.startswith(f"{name}__") for name in params)
-            common = frozenset(params.keys() - (() if replaces else harmless))
+            # A solver is set together with its fields.
+            parents = {name.rpartition("__")[0] for name in params}
+            common = frozenset(params.keys() - (() if replaces else harmless - parents))
             family = frozenset((name, _identity(params[name])) for name in common)
             families[common, family][frozenset(keys)].append(number)
 
@@ -192,9 +195,10 @@ class Candidates:
 
 def _can_share(svm: Any) -> bool:
     """Whether `fit` and `predict` are kernreg's own, so that the search may call what they call."""
+    found = partial(getattr_static, default=None)  # `available_if` makes a new method each time.
     return any(
         isinstance(svm, cls)
-        and all(getattr(type(svm), name, None) is getattr(cls, name, None) for name in BYPASSED)
+        and all(found(type(svm), name) is found(cls, name) for name in BYPASSED)
         for cls in (BaseSVC, BaseSVR, OneClassSVM)
     )
 
