@@ -11,17 +11,25 @@ from typing import BinaryIO
 
 from kernreg._base.errors import InputError
 
+_MOST_LINKS = 40
+
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Yield a binary file that takes the place of `path` once the block ends without an error.
 
-    A link is followed, and permissions are kept. A pipe or a device is written to directly.
+    A link is followed, and permissions are kept. A pipe or a device is written to directly, and
+    so is a stream that is already open, such as /dev/stdout, whatever lies behind it.
     """
     path = Path(path)
     try:
-        with path.open("wb") if path.exists() and not path.is_file() else _draft(path) as file:
-            yield file
+        descriptor = _descriptor(path)
+        if descriptor is not None:  # Opening it afresh would empty a file that is appended to.
+            with open(descriptor, "wb", closefd=False) as stream:
+                yield stream
+        else:
+            with path.open("wb") if _is_device(path) else _draft(path) as file:
+                yield file
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -29,6 +37,31 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             f"Cannot write {path}: {error.strerror or error}. "
             "Name a file in a folder that exists, that you may write to, and that has room."
         ) from error
+
+
+def obstacle(path: Path) -> Path | None:
+    """Return the file or the folder whose permissions would stop `replacing`."""
+    if _descriptor(path) is not None:
+        return None
+    needed = [path] if path.exists() else []
+    if not _is_device(path):
+        needed.append(Path(os.path.realpath(path)).parent)  # The draft goes there.
+    return next((each for each in needed if not os.access(each, os.W_OK)), None)
+
+
+def _is_device(path: Path) -> bool:
+    return path.exists() and not path.is_file()
+
+
+def _descriptor(path: Path) -> int | None:
+    """Return the number of the open stream that a path, or a link on its way, stands for."""
+    for _ in range(_MOST_LINKS):
+        if path.name.isdecimal() and os.path.realpath(path.parent) == os.path.realpath("/dev/fd"):
+            return int(path.name)
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None
 
 
 @contextmanager

@@ -68,3 +68,16 @@ def test_a_pipe_is_written_to_and_not_replaced(path):
 def test_a_path_that_cannot_be_written_is_named(tmp_path, name):
     with pytest.raises(InputError, match=r"Cannot write .*folder"), replacing(tmp_path / name):
         pass
+
+
+@pytest.mark.parametrize("through_a_link", [False, True])
+def test_an_open_stream_is_appended_to(path, through_a_link):
+    path.write_bytes(b"old ")
+    with path.open("ab") as stream:
+        name = f"/dev/fd/{stream.fileno()}"
+        if through_a_link:  # As /dev/stdout is one.
+            path.with_name("link").symlink_to(name)
+            name = path.with_name("link")
+        with replacing(name) as file:
+            file.write(b"new")
+    assert path.read_bytes() == b"old new"
