@@ -49,7 +49,8 @@ class FormulaKernel(Kernel):
 
     @property
     def domain(self) -> Domain | None:
-        return VECTORS
+        # A subclass's own prepare() may turn any samples into vectors.
+        return VECTORS if type(self).prepare is Kernel.prepare else None
 
     @property
     def accepts_sparse(self) -> bool:
