@@ -14,11 +14,12 @@ from kernreg._cli.flags import (
     Data,
     FileFlags,
     KernelFlags,
-    ModelOutput,
+    OutputFlags,
     Report,
     Request,
     SolverName,
     SolverNames,
+    ValidationFlags,
     with_groups,
 )
 
@@ -52,37 +53,36 @@ def _root(
 @with_groups
 def fit(
     request: Request,
-    output: ModelOutput = None,
+    validation: ValidationFlags,
+    outputs: OutputFlags,
     cv: Annotated[
         int | None, typer.Option(min=2, metavar="FOLDS", help="Also score on held-out folds.")
     ] = None,
     solver: SolverName = "auto",
-    as_json: AsJson = False,
 ) -> None:
     """Train a model on a data file."""
     from kernreg._cli.fit import run
 
-    run(request, solver, cv, output, as_json)
+    run(request, solver, cv, validation, outputs)
 
 
 @app.command()
 @with_groups
 def tune(
     request: Request,
-    output: ModelOutput = None,
+    validation: ValidationFlags,
+    outputs: OutputFlags,
     grid: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME=A,B", help="Search these values, not the default. Repeatable."),
     ] = None,
     cv: Annotated[int, typer.Option(min=2, metavar="FOLDS", help="The number of folds.")] = 5,
     solver: SolverName = "auto",
-    report: Report = None,
-    as_json: AsJson = False,
 ) -> None:
     """Choose C and the kernel's parameters by cross-validation, and train the best model."""
     from kernreg._cli.tune import run
 
-    run(request, solver, grid or [], cv, output, report, as_json)
+    run(request, solver, grid or [], cv, validation, outputs)
 
 
 @app.command()
@@ -96,12 +96,15 @@ def predict(
         typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output."),
     ] = None,
     scores: Annotated[bool, typer.Option("--scores", help="Add the decision values.")] = False,
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Copy these columns to the output.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a prediction for each row of a data file, as CSV."""
     from kernreg._cli.predict import run
 
-    run(model, data, file, output, scores, as_json)
+    run(model, data, file, output, scores, keep or [], as_json)
 
 
 @app.command()

@@ -28,8 +28,10 @@ def run(
     kernel, X = make_kernel(name, parameters), None
     if data is not None:
         require_suited(name, kernel, columns.text is not None)
-        X = _samples(data, columns, file)
+        X = _samples(name, data, columns, file)
         kernel = make_kernel(name, parameters, X)
+    elif name == "precomputed":
+        raise InputError("Name the file that holds the matrix: kernreg check precomputed DATA.")
     elif (columns, file) != (ColumnFlags(), FileFlags()):
         raise InputError("Flags about columns and files need data: kernreg check KERNEL DATA.")
     report = check_mercer(kernel, X)
@@ -43,12 +45,13 @@ def run(
     return passed
 
 
-def _samples(data: str, columns: ColumnFlags, file: FileFlags) -> Any:
+def _samples(kernel: str, data: str, columns: ColumnFlags, file: FileFlags) -> Any:
     # A check without data need not wait for pandas and scikit-learn.
     from kernreg._cli.job import choose_columns
     from kernreg._tables import ReadOptions, read_data
 
-    training = choose_columns(read_data(data, ReadOptions(**asdict(file))), columns, "outliers")
+    rows = read_data(data, ReadOptions(**asdict(file)))
+    training = choose_columns(rows, columns, file, "outliers", kernel)
     if training.step.schema.kind == "table" and training.step.schema.target is None:
         terminal.note("No column is set aside as the target. If there is one, pass --target.")
     return training.step.fit_transform(training.X)

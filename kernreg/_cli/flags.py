@@ -25,11 +25,12 @@ def _panel(title: str) -> Callable[..., Any]:
 
 
 _file, _column, _kernel, _model = map(_panel, ("File format", "Columns", "Kernel", "Model"))
+_validation = _panel("Cross-validation")
 
 
 @dataclass(frozen=True)
 class FileFlags:
-    format: Annotated[str | None, _file("csv, tsv, xlsx or libsvm.", metavar="NAME")] = None
+    format: Annotated[str | None, _file("csv, tsv, xlsx, arff or libsvm.", metavar="NAME")] = None
     encoding: Annotated[str | None, _file("Such as utf-8 or cp1252.", metavar="NAME")] = None
     separator: Annotated[str | None, _file("A character, tab or space.", metavar="CHAR")] = None
     decimal: Annotated[str | None, _file("The decimal mark: . or ,", metavar="CHAR")] = None
@@ -95,15 +96,32 @@ class ModelFlags:
     seed: Annotated[int, _model("For folds and samples. Default: 0.", metavar="N", min=0)] = 0
 
 
+@dataclass(frozen=True)
+class ValidationFlags:
+    scoring: Annotated[
+        str | None,
+        _validation("A scikit-learn score, such as f1_macro or roc_auc.", metavar="NAME"),
+    ] = None
+    groups: Annotated[
+        str | None,
+        _validation("Rows with the same value here stay in one fold.", metavar="COLUMN"),
+    ] = None
+
+
 Data = Annotated[
     str,
     typer.Argument(
         metavar="DATA",
-        help="A CSV, xlsx or LIBSVM file, or iris, wine, digits, breast_cancer or diabetes.",
+        help="A CSV, xlsx, ARFF or LIBSVM file, or iris, wine, digits, breast_cancer or diabetes.",
     ),
 ]
 KernelName = Annotated[
-    str, _kernel("A name from `kernreg plugins`. Default: rbf.", "--kernel", metavar="NAME")
+    str,
+    _kernel(
+        "A name from `kernreg plugins`; for tune, also A,B. Default: rbf.",
+        "--kernel",
+        metavar="NAME",
+    ),
 ]
 SolverName = Annotated[
     str, _model("A name from `kernreg plugins`. Default: auto.", "--solver", metavar="NAME")
@@ -112,12 +130,21 @@ SolverNames = Annotated[
     list[str] | None, _model("The backends. Default: all installed.", "--solver", metavar="A,B")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-ModelOutput = Annotated[
-    Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Save the model here.")
-]
 Report = Annotated[
     Path | None, typer.Option("--report", metavar="FILE.html", help="Write a page with plots.")
 ]
+
+
+@dataclass(frozen=True)
+class OutputFlags:
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Save the model here.")
+    ] = None
+    probabilities: Annotated[
+        bool, _model("Let predict give each class's probability.", "--probabilities")
+    ] = False
+    report: Report = None
+    as_json: AsJson = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,9 +1,11 @@
-"""Scoring every setting of a grid on the same folds."""
+"""Scoring every setting of a grid on the same folds, and following the score past its edges."""
 
+import math
 import warnings
-from collections import Counter
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import product
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,16 +14,19 @@ from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import get_scorer
 
 from kernreg._base.errors import InputError, KernregError
-from kernreg._base.samples import Array
 from kernreg._cli import terminal
-from kernreg._cli.grids import MODEL_AXES, Grid, kernel_values
+from kernreg._cli.grids import MODEL_AXES, Grid, extended, kernel_values
 from kernreg._cli.job import Job
-from kernreg._cli.kernel_flags import as_arguments, describe_values, kernel_parameters
-from kernreg._cli.scoring import make_folds
+from kernreg._cli.kernel_flags import as_arguments, brief, describe_values, kernel_parameters
+from kernreg._cli.tally import score_name
+from kernreg._cli.validation import Plan
 from kernreg._search.search_cv import KernelSearchCV
 from kernreg._svm.arguments import check_arguments, choose_kernel
 from kernreg._svm.wrappers import unwrap
-from kernreg._tables.wording import count, quote
+from kernreg._tables.wording import count
+
+_MOST_EXTENSIONS = 3
+_LEAST_GAIN = 1e-4  # Relative. A score that has levelled off is not worth fits at a larger C.
 
 
 @dataclass(frozen=True)
@@ -31,61 +36,140 @@ class Candidate:
     score: float  # The mean over folds; NaN if a fit failed.
     spread: float
 
+    @property
+    def cells(self) -> list[str]:
+        form = ".4f" if 1e-2 <= abs(self.score) < 1e3 else ".6g"
+        return [format(self.score, form), format(self.spread, form)]
 
-def metric_of(job: Job) -> str:
-    if job.task == "outliers" or job.request.model.balanced:
-        return "balanced_accuracy"
-    return "r2" if job.task == "regression" else "accuracy"
+
+@dataclass
+class Search:
+    """One kernel's grid, and the scores so far."""
+
+    job: Job
+    metric: str
+    grid: Grid
+    scored: dict[str, Candidate] = field(default_factory=dict)  # By the repr of their values.
+
+    @property
+    def kernel(self) -> str:
+        return self.job.request.kernel
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        return [self.scored[repr(values)] for values in _settings(self.grid)]
+
+    @property
+    def ranked(self) -> list[Candidate]:
+        """Of equal scores the earliest wins, which in a default grid is the smoothest model."""
+        scored = (each for each in self.candidates if not math.isnan(each.score))
+        return sorted(scored, key=lambda each: -each.score)
+
+    @property
+    def best(self) -> Candidate:
+        return self.ranked[0]
+
+    def table(self) -> list[list[str]]:
+        rows = ([*map(brief, each.values.values()), *each.cells] for each in self.ranked)
+        return [[*self.grid, score_name(self.metric), "std"], *rows]
+
+    def edges(self) -> dict[str, Any]:
+        """Return the best value of each axis along which the score still rises where it ends."""
+        ranked, found = self.ranked, {}
+        floor = ranked[0].score - _LEAST_GAIN * abs(ranked[0].score)
+        for name, values in self.grid.items():
+            if len(values) < 3 or not all(isinstance(v, Real) and math.isfinite(v) for v in values):
+                continue
+            value = ranked[0].values[name]
+            rising = all(each.score < floor for each in ranked if each.values[name] != value)
+            if rising and value in (min(values), max(values)):
+                found[name] = value
+        return found
 
 
-def search(job: Job, grid: Grid, cv: int) -> list[Candidate]:
-    """Return the settings in the order of the grid. At least one has a score."""
-    settings = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+def search(job: Job, grid: Grid, plan: Plan, extend: bool) -> Search:
+    """Score the grid, and with `extend` what lies beyond it. At least one setting has a score."""
+    found = Search(job, str(plan.metric), grid)
+    _score_new(found, plan, f"of {job.request.kernel} ({', '.join(grid) or 'as it is'})")
+    for _ in range(_MOST_EXTENSIONS if extend else 0):
+        if not (longer := _extensions(found)):
+            break
+        added = {name: (set(axis) - set(found.grid[name])).pop() for name, axis in longer.items()}
+        found.grid = found.grid | longer
+        _score_new(found, plan, f"beyond the grid's edge ({describe_values(added)})")
+    for name, value in found.edges().items():
+        if extend and name not in _extensions(found):
+            continue  # There is nothing beyond it.
+        end = "highest" if value == max(found.grid[name]) else "lowest"
+        terminal.note(
+            f"The best {name}, {brief(value)}, is the {end} that was tried for {found.kernel}"
+            f"{f', after {_MOST_EXTENSIONS} extensions of the grid' if extend else ''}. "
+            "--grid can search beyond it."
+        )
+    return found
+
+
+def _settings(grid: Grid) -> list[dict[str, Any]]:
+    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+
+
+def _extensions(found: Search) -> Grid:
+    """Return the axes that can take another step, with that step."""
+    longer = {}
+    for name, value in found.edges().items():
+        if axis := extended(found.grid[name], value):
+            with suppress(KernregError):  # The parameter's range ends here.
+                _arguments(found.job, [found.best.values | {name: each} for each in axis])
+                longer[name] = axis
+    return longer
+
+
+def _score_new(found: Search, plan: Plan, which: str) -> None:
+    job, scorer = found.job, get_scorer(found.metric)
+    settings = [values for values in _settings(found.grid) if repr(values) not in found.scored]
     arguments = _arguments(job, settings)
-    y = _normal_or_not(job) if job.task == "outliers" else job.training.y
-    folds = make_folds(
-        job.rows, None if job.task == "regression" else y, cv, job.request.model.seed
-    )
-    if job.task == "outliers":
-        y = np.where(y == "normal", 1, -1)
-    pipeline, scorer = job.pipeline(), get_scorer(metric_of(job))
+    pipeline = job.pipeline(**plan.arguments)
     prefix = unwrap(pipeline).prefix
     points = [{prefix + name: [value] for name, value in each.items()} for each in arguments]
 
     def evaluate(points: list[Any], scoring: Any, on_error: Any) -> Any:
         searcher: Any = KernelSearchCV(
-            pipeline, points, scoring=scoring, cv=folds, refit=False, error_score=on_error
+            pipeline, points, scoring=scoring, cv=plan.folds, refit=False, error_score=on_error
         )
         with warnings.catch_warnings():  # These hold tracebacks. Failures are explained below.
             warnings.simplefilter("ignore", FitFailedWarning)
             warnings.filterwarnings("ignore", "(?s).*(Scoring failed|scores are non-finite)")
-            return searcher.fit(job.training.X, y).cv_results_
+            return searcher.fit(job.training.X, plan.y).cv_results_
 
-    what = f"Searching {count(len(points), 'setting')} of {', '.join(grid)} on {cv} folds."
-    with terminal.warnings_summarised(), terminal.working(what, len(points) * cv) as advance:
+    what = f"Searching {count(len(points), 'setting')} {which} on {len(plan.folds)} folds."
+    fits = len(points) * len(plan.folds)
+    with terminal.warnings_summarised(), terminal.working(what, fits) as advance:
 
-        def score(model: Any, X: Any, y: Any) -> float:
+        def watched(model: Any, X: Any, y: Any) -> float:
             advance()
             return float(scorer(model, X, y))
 
-        try:
-            results = evaluate(points, score, np.nan)
+        try:  # A score given by name is quicker, but cannot move the bar.
+            results = evaluate(points, watched if terminal.is_watched() else found.metric, np.nan)
+            means, spreads = (results[f"{kind}_test_score"].tolist() for kind in ("mean", "std"))
         except ValueError:  # Every fit failed, and the first can say why.
-            evaluate(points[:1], scorer, "raise")
-            raise
-    means, spreads = results["mean_test_score"].tolist(), results["std_test_score"].tolist()
+            if not found.scored:
+                evaluate(points[:1], found.metric, "raise")
+                raise
+            means = spreads = [math.nan] * len(points)
     if failed := np.flatnonzero(np.isnan(means)).tolist():
-        reason = "The score is undefined on some fold. Lower --cv."
+        reason = "The score is undefined on some fold. Lower --cv, or change --scoring."
         try:
             with warnings.catch_warnings(action="ignore"):
-                evaluate([points[failed[0]]], scorer, "raise")
+                evaluate([points[failed[0]]], found.metric, "raise")
         except KernregError as error:
             reason = terminal.explained(error)
-        if len(failed) == len(points):
+        if len(failed) == len(points) and not found.scored:
             raise InputError(f"No setting could be scored. {reason}")
         first = describe_values(settings[failed[0]])
         terminal.note(f"Passed over {count(len(failed), 'setting')}, such as {first}: {reason}")
-    return list(map(Candidate, settings, arguments, means, spreads))
+    for candidate in map(Candidate, settings, arguments, means, spreads):
+        found.scored[repr(candidate.values)] = candidate
 
 
 def _arguments(job: Job, settings: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -101,16 +185,3 @@ def _arguments(job: Job, settings: list[dict[str, Any]]) -> list[dict[str, Any]]
         check_arguments(estimator)
         choose_kernel(estimator)
     return everything
-
-
-def _normal_or_not(job: Job) -> Array:
-    """Without known outliers, no setting is better than another."""
-    labels = Counter(job.outlier_labels)
-    if len(labels) < 2 or "" in labels:
-        raise InputError(
-            "To tune for outliers, --target must label every row, and mark some as unusual. "
-            "Without labels, use `kernreg fit --task outliers` and choose --nu."
-        )
-    ((normal, _),) = labels.most_common(1)
-    terminal.note(f"For scoring, the commonest label, {quote(normal)}, marks the normal rows.")
-    return np.where(np.array(job.outlier_labels) == normal, "normal", "unusual")

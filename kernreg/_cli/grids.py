@@ -1,6 +1,7 @@
 """Which values `tune` tries."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 from kernreg._base.errors import InputError, suggest
@@ -9,6 +10,7 @@ from kernreg._cli.job import Job
 from kernreg._cli.kernel_flags import (
     kernel_parameters,
     make_kernel,
+    parameter_names,
     parse_value,
     split_assignments,
 )
@@ -35,32 +37,54 @@ def parse_grid(assignments: list[str]) -> Grid:
     return grid
 
 
-def choose_grid(job: Job, given: Grid) -> Grid:
-    """Return the user's grid, or the kernel's default without what flags have fixed."""
-    request = job.request
-    fixed = set(map(_axis, kernel_parameters(request.parameters)))
-    fixed |= {name for name in MODEL_AXES if getattr(request.model, name) is not None}
-    known = [name for name in MODEL_AXES if hasattr(job.estimator, name)]
-    known += map(_axis, make_kernel(request.kernel, request.parameters).get_params(deep=False))
+def choose_grids(jobs: list[Job], given: Grid) -> list[Grid]:
+    """Return for each kernel its part of the user's grid, or its default less what flags fix."""
+    everything = {name for job in jobs for name in _axes(job)}
     for name in given:
-        if name not in known:
-            raise InputError(f"This model has no {name!r} to search. {suggest(name, known)}")
-        if name in fixed:
+        if name not in everything:
+            raise InputError(f"This model has no {name!r} to search. {suggest(name, everything)}")
+        if any(name in _fixed(job) for job in jobs):
             raise InputError(f"{name} is both fixed by a flag and in --grid. Leave out one.")
-    grid = given or {
-        name: values for name, values in _default(job).items() if name in set(known) - fixed
-    }
-    if not grid:
+    grids = [
+        {name: values for name, values in (given or _default(job)).items() if name in free}
+        for job, free in ((job, _axes(job) - _fixed(job)) for job in jobs)
+    ]
+    if grids == [{}]:
         raise InputError(
             "The flags leave nothing to search. Name values with --grid, or use `kernreg fit "
             "--cv 5` to score this one model."
         )
-    return grid
+    return grids
+
+
+def extended(values: list[Any], end: Any) -> list[Any] | None:
+    """Return an axis with one more step beyond its `end`, unless that would not be above 0."""
+    ordered = sorted(values, reverse=end == min(values))
+    before, last = ordered[-2:]
+    evenly = all(math.isclose(b - a, last - before) for a, b in pairwise(ordered))
+    if not evenly and min(values) <= 0:
+        return None
+    new = 2 * last - before if evenly else last * last / before
+    new = float(f"{new:.3g}") if new % 1 or not isinstance(last, int) else int(new)
+    if new <= 0 or new in values:
+        return None
+    # The order stays, since it runs from the smoothest model and settles ties.
+    return [new, *values] if end == values[0] else [*values, new]
 
 
 def kernel_values(values: dict[str, Any]) -> dict[str, Any]:
     """Return the part of a setting that is the kernel's, under the kernel's own names."""
     return {k.removeprefix(_OF_KERNEL): v for k, v in values.items() if k not in MODEL_AXES}
+
+
+def _axes(job: Job) -> set[str]:
+    of_model = {name for name in MODEL_AXES if hasattr(job.estimator, name)}
+    return of_model | set(map(_axis, parameter_names(job.request.kernel)))
+
+
+def _fixed(job: Job) -> set[str]:
+    of_model = {name for name in MODEL_AXES if getattr(job.request.model, name) is not None}
+    return of_model | set(map(_axis, kernel_parameters(job.request.parameters)))
 
 
 def _axis(parameter: str) -> str:

@@ -1,6 +1,6 @@
 """From flags to prepared data and an unfitted model, the same way for every command."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from kernreg._base.errors import ArgumentError, InputError
 from kernreg._base.parameters import field_names
 from kernreg._cli import terminal
-from kernreg._cli.flags import ColumnFlags, ModelFlags, Request
+from kernreg._cli.flags import ColumnFlags, FileFlags, ModelFlags, Request
 from kernreg._cli.kernel_flags import kernel_arguments, make_kernel, require_suited
 from kernreg._plugins import registry
 from kernreg._svm.arguments import check_arguments
@@ -56,6 +56,13 @@ class Job:
     def rows(self) -> int:
         return int(self.training.X.shape[0])
 
+    def with_kernel(self, request: Request) -> "Job":
+        """Return the same data and model with the kernel of this request."""
+        name, flags = request.kernel, request.parameters
+        require_suited(name, make_kernel(name, flags), request.columns.text is not None)
+        estimator = clone(self.estimator).set_params(**kernel_arguments(name, flags))
+        return replace(self, request=request, estimator=estimator)
+
     def pipeline(self, **settings: Any) -> Any:
         """Return an unfitted model that takes the file's rows and answers in the file's units."""
         model = clone(self.estimator).set_params(**settings)
@@ -91,12 +98,15 @@ class Job:
         }
 
 
-def start(request: Request, solver: str = "auto", *, nu_form: bool = False) -> Job:
+def start(
+    request: Request, solver: str = "auto", *, nu_form: bool = False, groups: str | None = None
+) -> Job:
     """Read the data and set up the model. Names are looked up before a long read."""
     kernel = make_kernel(request.kernel, request.parameters)
     if solver != "auto":
         registry.find("solver", solver)
-    data = read_data(request.data, ReadOptions(**asdict(request.file)))
+    with terminal.waiting():
+        data = read_data(request.data, ReadOptions(**asdict(request.file)))
     task: Task
     if request.model.task is None:
         task = guess_task(data, request.columns.target, data.notes)
@@ -105,7 +115,7 @@ def start(request: Request, solver: str = "auto", *, nu_form: bool = False) -> J
     estimator = _estimator(task, request.model, nu_form)
     estimator.set_params(solver=solver, **kernel_arguments(request.kernel, request.parameters))
     require_suited(request.kernel, kernel, request.columns.text is not None)
-    training = choose_columns(data, request.columns, task)
+    training = choose_columns(data, request.columns, request.file, task, request.kernel, groups)
     if len(labels := training.step.schema.labels) == 1:
         raise InputError(
             f"Every row has the target {quote(labels[0])}, and classification needs two classes. "
@@ -115,10 +125,21 @@ def start(request: Request, solver: str = "auto", *, nu_form: bool = False) -> J
     return Job(request, training, estimator, cells)
 
 
-def choose_columns(data: Table | SparseSet, flags: ColumnFlags, task: Task) -> TrainingSet:
+def choose_columns(
+    data: Table | SparseSet,
+    flags: ColumnFlags,
+    file: FileFlags,
+    task: Task,
+    kernel: str,
+    groups: str | None = None,
+) -> TrainingSet:
     """Prepare the data, and say how."""
     lists = flags.columns or (), flags.drop or (), flags.categorical or ()
-    training = prepare(data, Selection(flags.target, *lists, flags.text, not flags.no_scale), task)
+    # --zero-based says that index 0 is a feature, whatever the file looks like.
+    precomputed = kernel == "precomputed" or (False if file.zero_based else None)
+    selection = Selection(flags.target, *lists, flags.text, not flags.no_scale, groups, precomputed)
+    with terminal.waiting():
+        training = prepare(data, selection, task)
     terminal.note(*training.notes)
     for sentence in training.step.describe():
         terminal.tell(sentence)

@@ -2,15 +2,16 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from kernreg._base.errors import InputError, suggest
+from kernreg._base.errors import InputError, KernregError, suggest
 from kernreg._base.parameters import field_names
 from kernreg._base.samples import as_samples, count
-from kernreg._cli.flags import KernelFlags
+from kernreg._cli.flags import KernelFlags, Request
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._plugins import registry
 from kernreg._svm.arguments import SHORTCUTS, choose_kernel, fit_kernel
@@ -41,10 +42,28 @@ def split_assignments(assignments: list[str], flag: str) -> dict[str, str]:
 
 def kernel_parameters(flags: KernelFlags) -> dict[str, Any]:
     """Return the parameters that the user has set."""
+    return {name: parse_value(text) for name, text in _parameter_texts(flags).items()}
+
+
+def split_kernels(request: Request) -> list[Request]:
+    """Return a request for each kernel of --kernel A,B, with the parameters that it has."""
+    names = list(dict.fromkeys(filter(None, map(str.strip, request.kernel.split(",")))))
+    if len(names) < 2:
+        return [replace(request, kernel=next(iter(names), request.kernel))]
+    if "precomputed" in names:
+        raise InputError("A precomputed matrix is one kernel. Give --kernel precomputed alone.")
+    texts, known = _parameter_texts(request.parameters), list(map(parameter_names, names))
+    everything = {key for own in known for key in own}
+    for key in texts.keys() - everything:
+        raise InputError(f"None of the kernels has a parameter {key!r}. {suggest(key, everything)}")
+    flags = [KernelFlags(param=[f"{k}={texts[k]}" for k in texts if k in own]) for own in known]
+    return [replace(request, kernel=n, parameters=f) for n, f in zip(names, flags, strict=True)]
+
+
+def _parameter_texts(flags: KernelFlags) -> dict[str, str]:
     shortcuts = {"gamma": flags.gamma, "degree": flags.degree, "coef0": flags.coef0}
     given = [f"{name}={text}" for name, text in shortcuts.items() if text is not None]
-    texts = split_assignments(given + (flags.param or []), "--param")
-    return {name: parse_value(text) for name, text in texts.items()}
+    return split_assignments(given + (flags.param or []), "--param")
 
 
 def as_arguments(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -54,12 +73,15 @@ def as_arguments(parameters: dict[str, Any]) -> dict[str, Any]:
     return shortcuts | {"kernel_params": own or None}
 
 
+def parameter_names(kernel: str) -> list[str]:
+    if "," in kernel:
+        raise InputError(f"Only `kernreg tune` takes several kernels. Name one of {kernel}.")
+    return [] if kernel == "precomputed" else list(field_names(registry.find("kernel", kernel)))
+
+
 def kernel_arguments(name: str, flags: KernelFlags) -> dict[str, Any]:
     """Return the estimator's arguments, so that flags mean just what those do in Python."""
-    if name == "precomputed":
-        raise InputError("A precomputed matrix can be used only from Python. Name a kernel.")
-    cls: type = registry.find("kernel", name)
-    parameters, known = kernel_parameters(flags), field_names(cls)
+    parameters, known = kernel_parameters(flags), parameter_names(name)
     for key in parameters:
         if key not in known:
             raise InputError(f"The kernel {name!r} has no parameter {key!r}. {suggest(key, known)}")
@@ -101,11 +123,19 @@ def require_suited(name: str, kernel: Kernel, is_text: bool) -> None:
         return
     if not is_text:
         raise InputError(f"The kernel {name!r} takes text. Name its column with --text.")
-    raise InputError(
-        f"The kernel {name!r} takes numbers, and --text gives text. Choose a sequence kernel: "
-        "--kernel weighted_degree if positions matter, or --kernel spectrum if not. In kernreg's "
-        "source folder, `pip install ./plugins/kernreg-sequences` installs both."
-    )
+    advice = "None is installed: they are plugins, which the manual's page on kernels lists."
+    if suited := _text_kernels():
+        advice = f"Give --kernel one of {', '.join(suited)}."
+    raise InputError(f"--text needs a sequence kernel, and {name!r} is not one. {advice}")
+
+
+def _text_kernels() -> list[str]:
+    found = []
+    for name in registry.list_kernels():
+        with suppress(KernregError):  # A broken plugin, or one that needs parameters.
+            if _takes_text(make_kernel(name, KernelFlags())):
+                found.append(name)
+    return found
 
 
 def _takes_text(kernel: Kernel) -> bool | None:

@@ -1,10 +1,11 @@
 """Checks on where results will go, made before any work is done."""
 
-import os
 from importlib.util import find_spec
 from pathlib import Path
 
+from kernreg._base.atomic import obstacle
 from kernreg._base.errors import InputError, MissingDependencyError
+from kernreg._cli.flags import OutputFlags
 
 
 def require_writable(path: Path | None, flag: str, *others: str | Path | None) -> None:
@@ -15,10 +16,16 @@ def require_writable(path: Path | None, flag: str, *others: str | Path | None) -
         raise InputError(f"{path} is a folder. Give {flag} the name of a file.")
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent} to write {path.name} in ({flag}).")
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise InputError(f"You may not write {path}. Give {flag} another place.")
+    if (locked := obstacle(path)) is not None:
+        what = path if locked == path else f"in the folder {locked}, as saving {path.name} needs"
+        raise InputError(f"You may not write {what}. Give {flag} another place.")
     if path.resolve() in [Path(other).resolve() for other in others if other is not None]:
         raise InputError(f"{flag} would overwrite {path}, which this command also uses.")
+
+
+def require_outputs(outputs: OutputFlags, data: str) -> None:
+    require_writable(outputs.output, "-o", data)
+    require_report(outputs.report, data, outputs.output)
 
 
 def require_report(path: Path | None, *others: str | Path | None) -> None:

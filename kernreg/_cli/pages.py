@@ -1,4 +1,4 @@
-"""What --report says about a comparison and about a search."""
+"""What --report says about a comparison, a fit and a search."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -14,9 +14,13 @@ from sklearn.decomposition import PCA
 from kernreg._base.errors import KernregError
 from kernreg._base.samples import densified
 from kernreg._cli import terminal
-from kernreg._cli.grid_scores import Candidate
+from kernreg._cli.grid_scores import Search
+from kernreg._cli.held_out_page import held_out_sections
 from kernreg._cli.job import Job
 from kernreg._cli.report import Section, picture, write_page
+from kernreg._cli.results import Rows
+from kernreg._cli.tally import score_name
+from kernreg._cli.validation import HeldOut
 from kernreg._compare.comparison import Comparison
 from kernreg._mercer.report import MercerReport, Verdict
 from kernreg._tables.wording import listing
@@ -58,20 +62,32 @@ def write_comparison(path: Path, job: Job, kernel: str, comparison: Comparison) 
     _write(path, "Comparison", job, kernel, [backends, *mercer, *_boundary(job)])
 
 
-def write_search(
+def search_sections(searches: Sequence[Search], kernels: Rows) -> list[Section]:
+    """`kernels` is the table of each kernel's best setting, if there are several."""
+    sections = [Section("Kernels", table=kernels, left=2)] if kernels else []
+    for search in searches:
+        results = {
+            "params": [candidate.values for candidate in search.candidates],
+            "mean_test_score": [candidate.score for candidate in search.candidates],
+        }
+        varied = len(search.candidates) > 1
+        drawn = picture(search_heat_map, SimpleNamespace(cv_results_=results)) if varied else ""
+        name = score_name(search.metric)
+        caption = f"The mean {name} on held-out folds. The best setting is framed."
+        title = f"Search of {search.kernel}"
+        sections.append(Section(title, table=search.table(), picture=drawn, caption=caption))
+    return sections
+
+
+def write_model(
     path: Path,
+    what: str,
     job: Job,
     svm: Any,
     facts: Mapping[str, str],
-    table: Sequence[Sequence[str]],
-    candidates: Sequence[Candidate],
+    held: HeldOut | None,
+    searched: Sequence[Section] = (),
 ) -> None:
-    results = {
-        "params": [candidate.values for candidate in candidates],
-        "mean_test_score": [candidate.score for candidate in candidates],
-    }
-    heat_map = picture(search_heat_map, SimpleNamespace(cv_results_=results))
-    caption = f"The mean {table[0][-2]} on held-out folds. The best setting is framed."
     measures = {
         "solver": svm.solver_,
         "n_iter": int(np.sum(svm.n_iter_)),
@@ -80,12 +96,13 @@ def write_search(
         "n_support": len(svm.support_),
     }
     sections = [
-        Section("Best model", facts=facts),
-        Section("Search", table=table, picture=heat_map, caption=caption),
+        Section("Best model" if searched else "Model", facts=facts),
+        *(held_out_sections(job, held) if held is not None and held.baseline else ()),
+        *searched,
         _mercer(svm.mercer_),
         Section("Backend", table=_backend_table([measures]), remarks=[f"Route: {svm.route_}."]),
     ]
-    _write(path, "Tuning", job, facts["kernel"], sections)
+    _write(path, what, job, facts["kernel"], sections)
 
 
 def _write(path: Path, what: str, job: Job, kernel: str, sections: list[Section]) -> None:
@@ -133,7 +150,8 @@ def _facts(report: MercerReport) -> dict[str, str]:
 def _boundary(job: Job) -> list[Section]:
     """A page can show two dimensions, so the picture is of a model fitted on two."""
     schema = job.training.step.schema
-    if job.task == "regression" or schema.kind == "text" or len(schema.labels) > _DRAWN_CLASSES:
+    has_vectors = schema.kind in ("table", "libsvm")
+    if job.task == "regression" or not has_vectors or len(schema.labels) > _DRAWN_CLASSES:
         return []
     rng = np.random.default_rng(job.request.model.seed)
     rows = np.sort(rng.permutation(job.rows)[:_DRAWN_ROWS])

@@ -13,40 +13,69 @@ from sklearn.pipeline import Pipeline
 import kernreg
 from kernreg._base.atomic import replacing
 from kernreg._base.errors import InputError
+from kernreg._base.samples import Array
 from kernreg._cli import terminal
 from kernreg._cli.flags import FileFlags
 from kernreg._cli.outputs import require_writable
-from kernreg._cli.scoring import Tally
 from kernreg._cli.sheets import CsvSheet, JsonSheet, Write
+from kernreg._cli.tally import Tally, describe_scores, score_text
 from kernreg._tables import Preparation, ReadOptions, Schema, read_batches
-from kernreg._tables.wording import count
+from kernreg._tables.wording import count, quote
 
 
 def run(
-    path: Path, data: str, file: FileFlags, output: Path | None, with_scores: bool, as_json: bool
+    path: Path,
+    data: str,
+    file: FileFlags,
+    output: Path | None,
+    with_scores: bool,
+    keep: list[str],
+    as_json: bool,
 ) -> None:
     require_writable(output, "-o", path, data)
     options, model = ReadOptions(**asdict(file)), _load(path)
     step, svm = model[0], model[1:]
-    header = _header(step.schema, with_scores)
+    schema: Schema = step.schema
+    score_names = _score_names(schema) if with_scores else []
+    named = schema.has_header and schema.task != "outliers" and not as_json
     notes: list[str] = []
-    rows, tally = 0, Tally(step.schema.task)
-    with _opened(output) as write:
-        sheet = (JsonSheet if as_json else CsvSheet)(write, header)
-        for batch in read_batches(data, step, options, notes=notes):
+    rows, tally = 0, Tally(schema.task)
+    # Rows that scroll by are progress enough, and a spinner would break into them.
+    with _opened(output) as write, terminal.waiting(not _is_shown(output)) as say:
+        sheet = (JsonSheet if as_json else CsvSheet)(
+            write, (named and schema.target) or "prediction"
+        )
+        for batch in read_batches(data, step, options, notes=notes, keep=keep):
             X = step.transform(batch.X)
             predictions = svm.predict(X)
-            scores = svm.decision_function(X).reshape(len(predictions), -1) if with_scores else None
             tally.add(batch.y, predictions)
-            if step.schema.task == "outliers":
+            numbers: dict[str, Array] = {}
+            if hasattr(svm, "predict_proba"):
+                names = (f"probability {label}" for label in svm.classes_.tolist())
+                numbers |= zip(names, svm.predict_proba(X).T, strict=True)
+            if with_scores:
+                scores = svm.decision_function(X).reshape(len(predictions), -1)
+                numbers |= zip(score_names, scores.T, strict=True)
+            if schema.task == "outliers":
                 predictions = np.where(predictions < 0, "outlier", "inlier")
-            sheet.add(predictions, scores)
+            sheet.add(batch.kept, predictions, numbers)
             rows += len(predictions)
+            say(f"Predicted {count(rows, 'row')}")
         terminal.note(*notes)
         score = tally.scores() if tally.rows == rows > 0 else None
         sheet.finish({"rows": rows, "score": score, "notes": terminal.notes})
     where = "" if output is None else f" into {output}"
-    terminal.tell(f"Predicted {count(rows, 'row')}{where}{f': {tally}' if score else ''}.")
+    terminal.tell(
+        f"Predicted {count(rows, 'row')}{where}{f': {describe_scores(score)}' if score else ''}."
+    )
+    if score and (classes := tally.classes()):
+        commonest = max(classes, key=lambda each: each.rows)
+        share = score_text(commonest.rows / rows)
+        terminal.tell(f"Always giving {quote(commonest.label)} would have accuracy {share}.")
+
+
+def _is_shown(output: Path | None) -> bool:
+    return output is None and sys.stdout.isatty()
 
 
 def _load(path: Path) -> Any:
@@ -59,16 +88,12 @@ def _load(path: Path) -> Any:
     return model
 
 
-def _header(schema: Schema, with_scores: bool) -> list[str]:
-    named = schema.has_header and schema.task != "outliers"
-    first = (named and schema.target) or "prediction"
-    if not with_scores:
-        return [first]
+def _score_names(schema: Schema) -> list[str]:
     if schema.task == "regression":
         raise InputError("A regression has no scores besides its predictions. Leave out --scores.")
     # With two classes there is one value, which is positive for the second.
     scored = schema.labels[1:] if len(schema.labels) == 2 else schema.labels
-    return [first, *([f"score {label}" for label in scored] or ["score"])]
+    return [f"score {label}" for label in scored] or ["score"]
 
 
 @contextmanager
@@ -77,7 +102,7 @@ def _opened(output: Path | None) -> Iterator[Write]:
     if output is not None:
         with replacing(output) as stream:
             yield lambda text: stream.write(text.encode())
-    elif sys.stdout.isatty():
+    elif _is_shown(output):
         yield lambda text: sys.stdout.write(terminal.printable(text))
     else:
         yield lambda text: sys.stdout.buffer.write(text.encode())

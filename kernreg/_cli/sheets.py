@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from kernreg._base.samples import Array
@@ -11,6 +12,7 @@ from kernreg._cli import terminal
 from kernreg._tables.wording import quote
 
 Write = Callable[[str], object]
+Kept = Mapping[str, Sequence[str]]
 
 _FORMULA = re.compile(r"\s*[=@+-]")
 _HARMLESS = re.compile(r"[+-]+|[+-](?:\d[\d.,]*|[.,]\d+)(?:[eE][+-]?\d+)?%?")
@@ -18,48 +20,65 @@ _HARMLESS = re.compile(r"[+-]+|[+-](?:\d[\d.,]*|[.,]\d+)(?:[eE][+-]?\d+)?%?")
 _NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]')
 
 
-def csv_cell(text: str) -> str:
-    """Return text as a cell that a spreadsheet will not run as a formula."""
-    if _FORMULA.match(text) and not _HARMLESS.fullmatch(text):
-        terminal.note(
-            f"{quote(text)} is written with an apostrophe in front, so that a spreadsheet does "
-            "not run it as a formula. --json gives it unchanged."
-        )
-        text = f"'{text}"
-    return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text
-
-
 class CsvSheet:
-    def __init__(self, write: Write, header: Sequence[str]) -> None:
-        self._write, self._cell = write, cache(csv_cell)
-        self._pending = ",".join(map(csv_cell, header)) + "\n"  # An error comes before any output.
+    """Kept columns, the prediction under its `name`, then any columns of numbers."""
 
-    def add(self, predictions: Array, scores: Array | None) -> None:
+    def __init__(self, write: Write, name: str) -> None:
+        self._write, self._name = write, name
+        self._cell = lru_cache(maxsize=2**12)(self._as_text)
+        self._started = self._noted = False
+
+    def add(self, kept: Kept, predictions: Array, numbers: Mapping[str, Array]) -> None:
         spell = repr if predictions.dtype.kind == "f" else self._cell
-        columns = [map(spell, predictions.tolist())]
-        columns += [] if scores is None else [map(repr, column) for column in scores.T.tolist()]
-        self._write(self._pending + "".join(f"{','.join(r)}\n" for r in zip(*columns, strict=True)))
-        self._pending = ""
+        columns = [map(self._cell, cells) for cells in kept.values()]
+        columns.append(map(spell, predictions.tolist()))
+        columns += [map(repr, column.tolist()) for column in numbers.values()]
+        rows: Iterable[Iterable[str]] = zip(*columns, strict=True)
+        if not self._started:  # Only now, so that an error comes before any output.
+            own = [_apart(name, "predicted", kept) for name in (self._name, *numbers)]
+            rows, self._started = chain([map(self._cell, [*kept, *own])], rows), True
+        self._write("".join(f"{','.join(row)}\n" for row in rows))
 
     def finish(self, summary: Mapping[str, Any]) -> None:
-        self._write(self._pending)
+        """A table has no place for a summary."""
+
+    def _as_text(self, text: str) -> str:
+        """Return a cell that a spreadsheet will not run as a formula."""
+        if _FORMULA.match(text) and not _HARMLESS.fullmatch(text):
+            if not self._noted:
+                terminal.note(
+                    f"Text such as {quote(text)} is written with an apostrophe in front, so that a "
+                    "spreadsheet does not run it as a formula. --json gives it unchanged."
+                )
+            text, self._noted = f"'{text}", True
+        return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text
 
 
 class JsonSheet:
-    """One object, whose "predictions" are values, or objects when there are scores too."""
+    """One object, whose "predictions" are values, or objects when there are more columns."""
 
-    def __init__(self, write: Write, header: Sequence[str]) -> None:
-        self._write, self._names = write, ["prediction", *header[1:]]
+    def __init__(self, write: Write, name: str) -> None:
+        self._write, self._name = write, name
         self._pending, self._comma = '{"predictions": [', ""
 
-    def add(self, predictions: Array, scores: Array | None) -> None:
+    def add(self, kept: Kept, predictions: Array, numbers: Mapping[str, Array]) -> None:
         items = predictions.tolist()
-        if scores is not None:
-            rows = zip(items, *scores.T.tolist(), strict=True)
-            items = [dict(zip(self._names, row, strict=True)) for row in rows]
+        if kept or numbers:
+            own = [self._name, *numbers]
+            names = [*(_apart(name, "kept", own, kept) for name in kept), *own]
+            rows = zip(*kept.values(), items, *(x.tolist() for x in numbers.values()), strict=True)
+            items = [dict(zip(names, row, strict=True)) for row in rows]
         if items:
             self._write(self._pending + self._comma + json.dumps(terminal.strict(items))[1:-1])
             self._pending, self._comma = "", ", "
 
     def finish(self, summary: Mapping[str, Any]) -> None:
         self._write(f"{self._pending}], {json.dumps(terminal.strict(summary))[1:]}\n")
+
+
+def _apart(name: str, prefix: str, rivals: Container[str], others: Container[str] = ()) -> str:
+    """Return a column's name, with a prefix if one of its `rivals` has the same."""
+    if name in rivals:
+        while name in rivals or name in others:
+            name = f"{prefix} {name}"
+    return name

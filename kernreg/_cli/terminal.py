@@ -11,6 +11,7 @@ from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -103,11 +104,27 @@ def working(message: str, steps: int | None = None) -> Iterator[Callable[[], Non
     if not is_watched():
         yield lambda: None
         return
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+    from rich import progress
 
-    columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=_console(stderr=True), transient=True) as progress:
-        yield partial(progress.advance, progress.add_task("", total=steps))
+    columns: list[Any] = [progress.BarColumn(), progress.TimeElapsedColumn()]
+    if steps is not None:
+        columns[1:1] = progress.TaskProgressColumn(), "{task.completed:,}/{task.total:,} fits"
+    with progress.Progress(*columns, console=_console(stderr=True), transient=True) as bar:
+        yield partial(bar.advance, bar.add_task("", total=steps))
+
+
+@contextmanager
+def waiting(shown: bool = True) -> Iterator[Callable[[str], None]]:
+    """Show a spinner where someone is watching. Yields what changes its words."""
+    if not (shown and is_watched()):
+        yield lambda _: None
+        return
+    from rich.live import Live
+    from rich.spinner import Spinner
+
+    spinner = Spinner("line", "Reading")
+    with Live(spinner, console=_console(stderr=True), transient=True, redirect_stdout=False):
+        yield lambda words: spinner.update(text=words)
 
 
 def show(text: str = "", style: str = "") -> None:
@@ -131,6 +148,21 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int =
     with console.capture() as drawn:
         console.print(table)
     print("\n".join(line.rstrip() for line in drawn.get().splitlines()))
+
+
+def show_wide_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """Show a table in as many blocks of columns as the terminal needs, each with the first."""
+    widths = [
+        max(cell_len(printable(row[i])) for row in (header, *rows)) + 2 for i in range(len(header))
+    ]
+    room = _console().width
+    widths[0] = min(widths[0], room // 2)
+    step = max(1, (room - widths[0]) // max(widths[1:]))
+    for first in range(1, len(header), step):
+        if first > 1:
+            show()
+        names, *block = ([row[0], *row[first : first + step]] for row in (header, *rows))
+        show_table(names, block)
 
 
 def show_json(result: Mapping[str, Any]) -> None:

@@ -1,18 +1,20 @@
-"""`kernreg tune`: the best setting of a grid, trained on all rows."""
+"""`kernreg tune`: the best setting of each kernel's grid, and the best of all trained."""
 
-import math
-from numbers import Real
-from pathlib import Path
+from typing import Any
 
+from kernreg._base.errors import InputError, KernregError
 from kernreg._cli import terminal
-from kernreg._cli.fit import model_facts, model_values, saved_fact, train
-from kernreg._cli.flags import Request
-from kernreg._cli.grid_scores import Candidate, metric_of, search
-from kernreg._cli.grids import Grid, choose_grid, parse_grid
-from kernreg._cli.job import start
-from kernreg._cli.kernel_flags import brief, describe_values
-from kernreg._cli.outputs import require_report, require_writable
-from kernreg._cli.scoring import SCORE_NAMES
+from kernreg._cli.fit import model_facts, model_values, probability_setting, saved_fact, train
+from kernreg._cli.flags import OutputFlags, Request, ValidationFlags
+from kernreg._cli.grid_scores import Search, search
+from kernreg._cli.grids import Grid, choose_grids, parse_grid
+from kernreg._cli.job import Job, start
+from kernreg._cli.kernel_flags import describe_values, split_kernels
+from kernreg._cli.metrics import require_known
+from kernreg._cli.outputs import require_outputs
+from kernreg._cli.results import describe_folds, held_out_values, show_held_out
+from kernreg._cli.tally import score_name, score_text
+from kernreg._cli.validation import Plan, cross_validate, make_plan
 from kernreg._svm.wrappers import unwrap
 
 _SHOWN = 5
@@ -23,53 +25,79 @@ def run(
     solver: str,
     assignments: list[str],
     cv: int,
-    output: Path | None,
-    report: Path | None,
-    as_json: bool,
+    validation: ValidationFlags,
+    outputs: OutputFlags,
 ) -> None:
-    require_writable(output, "-o", request.data)
-    require_report(report, request.data, output)
-    given = parse_grid(assignments)
-    job = start(request, solver, nu_form="nu" in given)
-    grid, metric = choose_grid(job, given), metric_of(job)
-    candidates = search(job, grid, cv)
-    # Of equal scores the earliest wins, which in a default grid is the smoothest model.
-    ranked = sorted((c for c in candidates if not math.isnan(c.score)), key=lambda c: -c.score)
-    best, name = ranked[0], SCORE_NAMES[metric]
-    _note_edges(grid, ranked)
-    model = train(job, output, **best.arguments)
+    require_outputs(outputs, request.data)
+    output, report = outputs.output, outputs.report
+    require_known(validation.scoring)
+    given, requests = parse_grid(assignments), split_kernels(request)
+    first = start(requests[0], solver, nu_form="nu" in given, groups=validation.groups)
+    extra = probability_setting(first, outputs.probabilities)
+    jobs = [first.with_kernel(each) for each in requests]
+    grids = choose_grids(jobs, given)
+    plan = make_plan(first, cv, validation.scoring, must_score=True)
+    searches = _search_all(jobs, grids, plan, extend=not given)
+    winner = max(searches, key=lambda each: each.best.score)  # Of equals, the first named.
+    job, best = winner.job, winner.best
+    held = cross_validate(job, plan, **best.arguments)
+    model = train(job, output, **best.arguments, **extra)
+    tried = sum(len(each.candidates) for each in searches)
+    score = f"{score_name(winner.metric)} {score_text(best.score)}"
     facts = model_facts(job, model) | {
-        "best setting": f"{describe_values(best.values)}, of {len(candidates):,} tried",
-        "held out": f"{name} {best.score:.4g} (mean of the {cv} folds that chose the setting)",
+        "best setting": f"{describe_values(best.values) or 'the default'}, of {tried:,} tried",
+        "held out": f"{score} (mean of the {describe_folds(held)} that chose the setting)",
     }
-    header = [*grid, name, "std"]
-    rows = [[*map(brief, c.values.values()), f"{c.score:.4f}", f"{c.spread:.4f}"] for c in ranked]
-    if as_json:
-        tried = [{"params": c.values, "score": c.score, "std": c.spread} for c in candidates]
-        found = {"best_params": best.values, "best_score": best.score, "candidates": tried}
-        searched = {"metric": metric, "folds": cv, "grid": grid}
-        terminal.show_json(model_values(job, model, output) | searched | found)
+    kernels = _kernel_table(searches) if len(jobs) > 1 else []
+    if outputs.as_json:
+        searched = {"metric": plan.metric, "folds": cv, "held_out": held_out_values(held)}
+        everything = {
+            "kernels": [_best_values(each) for each in searches],
+            "candidates": [
+                {"kernel": each.kernel, "params": c.values, "score": c.score, "std": c.spread}
+                for each in searches
+                for c in each.candidates
+            ],
+        }
+        values = model_values(job, model, output)
+        terminal.show_json(values | searched | _best_values(winner) | everything)
     else:
-        terminal.show_table(header, rows[:_SHOWN], left=0)
+        header, *rows = kernels or winner.table()[: _SHOWN + 1]
+        terminal.show_table(header, rows, left=2 if kernels else 0)
         terminal.show()
         terminal.show_facts(facts | saved_fact(output))
+        show_held_out(job, held)
     if report is not None:
-        from kernreg._cli.pages import write_search
+        from kernreg._cli.pages import search_sections, write_model
 
-        write_search(report, job, unwrap(model).svm, facts, [header, *rows], candidates)
+        sections = search_sections(searches, kernels)
+        write_model(report, "Tuning", job, unwrap(model).svm, facts, held, sections)
 
 
-def _note_edges(grid: Grid, ranked: list[Candidate]) -> None:
-    """Point out an axis along which the score is still rising where the grid ends."""
-    best = ranked[0]
-    for name, values in grid.items():
-        if len(values) < 3 or not all(isinstance(value, Real) for value in values):
-            continue
-        value = best.values[name]
-        rising = all(c.score < best.score for c in ranked if c.values[name] != value)
-        if rising and value in (min(values), max(values)):
-            end = "highest" if value == max(values) else "lowest"
-            terminal.note(
-                f"The best {name}, {brief(value)}, is the {end} that was tried. "
-                "--grid can search beyond it."
-            )
+def _search_all(jobs: list[Job], grids: list[Grid], plan: Plan, extend: bool) -> list[Search]:
+    """One kernel that cannot be fitted at all does not cost the others' results."""
+    searches = []
+    for job, grid in zip(jobs, grids, strict=True):
+        try:
+            searches.append(search(job, grid, plan, extend))
+        except KernregError as error:
+            if len(jobs) == 1:
+                raise
+            reason = terminal.explained(error)
+            terminal.note(f"Passed over the kernel {job.request.kernel}: {reason}")
+    if not searches:
+        raise InputError("No kernel could be scored. The notes above say why.")
+    return searches
+
+
+def _best_values(found: Search) -> dict[str, Any]:
+    best = {"best_params": found.best.values, "best_score": found.best.score}
+    return {"kernel": found.kernel, "grid": found.grid} | best
+
+
+def _kernel_table(searches: list[Search]) -> list[list[str]]:
+    ranked = sorted(searches, key=lambda each: -each.best.score)
+    return [
+        ["kernel", "best setting", score_name(ranked[0].metric), "std"],
+        *([each.kernel, describe_values(each.best.values), *each.best.cells] for each in ranked),
+    ]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from kernreg._base.errors import InputError
 from kernreg._tables import limits
 from kernreg._tables.bundled import bundled_table
-from kernreg._tables.cells import evident_decimal
+from kernreg._tables.cells import evident_decimal, require_saved
 from kernreg._tables.containers import SparseSet, Table
 from kernreg._tables.frames import input_frame
 from kernreg._tables.libsvm import align
@@ -31,6 +31,7 @@ class Batch:
     X: Any  # for the fitted `Preparation`, or a pipeline that starts with it
     y: NDArray[Any] | None  # the true targets, if every row of the batch has a usable one
     lines: Sequence[int]
+    kept: dict[str, Sequence[str]]  # the cells of the columns to `keep`, by name
 
 
 def read_batches(
@@ -39,6 +40,7 @@ def read_batches(
     options: ReadOptions | None = None,
     *,
     notes: list[str],
+    keep: Sequence[str] = (),
     max_rows: int = limits.BATCH_ROWS,
 ) -> Iterator[Batch]:
     """Yield every row of a source once, in order, as the fitted `step` expects it.
@@ -55,10 +57,10 @@ def read_batches(
         parts = iter([bundled_table(os.fspath(source))])
     else:
         parts = file_batches(path, options, notes, schema, max_rows)
-    reader = _BatchReader(step, options, notes)
+    reader = _BatchReader(step, options, keep, notes)
     for part in parts:
-        if isinstance(part, SparseSet) != (schema.kind == "libsvm"):
-            trained = "LIBSVM text" if schema.kind == "libsvm" else "a table"
+        if isinstance(part, SparseSet) != schema.is_libsvm:
+            trained = "LIBSVM text" if schema.is_libsvm else "a table"
             raise InputError(
                 f"The model was trained on {trained}, which {part.source} does not seem to be. "
                 "Give a file of the same kind, or name its format with --format."
@@ -70,8 +72,10 @@ def read_batches(
 class _BatchReader:
     """Converts batches, and counts what was unusual so as to note it once."""
 
-    def __init__(self, step: Preparation, options: ReadOptions, notes: list[str]) -> None:
-        self._schema, self._notes = step.schema, notes
+    def __init__(
+        self, step: Preparation, options: ReadOptions, keep: Sequence[str], notes: list[str]
+    ) -> None:
+        self._schema, self._keep, self._notes = step.schema, keep, notes
         self._known = {name: set(values) for name, values in step.known_categories.items()}
         given = options.zero_based
         self._zero_based = step.schema.zero_based if given is None else given
@@ -82,9 +86,19 @@ class _BatchReader:
         self._beyond = self._gaps = 0
 
     def sparse(self, part: SparseSet) -> Batch:
+        if self._keep:
+            raise InputError(
+                f"{part.source} is LIBSVM text, which has no columns to copy. Leave out --keep: "
+                "the predictions come in the order of its rows."
+            )
+        if self._schema.kind == "precomputed" and part.X.shape[1] < self._schema.n_features:
+            raise InputError(
+                f"{part.source}, line {part.lines[0]}: the model needs the kernel's values against "
+                f"all {self._schema.n_features - 1:,} rows of training. Write them all, zeros too."
+            )
         X, beyond = align(part, self._zero_based, self._schema.n_features)
         self._beyond += beyond
-        return Batch(X, self._target(label_table(part), 0), part.lines)
+        return Batch(X, self._target(label_table(part), 0), part.lines, {})
 
     def table(self, table: Table) -> Batch:
         schema = self._schema
@@ -92,6 +106,8 @@ class _BatchReader:
             self._positions = _match_columns(table, schema, self._notes)
             shown = evident_decimal(table, [self._positions[name] for name in schema.numeric])
             self._decimal = table.decimal or shown or schema.decimal
+        kept = ColumnFinder(table).several(self._keep, "--keep") if self._keep else []
+        require_saved(table, [*kept, *(self._positions[name] for name in schema.inputs)])
         X = input_frame(table, schema, self._positions, self._decimal)
         self._gaps += int(X.isna().to_numpy().sum())
         for name, known in self._known.items():
@@ -101,7 +117,8 @@ class _BatchReader:
                 value = quote(cells[rows[0]]) if cells[rows[0]] else "a missing value"
                 self._first_unseen.setdefault(name, f"{value} on line {table.lines[rows[0]]}")
         target = None if schema.target is None else self._positions.get(schema.target)
-        return Batch(X, self._target(table, target), table.lines)
+        copied = {table.names[column]: table.columns[column] for column in kept}
+        return Batch(X, self._target(table, target), table.lines, copied)
 
     def finish(self) -> None:
         for name, rows in self._unseen.items():

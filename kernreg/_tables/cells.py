@@ -18,9 +18,23 @@ from kernreg._tables.wording import quote
 Floats = NDArray[np.float64]
 
 _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
+UNSAVED = "#UNSAVED!"  # stands for a formula whose value the workbook does not hold
 # Letter case counts, because "Na" and "Nan" are labels that people use.
 MISSING = frozenset(
-    ("", "?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", *_SPREADSHEET_ERRORS)
+    (
+        "",
+        "?",
+        "NA",
+        "N/A",
+        "n/a",
+        "<NA>",
+        "NaN",
+        "nan",
+        "NULL",
+        "null",
+        *_SPREADSHEET_ERRORS,
+        UNSAVED,
+    )
 )
 # Among numbers, these can mean nothing else.
 _NO_NUMBER = frozenset(word.lower() for word in (*MISSING, "none", "-", "--", ".", "\u2013"))
@@ -104,6 +118,18 @@ def locate(table: Table, column: int, row: int) -> str:
         f"{table.source}, line {table.lines[row]}, column {quote(table.names[column])}: "
         f"{quote(table.columns[column][row])}"
     )
+
+
+def require_saved(table: Table, columns: Iterable[int]) -> None:
+    """Refuse a formula without a value, which would otherwise pass for a missing one."""
+    for column in columns:
+        if UNSAVED in table.columns[column]:
+            line = table.lines[table.columns[column].index(UNSAVED)]
+            raise InputError(
+                f"{table.source}, line {line}, column {quote(table.names[column])}: a formula "
+                "with no saved value. Open the workbook in a spreadsheet program and save it, "
+                "or train without the column (--drop)."
+            )
 
 
 def number_column(table: Table, column: int, decimal: str, way_out: str = "") -> Floats:

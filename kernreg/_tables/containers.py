@@ -24,6 +24,8 @@ class Table:
     decimal: str | None = None  # known without a look at the cells
     default_target: str | None = None
     notes: list[str] = field(default_factory=list)
+    unnamed: frozenset[int] = frozenset()  # columns that the header gives no name
+    nominal: frozenset[int] = frozenset()  # columns that the file declares to be categories
 
 
 @dataclass

@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, dropwhile, pairwise
+from typing import Any
 
 from kernreg._base.errors import InputError
 from kernreg._tables.cells import clean, is_number
@@ -27,13 +28,7 @@ def delimited_records(
         sample, offset, separator = sample[1:], 2, separator or hint[1]
     quote = _quote_character(sample, separator)
     separator = separator or _guess_separator(sample, quote)
-    text: Iterable[str] = chain(sample, lines)
-    if separator == " ":
-        text = (line.replace("\t", " ").strip() + "\n" for line in text)
-    # Without `strict`, an unclosed quote would swallow the rest of the file in silence.
-    reader = csv.reader(
-        text, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True
-    )
+    reader = _reader(chain(sample, lines), separator, quote)
     line, noted = offset, False
     try:
         for cells in reader:
@@ -53,6 +48,15 @@ def delimited_records(
         ) from None
 
 
+def _reader(lines: Iterable[str], separator: str, quote: str) -> Any:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    # Without `strict`, an unclosed quote would swallow the rest of the file in silence.
+    return csv.reader(
+        lines, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True
+    )
+
+
 def _quote_character(sample: list[str], separator: str | None) -> str:
     if separator == "'" or any('"' in line for line in sample):
         return '"'
@@ -63,19 +67,41 @@ def _quote_character(sample: list[str], separator: str | None) -> str:
 def _guess_separator(sample: list[str], quote: str) -> str:
     """Return the separator that splits most lines into the same number of fields."""
     filled = [line for line in sample if line.strip()]
-
-    def agreeing_rows(separator: str) -> int:
-        widths: Counter[int] = Counter()
-        with suppress(csv.Error):  # the real pass reports it, with the line
-            for row in csv.reader(
-                filled, delimiter=separator, quotechar=quote, skipinitialspace=True
-            ):
-                widths[len(row)] += len(row) > 1
-        return max(widths.values(), default=0)
-
-    best = max(_SEPARATORS, key=agreeing_rows)
+    best = max(_SEPARATORS, key=lambda separator: _agreeing(_split(filled, separator, quote)))
+    agreeing = _agreeing(_split(filled, best, quote))
+    if 2 * agreeing >= len(filled):
+        return " " if best == "\t" and _is_aligned(filled, quote) else best
     words = [word for line in filled for word in line.split()]
     spaced_numbers = len(words) > len(filled) and 2 * sum(map(is_number, words)) > len(words)
-    if spaced_numbers and 2 * agreeing_rows(best) < len(filled):
+    rows = _split(filled, " ", quote)
+    # All but a header or a title, and never a single word: that would be one column of phrases.
+    even = len(rows) > 2 and _agreeing(rows) >= len(filled) - 1 and min(map(len, rows)) > 1
+    if spaced_numbers or even:
         return " "
-    return best if agreeing_rows(best) else ","
+    return best if agreeing else ","
+
+
+def _is_aligned(lines: list[str], quote: str) -> bool:
+    """Say whether tabs only pad columns, as spaces do, instead of parting cells with spaces."""
+    lines = list(dropwhile(lambda line: "\t" not in line, lines))
+    by_tabs, by_both = _split(lines, "\t", quote), _split(lines, " ", quote)
+    if _agreeing(by_both) != _agreeing(by_tabs):
+        return _agreeing(by_both) > _agreeing(by_tabs) and _agreeing(by_both) >= len(lines) - 1
+    packed = sum(any(map(_holds_columns, row)) for row in by_tabs)
+    return _agreeing(by_both) == len(lines) and 2 * packed > len(lines)
+
+
+def _holds_columns(cell: str) -> bool:
+    numbers = (is_number(word) and not word.endswith(",") for word in cell.split())
+    return not is_number(cell) and ("  " in cell.strip() or any(map(all, pairwise(numbers))))
+
+
+def _split(lines: list[str], separator: str, quote: str) -> list[list[str]]:
+    rows: list[list[str]] = []
+    with suppress(csv.Error):  # the real pass reports it, with the line
+        rows.extend(_reader(lines, separator, quote))
+    return rows
+
+
+def _agreeing(rows: list[list[str]]) -> int:
+    return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)

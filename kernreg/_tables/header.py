@@ -52,6 +52,28 @@ def find_start(
     return start, header
 
 
+def short_header(sample: list[Record], header: bool | None, trained: Schema | None) -> int | None:
+    """Return the index of a header that has no field above the row names, as R writes it."""
+    rows = [record.cells for record in sample]
+    width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
+    at = next(i for i, row in enumerate(rows) if len(row) == width) - 1
+    if not 0 <= at < _TITLE_ROWS:
+        return None
+    names, below = rows[at], rows[at + 1 :]
+    known = trained is not None and set(trained.inputs) <= set(names)
+    # A single word is likelier a title. Rows may also be longer by a separator at their end.
+    if len(names) != width - 1 or (width < 3 and not known) or not any(row[-1] for row in below):
+        return None
+    row_names = [row[0] for row in below]
+    measured = any((to_number(cell, ".") or 0) % 1 for cell in row_names)
+    if measured or len(set(row_names)) < len(below):
+        return None
+    following = _weigh(below[0][1:], [row[1:] for row in below[1:]])
+    if following.words + following.novel > following.numbers + following.repeated:
+        return None  # the real header, below a title
+    return at if known or header or _is_header(["", *names], below, trained) else None
+
+
 def _header_below_titles(
     rows: list[list[str]], width: int, header: bool | None, trained: Schema | None
 ) -> int:
@@ -84,7 +106,7 @@ def _is_header(row: list[str], below: list[list[str]], trained: Schema | None) -
         return True if in_order and not seen.repeated else None
     if len(numbers) > 2 and trained is None and not seen.repeated:
         counting = [str(number) for number in range(len(numbers))]
-        if row[: len(numbers)] == counting:  # what pandas writes for unnamed columns
+        if row[not row[0] :][: len(numbers)] == counting:  # as pandas names columns and index
             return True
     if seen.numbers or (not below and numbers):
         return False

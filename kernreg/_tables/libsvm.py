@@ -15,13 +15,15 @@ from kernreg._tables.containers import SparseSet
 from kernreg._tables.wording import count, quote
 
 _START_OF_ROW = re.compile(r"\s*(?:\S+\s+)?(?:qid|\d+):[^\s,;:|]+(?:\s+\d+:|\s*#|\s*$)")
+# Several labels, which are refused by name. A table's row may end in a time such as 12:30.
+_LABELS = re.compile(r"^\s*[\w+-]+(?:, ?[\w+-]+)+(?=\s+\d+:\S+\s+\d+:)|^\d+(?:,\d+)+(?= \d+:)")
 _CLOCK_TIME = re.compile(r"\s0\d:\d\d\s*$")
 
 
 def looks_like_libsvm(sample: list[str]) -> bool:
     """Say whether the first lines of a file are mostly `label index:value ...`."""
     rows = [line for line in sample if len(line.partition("#")[0].split()) > 1 or ":" in line]
-    rows = [line for line in rows if not line.lstrip().startswith("#")]
+    rows = [_LABELS.sub("0", line) for line in rows if not line.lstrip().startswith("#")]
     matches = [line for line in rows if _START_OF_ROW.match(line) and not _CLOCK_TIME.search(line)]
     is_table = sum(bool(re.search("[,;|]", line.partition("#")[0])) for line in matches)
     return 2 * (len(matches) - is_table) > len(rows)
@@ -48,6 +50,8 @@ def libsvm_batches(
             if not has_qid:
                 notes.append("Ignored the qid fields: rows are not grouped by query.")
             has_qid = True
+        if words and words[0] == "0:?":  # A new row of a kernel matrix has no serial number.
+            del words[0]
         rows.append((number, label, " ".join(words)))
         size, total = size + len(line), total + 1
         if len(rows) >= max_rows or size > limits.BATCH_CHARACTERS:

@@ -59,13 +59,13 @@ class ColumnFinder:
             return int(word) - 1
         raise InputError(f"{self._table.source} has no column {word!r} ({flag}). {self.hint(word)}")
 
-    def several(self, words: Iterable[str], flag: str) -> set[int]:
+    def several(self, words: Iterable[str], flag: str) -> list[int]:
         """Return the columns given by `words`, each of which may be a list with commas."""
-        return {
+        return [
             self.one(part, flag)
             for word in words
             for part in ([word] if self.named(word) is not None else word.split(","))
-        }
+        ]
 
     def hint(self, word: str) -> str:
         """Return a sentence on which columns there are."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from kernreg._base.errors import InputError, suggest
 
-FORMATS = ("csv", "tsv", "xlsx", "libsvm")
+FORMATS = ("csv", "tsv", "xlsx", "arff", "libsvm")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -59,3 +59,5 @@ class Selection:
     categorical: Sequence[str] = ()
     text: str | None = None
     scale: bool = True
+    groups: str | None = None
+    precomputed: bool | None = None  # a LIBSVM kernel matrix; `None` refuses what looks like one

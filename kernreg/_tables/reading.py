@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import cast
@@ -22,6 +23,7 @@ from kernreg._tables.streams import (
     sample_lines,
 )
 from kernreg._tables.tables import join_tables, table_batches
+from kernreg._tables.weka import arff_records, looks_like_arff
 from kernreg._tables.workbook import workbook_records
 
 Source = str | os.PathLike[str]
@@ -80,6 +82,12 @@ def file_batches(
         lines = read_lines(path, options.encoding or detect_encoding(path, notes))
         sample = sample_lines(lines)
         lines = chain(sample, lines)
+        if options.format == "arff" or (options.format is None and looks_like_arff(sample)):
+            records, nominal = arff_records(source, lines)
+            tables = table_batches(
+                source, records, notes, header=True, decimal=".", ragged=False, max_rows=max_rows
+            )
+            return (replace(table, nominal=nominal) for table in tables)
         if _is_libsvm(sample, options, trained):
             return libsvm_batches(source, lines, notes, max_rows)
         records = delimited_records(source, lines, options.delimiter, notes)
@@ -112,4 +120,4 @@ def _is_libsvm(sample: list[str], options: ReadOptions, trained: Schema | None) 
     if options.format is not None or options.separator is not None:
         return options.format == "libsvm"
     # Rows of zeros are bare labels, which look like nothing in particular.
-    return looks_like_libsvm(sample) or (trained is not None and trained.kind == "libsvm")
+    return looks_like_libsvm(sample) or (trained is not None and trained.is_libsvm)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -22,39 +22,73 @@ from kernreg._tables.cells import (
 )
 from kernreg._tables.containers import Table
 from kernreg._tables.names import name_key
+from kernreg._tables.row_numbers import Numbering, names_an_identifier, note_doubts, numbering
 from kernreg._tables.wording import count, listing, quote
 
-Role = Literal["number", "category", "unused"]
+Role = Literal["number", "doubtful", "category", "unused"]  # doubtful: perhaps a row number
 
 _FEW_VALUES = 10
-_IDENTIFIER_NAME = re.compile(
-    r"(?i:(?:^|[\s_.-])(?:id|no|nr|number|index|key)\.?$|^id[\s_.-]|^unnamed: 0$)|[a-z]I[dD]$"
-)
 _DATE_NAME = re.compile(r"(?i)(?<![a-z])(?:date|timestamp)(?![a-z])")
 _DATE = re.compile(
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
     r"|\d\d?[ -][^\W\d]{3,9}[ -]\d{2,4}|[^\W\d]{3,9} \d\d?, \d{4})(?:[ T]\d\d?:.*)?"
 )
+_AMOUNT = r"[-+\u2212]?[.,]?\d(?:[\d.,]|[ '\u2019]\d{3})*"
+_CURRENCY = (
+    r"(?:[A-Z]{0,3}[$\xa2-\xa5\u0e3f\u20a0-\u20c0\uffe5] ?|(?:[A-Z]{3}|Rs\.?|Rp|kr\.?|Fr\.) )"
+)
 _NUMBER_WITH_UNIT = re.compile(
-    r"[-+]?[$€£¥] ?[-+]?\d[\d.,]*|[-+]?\d[\d.,]* ?[^\d\s.,]{1,4}|\([\d.,]+\)"
+    rf"[-+\u2212(]?(?:{_CURRENCY}|[<>~\u2248\u2264\u2265]=? ?){_AMOUNT} ?[^\d\s]{{0,4}}"
+    rf"|[A-Z]{{3}}\d[\d,]*\.\d\d|\({_AMOUNT}\)"
+    rf"|{_AMOUNT}(?:[^\d\s.,]{{1,4}}| [^\d\s.,][^\s,]{{0,11}})"
 )
 
 
-def choose_role(table: Table, column: int, decimal: str, chosen: bool, notes: list[str]) -> Role:
-    """Return a column's role. One that the user has `chosen` is left out only if it is empty."""
+def choose_roles(
+    table: Table, columns: Iterable[int], decimal: str, chosen: set[int], notes: list[str]
+) -> dict[int, Role]:
+    """Return each column's role. One that the user has `chosen` is left out only if it is empty."""
+    roles = {c: _choose_role(table, c, decimal, c in chosen, notes) for c in columns}
+    doubts = [table.names[column] for column, role in roles.items() if role == "doubtful"]
+    note_doubts(doubts, "the column", notes)
+    return roles
+
+
+def with_unit(values: Collection[str]) -> str | None:
+    """Return an example, if most of the different values are numbers with a unit or a sign."""
+    found = [v for v in values if _NUMBER_WITH_UNIT.fullmatch(v) and not is_number(v)]
+    return found[0] if 2 * len(found) > len(values) else None
+
+
+def separator_hint(values: Collection[str]) -> str:
+    """Return a sentence for a column whose every value is a number and something more."""
+    packed = all(len(words := v.split()) > 1 and any(map(is_number, words)) for v in values)
+    return " If it is several columns, pass --separator space." if packed else ""
+
+
+def _choose_role(table: Table, column: int, decimal: str, chosen: bool, notes: list[str]) -> Role:
     cells, name = table.columns[column], quote(table.names[column])
     values, others = parse_numbers(cells, decimal)
     n_numbers = int(np.count_nonzero(~np.isnan(values)))
     if not n_numbers and not others and len(set(cells) - MISSING) < 2:
         notes.append(f"Left out the column {name}: it has no values.")
         return "unused"
+    if column in table.unnamed and not chosen and column == 0 and len(set(cells)) == len(cells):
+        notes.append(
+            f"Left out the column {name}: it has no name, so it is taken for the row names that "
+            "pandas and R write. --columns keeps it."
+        )
+        return "unused"
     words = [cells[row] for row in others]
-    if _holds_numbers(cells, n_numbers, words):
+    nominal = column in table.nominal
+    if not nominal and _holds_numbers(cells, n_numbers, words):
         way_out = f"To keep it as it is, pass --categorical {name} or --drop {name}."
         values = number_column(table, column, decimal, way_out)
-        if not chosen and _counts_rows(table, column, values):
+        verdict = Numbering.NO if chosen else _numbering(table, column, values)
+        if verdict is Numbering.SURELY:
             notes.append(
-                f"Left out the column {name}: it looks like an identifier. --columns keeps it."
+                f"Left out the column {name}: it looks like a row number or an identifier. "
+                "--columns keeps it."
             )
             return "unused"
         _note_thousands(name, cells, decimal, notes)
@@ -62,20 +96,20 @@ def choose_role(table: Table, column: int, decimal: str, chosen: bool, notes: li
             notes.append(
                 f"The column {name} is used as numbers. If they are dates, --drop leaves it out."
             )
-        return "number"
+        return "doubtful" if verdict is Numbering.PERHAPS else "number"
     tally = Counter(cell for cell in cells if cell not in MISSING)
     reason = None if chosen else _why_unusable(name, tally)
-    with_unit = [cell for cell in tally if _NUMBER_WITH_UNIT.fullmatch(cell)]
-    if 2 * len(with_unit) > len(tally):
+    if not nominal and (example := with_unit(tally)):
         notes.append(
             f"The column {name} is {'left out' if reason else 'read as categories'}, because of "
-            f"units or signs as in {quote(with_unit[0])}. Remove them if it should be numbers."
+            f"units or signs as in {quote(example)}. Remove them if it should be numbers."
+            f"{separator_hint(tally)}"
         )
         return "unused" if reason else "category"
     if reason:
-        notes.append(f"Left out the column {name}: {reason}")
+        notes.append(f"Left out the column {name}: {reason}{separator_hint(tally)}")
         return "unused"
-    if n_numbers:
+    if n_numbers and not nominal:
         notes.append(
             f"The column {name} has numbers but is read as categories, because of "
             f"{quote(words[0])} on line {table.lines[others[0]]}."
@@ -121,14 +155,13 @@ def _holds_numbers(cells: Sequence[str], n_numbers: int, words: list[str]) -> bo
     return bool(in_other_format) or not few_levels or min(Counter(words).values()) == 1
 
 
-def _counts_rows(table: Table, column: int, values: Floats) -> bool:
-    present = values[~np.isnan(values)]
-    if len(present) < _FEW_VALUES or (present != np.round(present)).any():
-        return False
-    if _IDENTIFIER_NAME.search(table.names[column]):
-        return 3 * len(np.unique(present)) > len(present)
+def _numbering(table: Table, column: int, values: Floats) -> Numbering:
+    suspect = column in table.unnamed or names_an_identifier(table.names[column])
+    verdict = numbering(values, suspect)
     # Beside nothing but a target, 1, 2, 3, ... is the x of a curve.
-    return len(table.names) > 2 and present[0] in (0, 1) and bool((np.diff(present) == 1).all())
+    if verdict is Numbering.SURELY and len(table.names) <= 2 and not suspect:
+        return Numbering.PERHAPS
+    return verdict
 
 
 def _note_thousands(name: str, cells: Sequence[str], decimal: str, notes: list[str]) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Task = Literal["classification", "regression", "outliers"]
-Kind = Literal["table", "text", "libsvm"]
+Kind = Literal["table", "text", "libsvm", "precomputed"]
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,15 @@ class Schema:
     target: str | None = None
     has_header: bool = True
     decimal: str = "."
-    # LIBSVM
+    # LIBSVM text. Of a "precomputed" kernel matrix, feature 0 holds the rows' serial numbers.
     n_features: int = 0
     zero_based: bool = False
     dense: bool = False
+    unused: tuple[int, ...] = ()  # features that are left out, as columns from 0
+
+    @property
+    def is_libsvm(self) -> bool:
+        return self.kind in ("libsvm", "precomputed")
 
     @property
     def numeric(self) -> tuple[str, ...]:

@@ -22,6 +22,8 @@ def to_state(step: Preparation) -> tuple[dict[str, Any], dict[str, Floats]]:
     """Return values that JSON can hold, and float64 vectors by name."""
     check_is_fitted(step)
     schema = asdict(step.schema) | {key: list(getattr(step.schema, key)) for key in _TEXT_LISTS}
+    if unused := schema.pop("unused"):  # Optional: files of the first release have no such key.
+        schema["unused"] = list(unused)
     values = {
         "schema": schema,
         "scale": bool(step.scale),
@@ -40,7 +42,10 @@ def from_state(values: object, arrays: Mapping[str, object]) -> Preparation:
     step.imputer_, step.scaler_, step.encoder_ = step.new_transformers()
     slots = _slots(step)
     _require(set(arrays) == set(slots), "list of arrays")
-    width = schema.n_features if schema.kind == "libsvm" else len(schema.numeric)
+    if schema.kind == "precomputed":
+        step.serials_ = _read_serials(arrays["serials"], schema)
+        return step
+    width = schema.n_features - len(schema.unused) if schema.is_libsvm else len(schema.numeric)
     vectors = {key: _read_vector(key, arrays[key], width) for key in slots}
     # Fitting a row of zeros lets scikit-learn set up its private attributes itself.
     for transformer in (step.imputer_, step.scaler_):
@@ -57,7 +62,9 @@ def from_state(values: object, arrays: Mapping[str, object]) -> Preparation:
 
 def _slots(step: Preparation) -> dict[str, tuple[Any, str]]:
     """Return, for each stored array, the transformer and the attribute that hold it."""
-    slots = {}
+    slots: dict[str, tuple[Any, str]] = {}
+    if step.schema.kind == "precomputed":
+        slots["serials"] = (step, "serials_")
     if step.imputer_ is not None:
         slots["median"] = (step.imputer_, "statistics_")
     if isinstance(step.scaler_, StandardScaler):
@@ -88,8 +95,10 @@ def _is_distinct_text(items: object) -> bool:
 
 
 def _read_schema(values: object) -> Schema:
-    if not isinstance(values, dict) or set(values) != {field.name for field in fields(Schema)}:
+    if not isinstance(values, dict):
         raise _damaged("schema")
+    values = dict(values, unused=values.get("unused", []))
+    _require(set(values) == {field.name for field in fields(Schema)}, "schema")
     for key in _TEXT_LISTS:
         _require(_is_distinct_text(values[key]), key)
     for key in _FLAGS:
@@ -97,13 +106,16 @@ def _read_schema(values: object) -> Schema:
     for key, allowed in (("kind", get_args(Kind)), ("task", get_args(Task)), ("decimal", ".,")):
         _require(values[key] in tuple(allowed), key)
     _require(type(values["n_features"]) is int, "n_features")
-    settings: dict[str, Any] = values | {key: tuple(values[key]) for key in _TEXT_LISTS}
+    unused: list[int] = values["unused"]
+    _require(isinstance(unused, list) and all(type(each) is int for each in unused), "unused")
+    _require(unused == sorted({at for at in unused if 0 <= at < values["n_features"]}), "unused")
+    settings: dict[str, Any] = values | {k: tuple(values[k]) for k in (*_TEXT_LISTS, "unused")}
     schema = Schema(**settings)
     _require(schema.target is None or schema.target in schema.names, "target")
     _require(bool(schema.labels) == (schema.task == "classification"), "labels")
     _require(set(schema.categorical) <= set(schema.inputs) <= set(schema.names), "inputs")
-    if schema.kind == "libsvm":
-        _require(0 < schema.n_features <= limits.FEATURE_INDEX + 1, "n_features")
+    if schema.is_libsvm:
+        _require(len(unused) < schema.n_features <= limits.FEATURE_INDEX + 1, "n_features")
         _require(not schema.names, "names")
     else:
         _require(schema.inputs and schema.target not in schema.inputs, "inputs")
@@ -118,6 +130,12 @@ def _read_vector(key: str, array: object, width: int) -> Floats:
         raise _damaged(key)
     _require(np.isfinite(array).all() and (key != "scale" or (array > 0).all()), key)
     return array.copy()
+
+
+def _read_serials(array: object, schema: Schema) -> Floats:
+    serials = _read_vector("serials", array, getattr(array, "size", 0))
+    _require(serials.size and np.isin(serials, np.arange(1, schema.n_features)).all(), "serials")
+    return serials
 
 
 def _read_categories(categories: object, schema: Schema) -> list[list[str]]:

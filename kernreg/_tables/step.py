@@ -16,7 +16,8 @@ class Preparation(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Turns the `X` of a `TrainingSet` or a `Batch` into what a kernel takes.
 
     A table gives a dense array, numbers first and then categories. A text column gives a list
-    of strings. LIBSVM data stays sparse unless `schema.dense`.
+    of strings. LIBSVM data stays sparse unless `schema.dense`. Of a kernel matrix, the columns
+    are those of the rows that were fitted, whose numbers are `serials_`.
 
     Once fitted, `imputer_`, `scaler_` and `encoder_` are scikit-learn transformers or `None`.
     """
@@ -28,6 +29,8 @@ class Preparation(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: object = None) -> Self:
         """Learn medians, scales and categories from these rows alone."""
         self.imputer_, self.scaler_, self.encoder_ = self.new_transformers()
+        if self.schema.kind == "precomputed":
+            self.serials_ = X[:, [0]].toarray().ravel()
         if self.imputer_ is not None:
             self.imputer_.fit(self._numbers(X))
         if self.scaler_ is not None:
@@ -41,6 +44,8 @@ class Preparation(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         if self.schema.kind == "text":
             return [str(text) for text in X[self.schema.inputs[0]]]
+        if self.schema.kind == "precomputed":
+            return X[:, self.serials_.astype(np.intp)].toarray()
         blocks = []
         if self.schema.kind == "libsvm" or self.schema.numeric:
             numbers = self._filled_numbers(X)
@@ -57,10 +62,11 @@ class Preparation(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if self.schema.numeric:
             # A column can be empty within one fold, and must keep its place.
             imputer = SimpleImputer(strategy="median", keep_empty_features=True)
-        if self.scale and (self.schema.numeric or self.schema.dense):
-            scaler = StandardScaler()
-        elif self.scale and self.schema.kind == "libsvm":
-            scaler = MaxAbsScaler()  # centring would fill in the zeros
+        if self.scale and (self.schema.numeric or self.schema.kind == "libsvm"):
+            # Centring would fill in the zeros of sparse data.
+            scaler = (
+                StandardScaler() if self.schema.numeric or self.schema.dense else MaxAbsScaler()
+            )
         if self.schema.categorical:
             encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
         return imputer, scaler, encoder
@@ -76,12 +82,14 @@ class Preparation(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         schema = self.schema
         if schema.kind == "text":
             return [f"The column {quote(schema.inputs[0])} goes to the kernel as text."]
+        if schema.kind == "precomputed":
+            return [f"A precomputed kernel matrix with {count(schema.n_features - 1, 'column')}."]
         scaling = "scaled to mean 0 and standard deviation 1" if self.scale else "not scaled"
         if schema.kind == "libsvm":
             if not schema.dense:
                 scaling = "each divided by its largest magnitude" if self.scale else scaling
                 scaling = f"kept sparse, {scaling}"
-            return [f"{count(schema.n_features, 'feature')}: {scaling}."]
+            return [f"{count(schema.n_features - len(schema.unused), 'feature')}: {scaling}."]
         sentences = []
         if schema.numeric:
             sentences.append(
@@ -98,6 +106,8 @@ class Preparation(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _numbers(self, X: Any) -> Any:
         if self.schema.kind == "libsvm":
+            if self.schema.unused:
+                X = X[:, np.delete(np.arange(X.shape[1]), self.schema.unused)]
             return X.toarray() if self.schema.dense else X
         return X[list(self.schema.numeric)].to_numpy(dtype=np.float64)
 

@@ -103,7 +103,7 @@ def sample_lines(lines: Iterator[str], wanted: int = 200) -> list[str]:
     for line in lines:
         sample.append(line)
         size += len(line)
-        wanted -= bool(line.strip()) and not line.startswith("#")
+        wanted -= bool(line.strip()) and not line.startswith(("#", "%"))
         if not wanted or size > limits.BATCH_CHARACTERS // 16:
             break
     return sample

@@ -1,13 +1,14 @@
 """From rows of cells to tables, one batch of rows at a time."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 
 from kernreg._base.errors import InputError
 from kernreg._tables import limits
 from kernreg._tables.containers import Record, Table
-from kernreg._tables.header import find_start
+from kernreg._tables.header import find_start, short_header
 from kernreg._tables.schema import Schema
 from kernreg._tables.wording import count, listing, on_lines, quote
 
@@ -34,6 +35,13 @@ def table_batches(
     if ragged:
         width = max(len(record.cells) for record in sample)
         sample = [Record(line, cells + [""] * (width - len(cells))) for line, cells in sample]
+    elif header is not False and (short := short_header(sample, header, trained)) is not None:
+        line, cells = sample[short]
+        sample[short], header = Record(line, ["", *cells]), True
+        notes.append(
+            f"Line {line} has one name fewer than the rows have fields, so their first field is "
+            "taken as a row name, as in R. If another name is missing, add it."
+        )
     start, has_header = find_start(source, sample, header, trained)
     first = sample[start]
     if start:
@@ -47,13 +55,15 @@ def table_batches(
     names = _column_names(first.cells if has_header else [""] * len(first.cells), notes)
     # A separator at the end of the header need not be on every line.
     needed = max(i for i, cell in enumerate(first.cells, 1) if cell or not has_header)
+    unnamed = frozenset(i for i, cell in enumerate(first.cells) if has_header and not cell)
     rows = chain(sample[start + has_header :], records)
     any_rows = False
     while batch := _take(rows, min(max_rows, max(1, limits.BATCH_VALUES // len(names)))):
         any_rows = True
-        cells = [_fit(source, row, first, 0 if ragged else needed) for row in batch]
+        fitted = [_fit(source, row, first, 0 if ragged else needed) for row in batch]
         lines = [row.line for row in batch]
-        yield Table(source, names, list(zip(*cells, strict=True)), lines, has_header, decimal)
+        columns: list[Sequence[str]] = list(zip(*fitted, strict=True))
+        yield Table(source, names, columns, lines, has_header, decimal, unnamed=unnamed)
     if not any_rows:
         raise InputError(
             f"{source} has names on line {first.line} but no rows below them. "
@@ -83,9 +93,7 @@ def join_tables(batches: Iterator[Table], notes: list[str]) -> Table:
         notes.append(f"Skipped line {lines.pop()}, {quote(leading[-1])}, as a row of totals.")
         columns = [column[:-1] for column in columns]
     names = first.names[: len(columns)]
-    return Table(
-        first.source, names, list(columns), lines, first.has_header, first.decimal, notes=notes
-    )
+    return replace(first, names=names, columns=list(columns), lines=lines, notes=notes)
 
 
 def _filled(source: str, records: Iterator[Record], notes: list[str]) -> Iterator[Record]:
@@ -124,7 +132,8 @@ def _fit(source: str, row: Record, first: Record, needed: int) -> list[str]:
         raise InputError(
             f"{source}, line {row.line}: {count(len(row.cells), 'field')} "
             f"({listing(row.cells)}), but line {first.line} has {width}. Correct or delete the "
-            "line, quote values that contain the separator, or pass --separator."
+            "line, give every column a name, quote values that contain the separator, or pass "
+            "--separator."
         )
     return (row.cells + [""] * width)[:width]
 

@@ -11,7 +11,9 @@ from kernreg._base.errors import InputError
 from kernreg._tables import limits
 from kernreg._tables.cells import category_column, is_number, locate, number_column, to_number
 from kernreg._tables.containers import SparseSet, Table
+from kernreg._tables.roles import with_unit
 from kernreg._tables.schema import Task
+from kernreg._tables.wording import quote
 
 _MANY_CLASSES = 20
 
@@ -65,6 +67,11 @@ def merge_spellings(y: NDArray[np.str_], notes: list[str]) -> NDArray[np.str_]:
 
 def note_measurements(labels: Sequence[str], n_rows: int, notes: list[str]) -> None:
     """Point out a target that makes more classes than anyone is likely to want."""
+    if len(labels) > 2 and (example := with_unit(labels)):
+        notes.append(
+            f"The target is read as {len(labels):,} classes, because of units or signs as in "
+            f"{quote(example)}. Remove them if it should be numbers."
+        )
     if len(labels) > _MANY_CLASSES and all(map(is_number, labels)):
         notes.append(
             f"The target has {len(labels):,} different numbers in {n_rows:,} rows, and each is "

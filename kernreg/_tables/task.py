@@ -6,6 +6,7 @@ from kernreg._base.errors import InputError
 from kernreg._tables.cells import category_column, is_gap, to_number
 from kernreg._tables.containers import SparseSet, Table
 from kernreg._tables.names import ColumnFinder
+from kernreg._tables.roles import separator_hint
 from kernreg._tables.schema import Task
 from kernreg._tables.wording import quote
 
@@ -18,14 +19,19 @@ def target_cells(data: Table | SparseSet, target: str | None) -> list[str]:
     """Return the target of every row as text, "" where it is missing; [] if there is no target."""
     if isinstance(data, SparseSet):
         return category_column(data.labels)
-    word = data.default_target if target is None else target
-    if word is None:
-        return []
-    return category_column(data.columns[ColumnFinder(data).one(word, "--target")])
+    column = _target_column(data, target)
+    return [] if column is None else category_column(data.columns[column])
+
+
+def _target_column(table: Table, target: str | None) -> int | None:
+    word = table.default_target if target is None else target
+    return None if word is None else ColumnFinder(table).one(word, "--target")
 
 
 def guess_task(data: Table | SparseSet, target: str | None, notes: list[str]) -> Task:
     """Return the likelier task. Numbers can be either, so the choice is then noted."""
+    if isinstance(data, Table) and data.nominal and _target_column(data, target) in data.nominal:
+        return "classification"
     tally = Counter(cell for cell in target_cells(data, target) if not is_gap(cell))
     numbers = [number for cell in tally if (number := _either_mark(cell)) is not None]
     if len(tally) <= 2:
@@ -55,6 +61,7 @@ def _require_plausible_classes(source: str, tally: Counter[str]) -> None:
             f"{source}: the target has {len(tally):,} different values in {tally.total():,} rows, "
             f"such as {quote(next(iter(tally)))}. Check --target, remove any units if they are "
             "numbers, or pass --task classification if they are all classes."
+            f"{separator_hint(tally)}"
         )
 
 

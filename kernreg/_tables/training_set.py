@@ -9,12 +9,18 @@ from numpy.typing import NDArray
 
 from kernreg._base.errors import InputError
 from kernreg._tables import limits
-from kernreg._tables.cells import choose_decimal
+from kernreg._tables.cells import category_column, choose_decimal, locate, require_saved
 from kernreg._tables.containers import SparseSet, Table
+from kernreg._tables.features import (
+    find_features,
+    is_kernel_matrix,
+    serial_numbers,
+    unused_features,
+)
 from kernreg._tables.frames import input_frame
 from kernreg._tables.names import ColumnFinder
 from kernreg._tables.read_options import Selection
-from kernreg._tables.roles import check_categories, choose_role, note_near_twins
+from kernreg._tables.roles import check_categories, choose_roles, note_near_twins
 from kernreg._tables.schema import Schema, Task
 from kernreg._tables.step import Preparation
 from kernreg._tables.targets import (
@@ -26,6 +32,12 @@ from kernreg._tables.targets import (
 )
 from kernreg._tables.wording import count, listing, on_lines, quote
 
+_Parts = tuple[Any, NDArray[Any] | None, NDArray[Any] | None, Schema]  # X, y, groups, schema
+_MATRIX_FORMAT = (
+    "--kernel precomputed takes LIBSVM text in which row i is `label 0:i 1:K(i,1) ... n:K(i,n)`. "
+    "Write the matrix so, or name another kernel."
+)
+
 
 @dataclass
 class TrainingSet:
@@ -35,6 +47,7 @@ class TrainingSet:
     y: NDArray[Any] | None  # text labels, floats for regression, None for outliers
     step: Preparation  # unfitted
     notes: list[str]  # the reader's notes come first
+    groups: NDArray[Any] | None = None  # equal for rows that must stay in one fold
 
 
 def prepare(
@@ -44,23 +57,29 @@ def prepare(
     selection = selection or Selection()
     notes = list(data.notes)
     if isinstance(data, SparseSet):
-        X, y, schema = _from_sparse(data, selection, task, notes)
+        X, y, groups, schema = _from_sparse(data, selection, task, notes)
+    elif selection.precomputed:
+        raise InputError(f"{data.source} is a table. {_MATRIX_FORMAT}")
     else:
-        X, y, schema = _from_table(data, selection, task, notes)
+        X, y, groups, schema = _from_table(data, selection, task, notes)
     if y is not None and task == "classification":
         schema = replace(schema, labels=tuple(np.unique(y).tolist()))
         note_near_twins("The target", schema.labels, notes)
         note_measurements(schema.labels, len(y), notes)
-    return TrainingSet(X, y, Preparation(schema, selection.scale), notes)
+    return TrainingSet(X, y, Preparation(schema, selection.scale), notes, groups)
 
 
-def _from_sparse(
-    data: SparseSet, selection: Selection, task: Task, notes: list[str]
-) -> tuple[Any, NDArray[Any] | None, Schema]:
-    if selection.columns or selection.drop or selection.categorical or selection.text:
+def _from_sparse(data: SparseSet, selection: Selection, task: Task, notes: list[str]) -> _Parts:
+    if selection.categorical or selection.text:
         raise InputError(
-            f"{data.source} is LIBSVM text, which has no columns to choose. "
-            "Leave out --columns, --drop, --categorical and --text."
+            f"{data.source} is LIBSVM text, which holds only numbers. "
+            "Leave out --categorical and --text."
+        )
+    if selection.precomputed is None and is_kernel_matrix(data):
+        raise InputError(
+            f"{data.source} looks like a precomputed kernel matrix: index 0 numbers the rows, and "
+            "each has a value for every row. Pass --kernel precomputed, or --zero-based if these "
+            "are features."
         )
     if selection.target is not None:
         notes.append("Ignored --target: in LIBSVM text the target is the first field of each line.")
@@ -71,14 +90,32 @@ def _from_sparse(
         X, y = X[rows], y[rows]
         y = merge_spellings(y, notes) if task == "classification" else y
     n_rows, width = X.shape
+    if selection.precomputed:
+        if not data.zero_based or serial_numbers(X) is None:
+            raise InputError(f"{data.source} does not number its rows. {_MATRIX_FORMAT}")
+        if selection.columns or selection.drop or selection.groups:
+            raise InputError("--columns, --drop and --groups do not apply to a kernel matrix.")
+        schema = Schema("precomputed", task, n_features=width, zero_based=True, dense=True)
+        return X, y, None, schema
+    groups = None
+    if selection.groups is not None:
+        column, *more = find_features(data, [selection.groups], "--groups")
+        if more:
+            raise InputError(f"--groups takes one feature, not {selection.groups!r}.")
+        groups = X[:, [column]].toarray().ravel()
+        selection = replace(selection, drop=[*selection.drop, selection.groups])
+    unused = tuple(sorted(unused_features(data, X, selection, notes)))
+    if len(unused) == width:
+        raise InputError(
+            f"{data.source} has no feature left to learn from. Check --columns and --drop."
+        )
     # Half full, an array is hardly larger than the sparse matrix, and it can be centred.
     dense = bool(2 * X.nnz >= n_rows * width)
-    return X, y, Schema("libsvm", task, n_features=width, zero_based=data.zero_based, dense=dense)
+    layout: dict[str, Any] = {"zero_based": data.zero_based, "dense": dense, "unused": unused}
+    return X, y, groups, Schema("libsvm", task, n_features=width, **layout)
 
 
-def _from_table(
-    table: Table, selection: Selection, task: Task, notes: list[str]
-) -> tuple[Any, NDArray[Any] | None, Schema]:
+def _from_table(table: Table, selection: Selection, task: Task, notes: list[str]) -> _Parts:
     finder = ColumnFinder(table)
     word = table.default_target if selection.target is None else selection.target
     if word is None and task != "outliers":
@@ -86,7 +123,9 @@ def _from_table(
             f"{table.source}: say which column to predict with --target. {finder.hint('')}"
         )
     target = None if word is None else finder.one(word, "--target")
-    candidates, chosen, categorical = _candidates(table, finder, selection, target)
+    group = None if selection.groups is None else finder.one(selection.groups, "--groups")
+    candidates, chosen, categorical = _candidates(table, finder, selection, target, group)
+    require_saved(table, candidates if target is None else [*candidates, target])
     numeric = [] if selection.text else [c for c in candidates if c not in categorical]
     measured = [target] if target is not None and task == "regression" else []
     decimal = choose_decimal(table, numeric + measured, notes)
@@ -96,12 +135,10 @@ def _from_table(
         rows = _rows_with_target(table.source, y, table.lines, notes)
         if len(rows) < len(y):
             columns: list[Sequence[str]] = [[cells[r] for r in rows] for cells in table.columns]
-            y, table = (
-                y[rows],
-                replace(table, columns=columns, lines=[table.lines[r] for r in rows]),
-            )
+            table = replace(table, columns=columns, lines=[table.lines[r] for r in rows])
+            y = y[rows]
     before = len(notes)
-    roles = {c: choose_role(table, c, decimal, c in chosen, notes) for c in numeric}
+    roles = choose_roles(table, numeric, decimal, chosen, notes)
     inputs = [c for c in candidates if roles.get(c) != "unused"]
     if not inputs:
         why = " ".join(notes[before : before + 3]) or "Check --separator, --columns and --drop."
@@ -126,22 +163,38 @@ def _from_table(
             f"categories are encoded, the limit. Leave out the widest column: --drop {widest}."
         )
     _note_gaps(X, schema, notes)
-    return X, y, schema
+    return X, y, None if group is None else _read_groups(table, group, notes), schema
+
+
+def _read_groups(table: Table, column: int, notes: list[str]) -> NDArray[Any]:
+    cells = category_column(table.columns[column])
+    if "" in cells:
+        raise InputError(
+            f"{locate(table, column, cells.index(''))} names no group. Give every row one; "
+            "a row that is on its own needs a name of its own."
+        )
+    numbers = {name: number for number, name in enumerate(sorted(set(cells)))}
+    note_near_twins("The column of groups", numbers, notes)
+    return np.array([numbers[cell] for cell in cells])
 
 
 def _candidates(
-    table: Table, finder: ColumnFinder, selection: Selection, target: int | None
+    table: Table, finder: ColumnFinder, selection: Selection, target: int | None, group: int | None
 ) -> tuple[list[int], set[int], list[int]]:
     """Return the columns that may be inputs, those named by the user, and the categorical."""
-    chosen = finder.several(selection.columns, "--columns") - {target}
-    dropped = finder.several(selection.drop, "--drop")
-    categorical = finder.several(selection.categorical, "--categorical") - {target}
+    chosen = set(finder.several(selection.columns, "--columns")) - {target}
+    dropped = set(finder.several(selection.drop, "--drop"))
+    categorical = set(finder.several(selection.categorical, "--categorical")) - {target}
+    if group is not None:
+        if group == target:
+            raise InputError("--groups and --target name the same column. Change one of them.")
+        dropped.add(group)
     if selection.text:
         text = finder.one(selection.text, "--text")
         if text == target or text in dropped or categorical or chosen - {text}:
             raise InputError(
-                "The --text column is the model's only input. It cannot be the --target or be "
-                "dropped, and does not go with --columns or --categorical."
+                "The --text column is the model's only input. It cannot be the --target, the "
+                "--groups or dropped, and does not go with --columns or --categorical."
             )
         return [text], {text}, []
     everything = chosen | categorical if selection.columns else set(range(len(table.names)))

@@ -3,13 +3,14 @@
 import warnings
 import zipfile
 from collections.abc import Iterator
+from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from kernreg._base.errors import InputError
 from kernreg._tables import limits
-from kernreg._tables.cells import StoredNumber, clean
+from kernreg._tables.cells import UNSAVED, StoredNumber, clean
 from kernreg._tables.containers import Record
 from kernreg._tables.names import name_key, suggest_name
 from kernreg._tables.wording import listing, quote
@@ -20,16 +21,18 @@ _RANKED_ROWS = 50
 
 def workbook_records(path: Path, sheet: str | None, notes: list[str]) -> Iterator[Record]:
     """Yield every row of one sheet, without its trailing empty cells."""
-    import openpyxl  # slow to import, and most files are not workbooks
-
     try:
         _check_size(path)
-        with path.open("rb") as stream:
-            with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-                book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-            chosen = _choose_sheet(path, book.worksheets, sheet, notes)
-            for line, values in enumerate(_rows(path, chosen), start=1):
-                cells = [_as_text(value) for value in values]
+        with ExitStack() as files:
+            chosen = _choose_sheet(path, _sheets(path, files, data_only=True), sheet, notes)
+            formulas = _formulas(path, files, chosen.title)
+            for line, row in enumerate(_rows(path, chosen), start=1):
+                cells = [_as_text(cell.value) for cell in row]
+                # A cell that is in the file, yet has no value, is a formula or only has a style.
+                if blank := [i for i, cell in enumerate(row) if _is_valueless(cell)]:
+                    written = next(written for at, written in formulas if at == line)
+                    for i in blank:
+                        cells[i] = UNSAVED if written[i].data_type == "f" else ""
                 while cells and not cells[-1]:
                     cells.pop()
                 yield Record(line, cells)
@@ -42,6 +45,24 @@ def workbook_records(path: Path, sheet: str | None, notes: list[str]) -> Iterato
         ) from None
 
 
+def _sheets(path: Path, files: ExitStack, data_only: bool) -> list[Any]:
+    import openpyxl  # slow to import, and most files are not workbooks
+
+    stream = files.enter_context(path.open("rb"))
+    with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+        return list(openpyxl.load_workbook(stream, read_only=True, data_only=data_only).worksheets)
+
+
+def _formulas(path: Path, files: ExitStack, title: str) -> Iterator[tuple[int, tuple[Any, ...]]]:
+    """openpyxl gives values or formulas, never both. This second pass starts only if it is used."""
+    sheet = next(sheet for sheet in _sheets(path, files, data_only=False) if sheet.title == title)
+    yield from enumerate(_rows(path, sheet), start=1)
+
+
+def _is_valueless(cell: Any) -> bool:
+    return cell.value is None and cell.data_type == "n" and hasattr(cell, "coordinate")
+
+
 def _check_size(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
@@ -52,12 +73,12 @@ def _check_size(path: Path) -> None:
         )
 
 
-def _rows(path: Path, sheet: Any) -> Iterator[tuple[object, ...]]:
+def _rows(path: Path, sheet: Any) -> Iterator[tuple[Any, ...]]:
     sheet.reset_dimensions()  # some programs declare a wrong size, which would cut rows off
-    for line, values in enumerate(sheet.iter_rows(values_only=True), start=1):
+    for line, row in enumerate(sheet.iter_rows(), start=1):
         if line > _SHEET_ROWS:
             raise InputError(f"{path} has more rows than a sheet can hold. Save it as CSV.")
-        yield values
+        yield row
 
 
 def _choose_sheet(path: Path, sheets: list[Any], wanted: str | None, notes: list[str]) -> Any:
@@ -77,7 +98,8 @@ def _choose_sheet(path: Path, sheets: list[Any], wanted: str | None, notes: list
 
 def _promise(path: Path, sheet: Any) -> tuple[bool, bool, bool]:
     """Rank a sheet, so that a cover page loses to the first sheet with a table on it."""
-    widths = [sum(v is not None for v in row) for row in islice(_rows(path, sheet), _RANKED_ROWS)]
+    rows = islice(_rows(path, sheet), _RANKED_ROWS)
+    widths = [sum(cell.value is not None for cell in row) for row in rows]
     return sheet.sheet_state == "visible", sum(width > 1 for width in widths) > 1, any(widths)
 
 

@@ -9,7 +9,7 @@ from sklearn.metrics import r2_score
 from sklearn.preprocessing import StandardScaler
 
 import kernreg
-from kernreg._cli.scoring import Tally
+from kernreg._cli.tally import Tally
 from kernreg._tables.limits import BATCH_ROWS
 
 
@@ -90,6 +90,18 @@ def test_formulas_stay_text_in_csv_and_unchanged_in_json(run, table):
     assert result.out.splitlines()[1::4] == ["'=1+1", "'@SUM(A1)", "'-2+3", '"a;=1"', *labels[4:]]
     assert "apostrophe" in result.err
     assert run("predict model data.csv --json").json["predictions"][::4] == labels
+
+
+def test_kept_columns_come_first_and_as_text(run, fruit, table):
+    run("fit fruit.csv --target kind --columns width -o model")
+    ids = ["007", "1e5", "NA", "", "12345678901234567890", "=HYPERLINK(1)", 'a,"b"']
+    table("new.csv", {"width": [10.0] * 7, "kind": ["?"] * 7, "@id": ids})
+    header, *rows = run("predict model new.csv --keep @id,kind").rows
+    assert header == ["'@id", "kind", "predicted kind"]
+    assert rows == [["'" * text.startswith("=") + text, "?", "apple"] for text in ids]
+    found = run("predict model new.csv --keep @id --json").json["predictions"]
+    assert found == [{"@id": text, "prediction": "apple"} for text in ids]
+    assert "Available" in run("predict model new.csv --keep name", code=2).err
 
 
 def test_scores_have_a_column_for_each_class(run, fruit):

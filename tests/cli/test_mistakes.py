@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -16,7 +17,7 @@ MISTAKES = {
     "fit fruit.csv": "--target",
     "fit fruit.csv --target knd": "Did you mean 'kind'",
     f"{FIT} --kernel rfb": "Did you mean 'rbf'",
-    f"{FIT} --kernel precomputed": "only from Python",
+    f"{FIT} --kernel precomputed": "takes LIBSVM text",
     f"{FIT} --kernel chi2": "--no-scale",
     f"{FIT} --solver osq": "Did you mean 'osqp'",
     f"{FIT} --degree 2": "has no parameter 'degree'",
@@ -40,6 +41,15 @@ MISTAKES = {
     f"{TUNE} --grid C=1,2 -C 1": "both fixed",
     f"{TUNE} --gamma 1 -C 1": "nothing to search",
     f"{TUNE} -o same --report same": "would overwrite",
+    f"{TUNE} --kernel rbf,linear --degree 2": "None of the kernels has",
+    f"{FIT} --kernel rbf,linear": "Only `kernreg tune`",
+    f"{TUNE} --scoring f1_makro": "Did you mean 'f1_macro'",
+    f"{TUNE} --scoring roc_auc": "--scoring roc_auc_ovr",
+    f"{TUNE} --scoring r2": "does not apply to classification",
+    f"{FIT} --scoring accuracy": "Add --cv",
+    f"{TUNE} --groups farm": "only 2. Lower --cv",
+    f"{TUNE} --groups kind": "the same column",
+    "fit fruit.csv --target price --probabilities": "does not apply to regression",
     "predict fruit.csv fruit.csv": "not a kernreg model",
     "predict nothing fruit.csv": "Cannot read",
     "compare iris --solver smo,osq": "Did you mean 'osqp'",
@@ -111,6 +121,17 @@ def test_messages_and_manual_name_exactly_the_flags_that_exist():
         texts = (path.read_text("utf-8") for path in paths)
         return {flag for text in texts for flag in re.findall(r"(?<![\w-])--[a-z][a-z0-9-]*", text)}
 
-    front, docs = Path(kernreg.__file__).parent / "_front", Path(__file__).parents[2] / "docs"
-    assert named(*front.glob("data/*.py"), *front.glob("cli/*.py")) <= flags
+    source, docs = Path(kernreg.__file__).parent, Path(__file__).parents[2] / "docs"
+    assert {"--drop"} < named(*source.glob("_tables/*.py"), *source.glob("_cli/*.py")) <= flags
     assert named(docs / "command-line.md", docs / "data-files.md") == flags
+
+
+@pytest.mark.parametrize("flag", ["-o", "--report"])
+def test_a_writable_file_in_a_locked_folder_is_refused_before_reading(run, monkeypatch, flag):
+    Path("locked").mkdir()
+    Path("locked/out").write_text("old")
+    Path("link").symlink_to("locked/out")
+    # No permission stops root, who may be running the tests.
+    monkeypatch.setattr(os, "access", lambda path, _: Path(path).name != "locked")
+    for name in ("locked/out", "link"):
+        assert "may not write in the folder" in run(f"fit unread.csv {flag} {name}", code=2).err

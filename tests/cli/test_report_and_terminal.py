@@ -50,6 +50,20 @@ def test_report_is_self_contained_and_names_stay_text(run, marked_up, line, head
         assert words in page.text
 
 
+def test_a_fit_reports_on_held_out_rows_and_names_stay_text(run, table):
+    rng, group = np.random.default_rng(0), np.arange(40) // 2
+    names = [f"{MARKUP} {' ' * (n % 2)}{n // 2}" for n in group]
+    columns = {"x": rng.normal(size=40), "g": names, "class": [MARKUP, "=1+1"] * 20}
+    table("data.csv", columns | {MARKUP: rng.normal(size=40)})
+    line = "fit data.csv --groups g --cv 2 --report page.html --target"
+    for target, pictures, words in (("class", 1, "Confusion matrix"), (MARKUP, 2, "RMSE")):
+        shown, page = run(line, target), Page("page.html")
+        assert (page.pictures, "script" in page.tags) == (pictures, False)
+        for text in (page.text, shown.out):
+            assert all(each in text for each in (MARKUP, words, "trivial", "whole groups"))
+        assert f"{MARKUP} 0" in page.text  # In the note on groups that differ only in spelling.
+
+
 @pytest.mark.parametrize(("flags", "pictures"), [("--target kind", 2), ("--target price", 1)])
 def test_report_draws_a_boundary_where_there_is_one(run, fruit, flags, pictures):
     run(f"compare fruit.csv {flags} --solver smo --report page.html")

@@ -69,6 +69,25 @@ def test_a_text_column_feeds_a_plugin_whose_parameter_is_searched(run, table):
     assert run("predict model words.csv --json").json["predictions"] == ["c", "g"] * 10
 
 
+@dataclass
+class Shared(kernreg.DistanceKernel):
+    """Compiled, and without a domain of its own."""
+
+    def prepare(self, X):
+        return np.array([[ord(text[0])] for text in X], float)
+
+    @staticmethod
+    def formula(d2):
+        return 1 / (1 + d2)
+
+
+def test_text_is_tried_on_a_kernel_that_declares_no_domain(run, table):
+    kernreg.register_kernel("shared", Shared)
+    table("words.csv", {"word": [f"{c}{n}" for n in range(10) for c in "CG"], "y": [*"cg"] * 10})
+    result = run("fit words.csv --target y --text word --kernel shared --cv 2 --json").json
+    assert result["held_out"]["accuracy"] == 1
+
+
 def test_a_failing_setting_is_passed_over_with_its_reason(run):
     result = run("tune wine --grid nu=0.3,0.99 --cv 2 --json")
     assert result.json["best_params"] == {"nu": 0.3}
@@ -81,6 +100,44 @@ def test_a_best_value_at_the_edge_is_pointed_out(run):
     result = run("tune diabetes --grid C=0.0001,0.001,0.01 --cv 2")
     assert "The best C, 0.01, is the highest" in result.err
     assert "C=0.01, of 3 tried" in result.out
+
+
+@dataclass
+class Narrow(kernreg.Kernel):
+    gamma: float = 1.0
+
+    def gram(self, X, Z):
+        return np.exp(-self.gamma * (X - Z.T) ** 2)
+
+    def default_grid(self, X):
+        return {"C": [10], "gamma": [self.gamma * 4**step for step in (0, 1, 2)]}
+
+
+@pytest.mark.parametrize(
+    ("frequencies", "bounded"), [([3, 6, 12, 20], False), ([6, 12, 24, 48, 96], True)]
+)
+def test_a_default_grid_grows_while_the_best_is_at_its_edge(run, table, frequencies, bounded):
+    kernreg.register_kernel("narrow", Narrow)
+    x = np.linspace(-1.7, 1.7, 600)
+    table("data.csv", {"x": x, "y": np.sin(np.outer(x, frequencies)).sum(axis=1)})
+    result = run("tune data.csv --target y --kernel narrow --cv 3 --json")
+    values, best = result.json["grid"]["gamma"], result.json["best_params"]["gamma"]
+    assert values == pytest.approx(4.0 ** np.arange(len(values)), rel=0.05)
+    assert ("after 3 extensions" in result.err) == bounded
+    assert (len(values), best) == (6, values[-1]) if bounded else values[-2] == best > 16
+
+
+def test_several_kernels_each_get_their_own_grid_and_the_best_is_saved(run, table):
+    x, z = np.random.default_rng(0).normal(size=(2, 80))
+    table("data.csv", {"x": x, "z": z, "y": np.where(x * z > 0, "same", "other")})
+    line = "tune data.csv --target y --cv 2 --kernel"
+    result = run(f"{line} linear,poly --degree 2 -o model --json").json
+    alone = [run(f"{line} {flags} --json").json for flags in ("linear", "poly --degree 2")]
+    for together, single in zip(result["kernels"], alone, strict=True):
+        assert together == {key: single[key] for key in together}
+    assert result["kernel"] == kernreg.load("model")[-1].kernel == "poly"
+    shown = run(f"{line} linear,poly --degree 2").out.splitlines()
+    assert [row.split()[0] for row in shown[:3]] == ["kernel", "poly", "linear"]
 
 
 def test_outliers_are_tuned_against_labels(run, table):

@@ -68,8 +68,8 @@ def test_sparse_data_stays_sparse_and_full_data_is_centred(write):
 
 def test_table_options_and_files_do_not_fit(write, shop):
     data, table = read_data(write(TEXT)), prepare(read_data(write(shop)), Selection("kind"))
-    with pytest.raises(InputError, match="no columns to choose"):
-        prepare(data, Selection(drop=["1"]))
+    with pytest.raises(InputError, match="features have no names"):
+        prepare(data, Selection(drop=["weight"]))
     with pytest.raises(InputError, match="trained on a table"):
         list(read_batches(write(TEXT), table.step.fit(table.X), notes=[]))
 

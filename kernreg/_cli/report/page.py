@@ -14,8 +14,8 @@ import jinja2
 import kernreg
 from kernreg._base.atomic import replacing
 
-_INCHES = (6.4, 4.2)
-_DOTS_PER_INCH = 160
+_INCHES = (4.8, 3.8)  # Small, so that the lettering can still be read at a phone's width.
+_DOTS_PER_INCH = 220
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Section:
     good: bool = True
     facts: Mapping[str, str] = field(default_factory=dict)
     table: Sequence[Sequence[str]] = ()  # The first row is the header.
+    left: int = 0  # How many of its columns hold words.
+    shades: Sequence[Sequence[float]] = ()  # From 0 to 1, for each cell of a confusion matrix.
     remarks: Sequence[str] = ()
     picture: str = ""
     caption: str = ""

@@ -1,0 +1,77 @@
+"""The score that --scoring names, and whether it suits the target."""
+
+import re
+import warnings
+from collections import Counter
+
+from sklearn.dummy import DummyClassifier
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from kernreg._base.errors import InputError, suggest
+from kernreg._base.samples import Array
+from kernreg._cli import terminal
+from kernreg._cli.job import Job
+from kernreg._tables.cells import to_number
+from kernreg._tables.wording import quote
+
+_OF_QUANTITIES = re.compile("^r2$|variance|error|deviance")
+_OF_PROBABILITIES = re.compile("log_loss|brier|roc_auc_ov")
+_OF_ONE_CLASS = re.compile("f1|precision|recall|jaccard|average_precision|.*likelihood_ratio")
+_AFFIRMATIVE = {"yes", "y", "true", "t", "positive", "pos"}
+
+
+def require_known(metric: str | None) -> None:
+    if metric is not None and metric not in (names := get_scorer_names()):
+        raise InputError(f"There is no score {metric!r} (--scoring). {suggest(metric, names)}")
+
+
+def choose_metric(job: Job, given: str | None) -> str:
+    if given is None:
+        if job.task == "outliers" or job.request.model.balanced:
+            return "balanced_accuracy"
+        return "r2" if job.task == "regression" else "accuracy"
+    if bool(_OF_QUANTITIES.search(given)) != (job.task == "regression"):
+        usual = "r2" if job.task == "regression" else "balanced_accuracy"
+        raise InputError(
+            f"--scoring {given} does not apply to {job.task}. "
+            f"Use such as --scoring {usual}, or change --task."
+        )
+    if job.task == "outliers" and needs_probabilities(given):
+        raise InputError(
+            f"An outlier model has no probabilities for {given}. Use --scoring roc_auc."
+        )
+    return given
+
+
+def needs_probabilities(metric: str) -> bool:
+    return bool(_OF_PROBABILITIES.search(metric))
+
+
+def require_defined(metric: str, y: Array) -> None:
+    """Refuse a score of two classes for more, and the like, before any fit."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            get_scorer(metric)(DummyClassifier().fit(y, y), y, y)
+    except ValueError:
+        names = get_scorer_names()
+        other = next((n for n in (f"{metric}_macro", f"{metric}_ovr") if n in names), "f1_macro")
+        raise InputError(
+            f"--scoring {metric} is not defined for one target of {len(set(y.tolist()))} classes. "
+            f"Use --scoring {other}."
+        ) from None
+
+
+def positive_last(labels: Array, metric: str) -> list[str]:
+    """Return two classes with the positive one last: the larger number, a yes, or the rarer."""
+    sizes = Counter(labels.tolist())
+    numeric = all(to_number(label, ".") is not None for label in sizes)
+
+    def rank(label: str) -> tuple[object, ...]:
+        if numeric:
+            return to_number(label, "."), label
+        return label.lower() in _AFFIRMATIVE, -sizes[label], label
+
+    order = sorted(sizes, key=rank)
+    if _OF_ONE_CLASS.fullmatch(metric):
+        terminal.note(f"For {metric}, the positive class is {quote(order[1])}.")
+    return order
