@@ -33,7 +33,7 @@ _HOMES = {
     "_estimators.outliers": "_svm.outliers",
     "_estimators.regressors": "_svm.regressors",
     "_estimators.search": "_search.search_cv",
-    "_estimators.training": "_mercer.policy",
+    "_estimators.training": "_mercer.deferred",
     "_front.compare": "_compare.comparison",
     "_front.data.schema": "_tables.schema",
     "_front.data.step": "_tables.step",

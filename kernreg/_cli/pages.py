@@ -126,9 +126,12 @@ def _backend_table(rows: list[dict[str, Any]]) -> list[list[str]]:
 def _mercer(report: MercerReport) -> Section:
     scope = "" if report.exhaustive else " on a sample"
     repair = f", and was repaired by {report.repair}" if report.repair else ""
+    meaning = f"{_MEANINGS[report.verdict]}{scope}"
+    if report.verdict is Verdict.INDEFINITE and not report.witness:
+        meaning = "The kernel declares itself invalid"
     return Section(
         "Mercer check",
-        verdict=f"{_MEANINGS[report.verdict]}{scope}{repair}.",
+        verdict=f"{meaning}{repair}.",
         good=report.verdict is not Verdict.INDEFINITE,
         facts=_facts(report),
         picture=picture(spectrum, report),

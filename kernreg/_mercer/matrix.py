@@ -1,19 +1,36 @@
-"""Judges one Gram matrix: finite, symmetric in some sense, and how definite."""
+"""Judges one Gram matrix: how definite it is, and if it is indefinite, why."""
 
 import math
 from dataclasses import dataclass
+from enum import Enum
 
 import numpy as np
 from scipy.linalg import lapack
 
-from kernreg._base.samples import EPS, Array, precision, spans
+from kernreg._base.samples import EPS, Array, precision
 from kernreg._mercer.report import MercerReport, Verdict, Witness
+from kernreg._mercer.symmetry import Symmetry, decimal_step, symmetry_of
 
-LOOKS_LIKE_DISTANCES = (
-    "This looks like a matrix of distances (a zero diagonal, nothing negative), not of "
-    'similarities. Use kernel="rbf" with kernel_params={"metric": "precomputed"}, '
-    "or negate the distances."
-)
+# A negative eigenvalue is negligible up to this share of a typical row's squared distance from
+# the mean in feature space, since a ridge of that size leaves the model as it is.
+NEGLIGIBLE = 1e-3
+# Noise gives many negative eigenvalues of like size, and a formula a few large ones. Their
+# effective number, (sum m)^2 / sum m^2, must reach both this share of the rows and this count.
+NOISE_SHARE, NOISE_COUNT = 0.1, 3
+
+
+class Cause(Enum):
+    """Why a matrix is indefinite, in the words of the report."""
+
+    ROUNDING = "The negative eigenvalues are negligible, as from rounding."
+    NOISE = "The negative eigenvalues are many and of like size, as from noise."
+    STRUCTURE = "The negative eigenvalues look like the kernel's own structure, not like noise."
+    SIGN = "No eigenvalue is positive: the matrix is negative definite. Is its sign wrong?"
+    DISTANCES = (
+        "This looks like a matrix of distances (a zero diagonal, nothing negative), not of "
+        'similarities. Use kernel="rbf" with kernel_params={"metric": "precomputed"}, '
+        "or negate the distances."
+    )
 
 
 @dataclass(frozen=True)
@@ -22,72 +39,54 @@ class Examined:
     real: Array | None = None  # The symmetric real part.
     eigenvectors: Array | None = None  # Computed only when the matrix is not PSD.
     eps: float = EPS  # The rounding unit of the values as they came.
-    looks_like_distances: bool = False
+    cause: Cause | None = None
+    ridge: float = 0.0  # What cures rounding, on the vectors that sum to 0 at least.
 
 
-def structure_of(values: Array, eps: float, rows: Array) -> str | MercerReport:
-    """Name the symmetry of `values`, or report why there is none. `rows` labels its rows."""
-    n = len(values)
-    largest, worst = 0.0, {"hermitian": (0.0, 0, 0), "complex_symmetric": (0.0, 0, 0)}
-    imaginary = False
-    for span in spans(n, max(64, 2**20 // n)):  # In slabs, as the matrix may fill the memory.
-        slab = values[span]
-        if not np.isfinite(slab).all():
-            i, j = np.argwhere(~np.isfinite(slab))[0]
-            detail = (
-                f"The value for rows {rows[span][i]} and {rows[j]} is {slab[i, j]}. Check those "
-                "rows; if the kernel overflows, scale the data or lower its parameters."
-            )
-            return MercerReport(Verdict.NON_FINITE, n_examined=n, detail=detail)
-        largest = max(largest, float(np.abs(slab).max()))
-        imaginary = imaginary or (np.iscomplexobj(slab) and bool(slab.imag.any()))
-        mirror = values[:, span].T
-        for name in worst if np.iscomplexobj(slab) else ("hermitian",):
-            with np.errstate(invalid="ignore", over="ignore"):
-                error = np.abs(slab - (mirror.conj() if name == "hermitian" else mirror))
-            i, j = np.unravel_index(error.argmax(), error.shape)
-            if error[i, j] > worst[name][0]:
-                worst[name] = (float(error[i, j]), span.start + i, j)
-    name = min(worst, key=lambda name: worst[name][0]) if imaginary else "hermitian"
-    difference, i, j = worst[name]
-    # Far above rounding in either precision, and far below a real mistake.
-    if difference <= eps ** (2 / 3) * largest:
-        return name if imaginary else "real"
-    detail = (
-        f"The worst pair is ({rows[i]}, {rows[j]}): {values[i, j]:.6g} one way and "
-        f"{values[j, i]:.6g} the other. Mend the kernel, or use (K + K.T) / 2."
-    )
-    return MercerReport(Verdict.ASYMMETRIC, n_examined=n, detail=detail)
+def factorises(K: Array, eps: float, largest: float) -> bool:
+    """Whether a Cholesky factorisation proves `K` PSD, up to the rounding of its entries."""
+    n = len(K)
+    # The constant keeps the factor clear of subnormal numbers, on which processors crawl.
+    work = np.add(K, EPS**3 * largest, order="C")
+    # Each row is allowed its own rounding, so that a large one hides no fault among the others.
+    work.flat[:: n + 1] += n * eps * np.maximum(K.diagonal(), EPS * largest)
+    factor, failed = lapack.dpotrf(work.T, lower=True, clean=False, overwrite_a=True)
+    return not failed and bool(np.isfinite(factor.diagonal()).all())
 
 
-def examine(values: Array, rows: Array, eps: float = EPS) -> Examined:
-    """`eps` is the rounding unit of the input, where that was coarser than `values` shows."""
+def passed(symmetry: Symmetry, n: int, eps: float) -> MercerReport:
+    """The report of a matrix that factorises, without its eigenvalues."""
+    tolerance = n * eps * symmetry.largest
+    return MercerReport(Verdict.PSD, symmetry.structure, tolerance=tolerance, n_examined=n)
+
+
+def examine(values: Array, rows: Array, eps: float = EPS, spectrum: bool = True) -> Examined:
+    """`eps` is the rounding unit of the input, where that was coarser than `values` shows.
+
+    Without `spectrum`, eigenvalues are computed only if the verdict needs them.
+    """
     eps, n = max(eps, precision(values)), len(values)
-    values = np.asarray(values, dtype=complex if np.iscomplexobj(values) else float)
-    structure = structure_of(values, eps, rows)
-    if isinstance(structure, MercerReport):
-        return Examined(structure)
-    K = values.real / 2
-    K = K + K.T
-    # Rounding the entries moves an eigenvalue by at most this much.
-    tolerance = n * eps * float(np.abs(K).max())
-    vectors = None
-    if lapack.dpotrf(K + 2 * tolerance * np.eye(n), overwrite_a=True)[1] == 0:
-        eigenvalues = np.linalg.eigvalsh(K)
-    else:
-        eigenvalues, vectors = np.linalg.eigh(K)
-    # The eigensolver's own error.
-    tolerance += (8 + math.sqrt(n)) * EPS * float(np.abs(eigenvalues).max())
-    verdict = _verdict(K, eigenvalues, tolerance)
-    witness, detail = None, ""
-    if verdict is Verdict.INDEFINITE:
-        vectors = np.linalg.eigh(K)[1] if vectors is None else vectors
-        witness, detail = Witness(rows, vectors[:, 0].copy()), _diagnosis(K, eigenvalues)
-    zeros = 1 - np.count_nonzero(K) / K.size
+    symmetry = symmetry_of(values, eps, rows)
+    if isinstance(symmetry, MercerReport):
+        return Examined(symmetry)
+    K = symmetry.real_part(values)
+    largest = symmetry.largest if symmetry.structure == "real" else float(np.abs(K).max())
+    is_psd = factorises(K, eps, largest)
+    if is_psd and not spectrum:
+        return Examined(passed(symmetry, n, eps), K, None, eps)
+    eigenvalues, vectors = (np.linalg.eigvalsh(K), None) if is_psd else np.linalg.eigh(K)
+    # The most that rounding the entries moves an eigenvalue, and the eigensolver's own error.
+    tolerance = n * eps * largest + (8 + math.sqrt(n)) * EPS * float(np.abs(eigenvalues).max())
+    verdict = Verdict.PSD if is_psd else _verdict(K, eigenvalues, tolerance)
+    witness, cause, ridge = None, None, 0.0
+    if vectors is not None and verdict is Verdict.INDEFINITE:
+        witness = Witness(rows, vectors[:, 0].copy())
+        cause, ridge = _cause(K, eigenvalues, decimal_step(values))
+    zeros, detail = 1 - np.count_nonzero(K) / K.size, cause.value if cause else ""
     report = MercerReport(
-        verdict, structure, eigenvalues, tolerance, True, n, zeros, witness, detail
+        verdict, symmetry.structure, eigenvalues, tolerance, True, n, zeros, witness, detail
     )
-    return Examined(report, K, vectors, eps, witness is not None and _are_distances(K))
+    return Examined(report, K, vectors, eps, cause, ridge)
 
 
 def _verdict(K: Array, eigenvalues: Array, tolerance: float) -> Verdict:
@@ -95,21 +94,33 @@ def _verdict(K: Array, eigenvalues: Array, tolerance: float) -> Verdict:
     if negative == 0:
         return Verdict.PSD
     # By interlacing, one constraint can hide only one negative eigenvalue.
-    if negative == 1:
-        centred = K - K.mean(axis=0)
-        centred -= centred.mean(axis=1, keepdims=True)
-        if np.linalg.eigvalsh(centred)[0] >= -tolerance:
-            return Verdict.CONDITIONALLY_PSD
+    if negative == 1 and _least_when_centred(K) >= -tolerance:
+        return Verdict.CONDITIONALLY_PSD
     return Verdict.INDEFINITE
 
 
-def _are_distances(K: Array) -> bool:
-    return bool(K.min() >= 0 and K.diagonal().max() <= 1e-6 * K.max())
+def _least_when_centred(K: Array) -> float:
+    centred = K - K.mean(axis=0)
+    centred -= centred.mean(axis=1, keepdims=True)
+    return float(np.linalg.eigvalsh(centred)[0])
 
 
-def _diagnosis(K: Array, eigenvalues: Array) -> str:
-    if _are_distances(K):
-        return LOOKS_LIKE_DISTANCES
-    if eigenvalues[-1] <= -1e-6 * eigenvalues[0]:
-        return "No eigenvalue is positive: the matrix is negative definite. Is its sign wrong?"
-    return ""
+def _cause(K: Array, eigenvalues: Array, step: float) -> tuple[Cause, float]:
+    """The likely cause and, for rounding, the ridge that cures it."""
+    n, least = len(K), float(eigenvalues[0])
+    if K.min() >= 0 and K.diagonal().max() <= 1e-6 * K.max():
+        return Cause.DISTANCES, 0.0
+    means = K.mean(axis=0)
+    typical = float(np.median(K.diagonal() - 2 * means + means.mean()))
+    # Rounding to a step moves the eigenvalues by about 0.6 sqrt(n) steps.
+    negligible = max(NEGLIGIBLE * typical, math.sqrt(n) * step)
+    if least >= -negligible:
+        return Cause.ROUNDING, -least
+    # A conditionally PSD matrix that was rounded keeps its one large negative eigenvalue.
+    if n > 1 and eigenvalues[1] >= -negligible and (low := _least_when_centred(K)) >= -negligible:
+        return Cause.ROUNDING, -low
+    if eigenvalues[-1] <= -1e-6 * least:
+        return Cause.SIGN, 0.0
+    sizes = eigenvalues[eigenvalues < 0] / least
+    many = sizes.sum() ** 2 / (sizes @ sizes) >= max(NOISE_SHARE * n, NOISE_COUNT)
+    return Cause.NOISE if many and eigenvalues.sum() > 0 else Cause.STRUCTURE, 0.0

@@ -1,23 +1,26 @@
 """From a kernel on some rows to the matrix that is trained on: check, then repair."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from kernreg._base.errors import MercerError
-from kernreg._base.lazy import lazy
-from kernreg._base.samples import EPS, Array, Samples, take
-from kernreg._gram.views import DenseGram
+from kernreg._base.errors import IndefiniteKernelWarning, MercerError
+from kernreg._base.samples import EPS, Array
+from kernreg._gram.views import DenseGram, Gram, ShiftedGram
+from kernreg._kernel_api.evaluator import require_finite
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._mercer.low_rank import DEFAULT_RANK, approximate
-from kernreg._mercer.matrix import Examined
+from kernreg._mercer.matrix import Cause, Examined
 from kernreg._mercer.repair import Repaired, repair_exactly, shift_without_matrix
-from kernreg._mercer.report import MercerReport, Verdict, severity
+from kernreg._mercer.report import MercerReport, Verdict
 from kernreg._mercer.source import EXACT_ROWS, SAMPLE_ROWS, Source
 from kernreg._qp.batch import Batch
 
+UNCHECKED = MercerReport(Verdict.UNCHECKED, exhaustive=False, detail="mercer_check is False.")
+# Gathering and factorising the matrix of n rows costs about n^2 (n + GATHERING) + OVERHEAD.
+GATHERING, OVERHEAD = 400, 3e6
 POLICIES = ("auto", "flip", "clip", "shift", "keep", "raise")
 
 
@@ -30,13 +33,11 @@ class Plan:
     seed: int
     dense: bool  # The backend forms the whole matrix anyway.
     balanced: bool
+    check: bool = True
 
-    def rank_for(self, rows: int, indefinite: bool) -> int | None:
-        """The rank of the matrix that stands in for the kernel's, if one does."""
-        if self.rank is not None:
-            return min(self.rank, rows)
-        needs_spectrum = indefinite and self.policy in ("auto", "flip", "clip")
-        return DEFAULT_RANK if needs_spectrum and rows > EXACT_ROWS else None
+    def most_checked(self, rows: int) -> int:
+        """Up to how many rows a problem's whole matrix is checked."""
+        return rows if self.dense and self.rank is None else EXACT_ROWS
 
 
 @dataclass(frozen=True)
@@ -48,39 +49,82 @@ class Training:
     rank: int | None = None
 
 
+def clear_all(source: Source, batch: Batch, plan: Plan) -> Training | None:
+    """What holds for every problem, if all can train on `source.gram` as it is."""
+    if plan.rank is not None:
+        return None
+    if source.kernel._proven:
+        return Training(Repaired(source.gram), None, True, True)
+    if not plan.check:
+        if source.holds_values and not source.kernel._precomputed:  # That was checked as input.
+            require_finite(source.own_values(np.arange(source.size)), source.kernel, source.labels)
+        return Training(Repaired(source.gram), UNCHECKED, None, True)
+    sizes = batch.sizes // batch.runs
+    if sizes.max() > EXACT_ROWS or not (source.holds_values or sizes.max() == source.size):
+        return None
+    apart = (sizes**2.0 * (sizes + GATHERING) + OVERHEAD).sum()
+    at_once = source.size**3 <= apart
+    subsets = [np.arange(source.size)] if at_once else map(batch.rows_of, range(len(batch)))
+    if not (found := source.prove_psd(subsets)):
+        return None
+    report, eps = found
+    return Training(Repaired(source.gram), report, True, eps == EPS)
+
+
 def prepare(source: Source, rows: Array, weights: Array, plan: Plan) -> Training:
-    kernel, n = source.kernel, len(rows)
-    if kernel._proven and plan.rank is None:
-        return Training(Repaired(source.gram.subset(rows)), None, True, True)
-    examined = None
-    if not kernel._proven:
-        most = n if plan.dense and plan.rank is None else EXACT_ROWS
-        examined = source.examine(rows, most, SAMPLE_ROWS, plan.seed)
-        _refuse_if_hopeless(kernel, examined, plan.policy)
-    report = examined.report if examined else None
-    indefinite = report is not None and report.verdict is Verdict.INDEFINITE
-    policy = plan.policy if indefinite and plan.policy != "auto" else "flip"
-    if report and indefinite and policy != "keep":
+    """Check one problem's matrix, and repair it if it must be."""
+    kernel, n, gram = source.kernel, len(rows), source.gram.subset(rows)
+    if kernel._proven or not plan.check:
+        report = None if kernel._proven else UNCHECKED
+        if plan.rank is None:
+            return Training(Repaired(gram), report, kernel._proven or None, True)
+        return _on_landmarks(gram, weights, plan, "flip", report, source.eps)
+    examined = source.examine(rows, plan.most_checked(n), SAMPLE_ROWS, plan.seed, spectrum=False)
+    _refuse_if_hopeless(kernel, examined, plan.policy)
+    report, policy = examined.report, _choose(kernel, examined, plan)
+    indefinite = report.verdict is Verdict.INDEFINITE
+    if indefinite and policy != "keep":
         report = replace(report, repair=policy)
-    gram, rank = source.gram.subset(rows), plan.rank_for(n, indefinite)
-    if rank is not None:
-        centre = plan.balanced and not indefinite
-        if report and report.verdict is Verdict.CONDITIONALLY_PSD and not centre:
-            policy = "keep"  # One class cannot be centred, and a flip would turn it inside out.
-        eps = source.eps if examined is None else examined.eps
-        matrix, definite = approximate(gram, weights, rank, policy, plan.seed, centre, eps)
-        return Training(matrix, report, definite, definite, rank)
-    assert examined is not None
-    assert report is not None
+    if plan.rank is not None or (report.repair in ("flip", "clip") and n > EXACT_ROWS):
+        return _on_landmarks(gram, weights, plan, policy, report, examined.eps)
+    if report.exhaustive and examined.real is not None:
+        gram = DenseGram(examined.real, threads=source.threads)
+    if report.repair == "shift" and plan.policy == "auto" and examined.cause is Cause.ROUNDING:
+        return _with_ridge(gram, examined, report)
     if report.repair and report.exhaustive:
         return Training(repair_exactly(examined, weights, policy), report, True, True)
     if report.repair:
         return Training(shift_without_matrix(gram, weights, plan.seed), report, True, True)
-    if report.exhaustive and examined.real is not None:
-        gram = DenseGram(examined.real, threads=source.threads)
     convex = False if indefinite else True if report.exhaustive or kernel.valid else None
-    definite = report.min_eigenvalue >= -report.tolerance * EPS / examined.eps and not indefinite
+    definite = report.verdict is Verdict.PSD and examined.eps == EPS
     return Training(Repaired(gram), report, convex, definite)
+
+
+def _choose(kernel: Kernel, examined: Examined, plan: Plan) -> str:
+    """What to do with negative eigenvalues, of the matrix or of its approximation."""
+    if examined.report.verdict is Verdict.CONDITIONALLY_PSD and not plan.balanced:
+        return "keep"  # One class cannot be centred, and a flip would turn it inside out.
+    if examined.report.verdict is Verdict.INDEFINITE and plan.policy != "auto":
+        return plan.policy
+    by_accident = examined.cause in (Cause.ROUNDING, Cause.NOISE) and kernel.valid is not False
+    return "shift" if by_accident and plan.rank is None else "flip"
+
+
+def _with_ridge(gram: Gram, examined: Examined, report: MercerReport) -> Training:
+    """Cure rounding. Its eigenvalues grow with the root of the size, so a sample tells enough."""
+    growth = 1.0 if report.exhaustive else 1.25 * math.sqrt(gram.size / report.n_examined)
+    shifted = ShiftedGram(gram, np.full(gram.size, examined.ridge * growth))
+    definite = examined.ridge >= -report.min_eigenvalue
+    return Training(Repaired(shifted), report, report.exhaustive or None, definite)
+
+
+def _on_landmarks(
+    gram: Gram, weights: Array, plan: Plan, policy: str, report: MercerReport | None, eps: float
+) -> Training:
+    rank = min(plan.rank or DEFAULT_RANK, gram.size)
+    centre = plan.balanced and not (report and report.verdict is Verdict.INDEFINITE)
+    matrix, definite = approximate(gram, weights, rank, policy, plan.seed, centre, eps)
+    return Training(matrix, report, definite, definite, rank)
 
 
 def _refuse_if_hopeless(kernel: Kernel, examined: Examined, policy: str) -> None:
@@ -90,7 +134,7 @@ def _refuse_if_hopeless(kernel: Kernel, examined: Examined, policy: str) -> None
         raise MercerError(f"{kernel!r} gives a matrix that is {fault}. {report.detail}", report)
     if report.verdict is not Verdict.INDEFINITE:
         return
-    if policy == "raise" or (policy == "auto" and examined.looks_like_distances):
+    if policy == "raise" or (policy == "auto" and examined.cause is Cause.DISTANCES):
         raise MercerError(
             f"{describe_violation(kernel, report)} To train on it all the same, set indefinite "
             'to "flip", "clip", "shift" or "keep".',
@@ -100,48 +144,27 @@ def _refuse_if_hopeless(kernel: Kernel, examined: Examined, policy: str) -> None
 
 
 def describe_violation(kernel: Kernel, report: MercerReport) -> str:
-    spectrum = (
-        f": its eigenvalues run from {report.min_eigenvalue:.4g} to {report.max_eigenvalue:.4g}"
-        if report.witness
-        else ""
+    if not report.witness:
+        return f"{kernel!r} may be indefinite on this data. {report.detail}"
+    return (
+        f"{kernel!r} is indefinite on this data: its eigenvalues run from "
+        f"{report.min_eigenvalue:.4g} to {report.max_eigenvalue:.4g}. {report.detail}"
     )
-    return f"{kernel!r} is indefinite on this data{spectrum}. {report.detail}".strip()
 
 
-@dataclass
-class DeferredReport:
-    """The check of a kernel whose validity is a theorem, put off until someone reads it."""
-
-    kernel: Kernel
-    X: Samples
-    rows: Array  # Each problem's rows of X in turn, with -1 for one that was not kept.
-    edges: Array
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if subsets := state.pop("subsets", None):  # As the first release stored them.
-            parts = [rows if whole else np.r_[rows, -1] for rows, whole in subsets]
-            state |= {"rows": np.concatenate(parts), "edges": np.cumsum([0, *map(len, parts)])}
-        vars(self).update(state)
-
-    @classmethod
-    def of(cls, source: Source, batch: Batch, seed: int) -> "DeferredReport":
-        kept = np.arange(source.size)
-        if source.size > EXACT_ROWS:
-            kept = np.sort(np.random.default_rng(seed).choice(source.size, SAMPLE_ROWS, False))
-        position = np.full(source.size, -1, np.int32)
-        position[kept] = np.arange(len(kept))
-        rows = position[batch.rows[: len(batch.rows) // batch.runs]]
-        return cls(source.kernel, take(source.X, kept), rows, batch.edges // batch.runs)
-
-    @lazy
-    def report(self) -> MercerReport:
-        source, reports = Source(self.kernel, self.X), []
-        for rows in np.split(self.rows, self.edges[1:-1]):
-            if len(kept := rows[rows >= 0]):
-                found = source.examine(kept, len(kept), 0, 0).report
-                reports.append(replace(found, exhaustive=len(kept) == len(rows)))
-        return worst(reports)
-
-
-def worst(reports: Sequence[MercerReport]) -> MercerReport:
-    return replace(max(reports, key=severity), exhaustive=all(each.exhaustive for each in reports))
+def repair_warnings(kernel: Kernel, report: MercerReport, policy: str) -> Iterator[Warning]:
+    """What the user must be told of a fit's repair."""
+    if report.verdict is Verdict.UNCHECKED and policy not in ("auto", "keep"):
+        yield UserWarning(f"indefinite={policy!r} is unused: mercer_check is False.")
+    if report.repair and policy == "auto":
+        how = f" on {report.rank} landmarks" if report.rank else ""
+        done, other = (
+            ("The diagonal was shifted", '"flip" suits a kernel that is indefinite by its formula')
+            if report.repair == "shift"
+            else ("The negative eigenvalues were flipped", '"shift" suits noise')
+        )
+        yield IndefiniteKernelWarning(
+            f"{describe_violation(kernel, report)} {done}{how}. Name that policy, "
+            f'indefinite="{report.repair}", to silence this; {other}.',
+            way_out={"indefinite": report.repair},
+        )

@@ -28,6 +28,8 @@ class Verdict(StrEnum):
         Not symmetric, Hermitian or complex symmetric, so it cannot be trained on.
     NON_FINITE : "non_finite"
         Some value is NaN or infinite.
+    UNCHECKED : "unchecked"
+        The model was fitted with `mercer_check=False`.
 
     Examples
     --------
@@ -42,6 +44,7 @@ class Verdict(StrEnum):
     INDEFINITE = "indefinite"
     ASYMMETRIC = "asymmetric"
     NON_FINITE = "non_finite"
+    UNCHECKED = "unchecked"
 
     def __repr__(self) -> str:
         return repr(self.value)
@@ -82,11 +85,11 @@ class MercerReport:
     Attributes
     ----------
     verdict : Verdict
-        "psd", "conditionally_psd", "indefinite", "asymmetric" or "non_finite".
+        "psd", "conditionally_psd", "indefinite", "asymmetric", "non_finite" or "unchecked".
     structure : str or None
-        "real", "hermitian" or "complex_symmetric"; None when asymmetric or non-finite.
+        "real", "hermitian" or "complex_symmetric"; None for the last three verdicts.
     eigenvalues : ndarray
-        In rising order; empty when asymmetric or non-finite.
+        In rising order; empty for the last three verdicts.
     tolerance : float
         How far below 0 rounding alone could take an eigenvalue.
     exhaustive : bool
@@ -98,7 +101,7 @@ class MercerReport:
     witness : Witness or None
         For an indefinite matrix.
     detail : str
-        What stands out, such as the worst pair of an asymmetric matrix.
+        What stands out, such as the likely cause of negative eigenvalues.
     repair : str or None
         In a fitted model: "flip", "clip" or "shift", or None if none was applied.
     rank : int or None
@@ -140,12 +143,12 @@ class MercerReport:
 
     @property
     def min_eigenvalue(self) -> float:
-        """The least eigenvalue; NaN when the matrix is asymmetric or non-finite."""
+        """The least eigenvalue; NaN when there are none."""
         return float(self.eigenvalues[0]) if len(self.eigenvalues) else math.nan
 
     @property
     def max_eigenvalue(self) -> float:
-        """The greatest eigenvalue; NaN when the matrix is asymmetric or non-finite."""
+        """The greatest eigenvalue; NaN when there are none."""
         return float(self.eigenvalues[-1]) if len(self.eigenvalues) else math.nan
 
     @property
@@ -158,10 +161,13 @@ class MercerReport:
 
     def __str__(self) -> str:
         scope = "all" if self.exhaustive else "a sample of"
-        lines = {"verdict": f"{self.verdict} ({scope} {self.n_examined:,} rows)"}
-        if self.structure:
+        verdict = f"{self.verdict} ({scope} {self.n_examined:,} rows)"
+        if self.verdict is Verdict.INDEFINITE and not self.witness:
+            verdict = f"indefinite as the kernel declares, not on {scope} {self.n_examined:,} rows"
+        lines = {"verdict": verdict if self.n_examined else self.verdict}
+        if len(self.eigenvalues):
             lines |= {
-                "structure": self.structure,
+                "structure": self.structure or "",
                 "eigenvalues": f"{self.min_eigenvalue:.6g} to {self.max_eigenvalue:.6g}",
                 "tolerance": f"{self.tolerance:.3g}",
                 "negative mass": f"{self.negative_mass:.3g}",
@@ -178,4 +184,5 @@ class MercerReport:
 def severity(report: MercerReport) -> tuple[int, float]:
     """Orders reports from best to worst."""
     largest = np.abs(report.eigenvalues).max(initial=0) or 1.0
-    return list(Verdict).index(report.verdict), float(-report.min_eigenvalue / largest)
+    depth = -report.min_eigenvalue / largest if len(report.eigenvalues) else -math.inf
+    return list(Verdict).index(report.verdict), float(depth)

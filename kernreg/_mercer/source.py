@@ -1,5 +1,6 @@
 """A kernel on one data set: where the check and the solvers get their matrices."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -19,18 +20,18 @@ from kernreg._base.samples import (
     take,
 )
 from kernreg._base.stopwatch import Stopwatch
-from kernreg._base.threads import spread
+from kernreg._base.threads import checkpoint, spread
 from kernreg._gram.placement import Layout, Readers, place
 from kernreg._gram.views import DenseGram, Gram
 from kernreg._kernel_api.compiled.formula import FormulaKernel
 from kernreg._kernel_api.evaluator import TILE_ENTRIES, Evaluator
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.kernel_gram import KernelGram
-from kernreg._mercer.matrix import Examined, examine, structure_of
+from kernreg._mercer.matrix import Cause, Examined, examine, factorises, passed
 from kernreg._mercer.report import MercerReport, Verdict, Witness
+from kernreg._mercer.symmetry import symmetry_of
 
-# Up to this many rows, the whole matrix is checked and repairs are exact: both take an
-# eigendecomposition, which is cubic.
+# Up to this many rows, the whole matrix is checked and repairs are exact. Both take cubic time.
 EXACT_ROWS = 2500
 SAMPLE_ROWS = 1000
 
@@ -52,6 +53,7 @@ class Source:
         self.origin: Array | None = None  # What `hold` subtracted from explicit features.
         # The kernel's own values, once all are known, and each row's place among them.
         self._values, self._places = None, np.arange(self.size)
+        self._proof: tuple[MercerReport, float] | None = None  # Of the whole matrix.
         if kernel._precomputed:
             self._values = kernel._own_values(X)
             self.gram = DenseGram(self._values.real, threads=threads)
@@ -79,6 +81,10 @@ class Source:
         return part
 
     @property
+    def holds_values(self) -> bool:
+        return self._values is not None
+
+    @property
     def is_finite(self) -> bool:
         """Whether the own values that are held are."""
         return self._values is None or bool(np.isfinite(self._values).all())
@@ -91,23 +97,54 @@ class Source:
         with np.errstate(all="ignore"):  # Huge values are for the kernel to refuse.
             return first_copies(self.X)
 
-    def examine(self, rows: Array, most: int, sample: int, seed: int) -> Examined:
+    def prove_psd(self, subsets: Iterable[Array]) -> tuple[MercerReport, float] | None:
+        """The report and the rounding unit, if the matrix of each subset of rows factorises.
+
+        From here on, all values are held.
+        """
+        if self._proof:
+            return self._proof
+        evaluates = not self.holds_values
+        values = self._all_values() if evaluates else self.own_values(np.arange(self.size))
+        eps = max(self.eps, precision(values))
+        symmetry = self.watch.time("check", symmetry_of, values, eps, self.labels)
+        if isinstance(symmetry, MercerReport):
+            return None
+        K, most = symmetry.real_part(values), 0
+        if evaluates or not symmetry.exact:
+            self.gram = DenseGram(K, threads=self.threads)
+        for rows in subsets:
+            checkpoint()
+            part, most = K if len(rows) == len(K) else K[np.ix_(rows, rows)], max(most, len(rows))
+            if not self.watch.time("check", factorises, part, eps, symmetry.largest):
+                return None
+        proof = passed(symmetry, most, eps), eps
+        self._proof = proof if most == self.size else None
+        return proof
+
+    def examine(
+        self, rows: Array, most: int, sample: int, seed: int, spectrum: bool = True
+    ) -> Examined:
         """Check the matrix of `rows`; if there are over `most`, that of a seeded `sample`."""
         exhaustive = len(rows) <= most
-        if not exhaustive:
-            if self._values is not None and isinstance(self._structure, MercerReport):
-                return Examined(self._structure)
-            rows = rows[np.sort(np.random.default_rng(seed).choice(len(rows), sample, False))]
-        values = self._own_values(rows)
-        examined = self.watch.time("check", examine, values, self.labels[rows], self.eps)
+        if not exhaustive and self.holds_values and self._fault:
+            return Examined(self._fault)
+        rows, declared = sample_of(rows, most, sample, seed), self.kernel.valid is False
+        values, spectrum = self.own_values(rows), spectrum or (declared and not exhaustive)
+        examined = self.watch.time("check", examine, values, self.labels[rows], self.eps, spectrum)
         report = replace(examined.report, exhaustive=exhaustive)
         if report.witness and not self.kernel._precomputed:
             report = replace(report, witness=Witness(take(self.X, rows), report.witness.vector))
-        passed = report.verdict in (Verdict.PSD, Verdict.CONDITIONALLY_PSD)
-        if self.kernel.valid is False and not exhaustive and passed:
-            detail = "The kernel declares itself invalid, and a sample cannot clear it."
+        clean = report.verdict in (Verdict.PSD, Verdict.CONDITIONALLY_PSD)
+        if declared and not exhaustive and clean:
+            detail = (
+                "The kernel declares itself invalid. The sample shows no violation, but cannot "
+                "clear it."
+            )
             report = replace(report, verdict=Verdict.INDEFINITE, detail=detail)
-        if self.kernel.valid and report.verdict is Verdict.INDEFINITE:
+        elif declared and examined.cause in (Cause.ROUNDING, Cause.NOISE, Cause.STRUCTURE):
+            report = replace(report, detail="The kernel declares itself invalid.")
+        elif self.kernel.valid and report.verdict is Verdict.INDEFINITE:
             detail = f"The kernel declares itself valid, but it is not. {report.detail}"
             report = replace(report, detail=detail.strip())
         return replace(examined, report=report)
@@ -157,10 +194,11 @@ class Source:
         return features
 
     def _all_values(self) -> Array:
-        self._values = values = self._own_values(np.arange(self.size))
+        self._values = values = self.own_values(np.arange(self.size))
         return values
 
-    def _own_values(self, rows: Array) -> Array:
+    def own_values(self, rows: Array) -> Array:
+        """The matrix of `rows` as the kernel gives it, real or complex. It may be no copy."""
         if self._values is not None:
             places = self._places[rows]
             everything = np.array_equal(places, np.arange(len(self._values)))
@@ -187,8 +225,16 @@ class Source:
         return evaluator, evaluator.encode(self.X)
 
     @lazy
-    def _structure(self) -> str | MercerReport:
-        return structure_of(self._own_values(np.arange(self.size)), self.eps, self.labels)
+    def _fault(self) -> MercerReport | None:
+        found = symmetry_of(self.own_values(np.arange(self.size)), self.eps, self.labels)
+        return found if isinstance(found, MercerReport) else None
+
+
+def sample_of(rows: Array, most: int, sample: int, seed: int) -> Array:
+    """All of `rows`, or if there are over `most`, a seeded `sample`."""
+    if len(rows) <= most:
+        return rows
+    return rows[np.sort(np.random.default_rng(seed).choice(len(rows), sample, False))]
 
 
 def has_weight_vector(kernel: Kernel, X: Samples) -> bool:

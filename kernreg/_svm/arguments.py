@@ -63,6 +63,7 @@ _RULES: dict[str, Rule] = {
         _FLAG[1],
     ),
     "warm_start": _FLAG,
+    "mercer_check": _FLAG,
     "verbose": _either(_FLAG, _whole(lambda value: value >= 0, "a whole number")),
     "max_iter": _whole(lambda value: value >= -1, "a whole number, or -1 for no limit"),
     "class_weight": _either(_one_of("balanced"), _MAPPING),

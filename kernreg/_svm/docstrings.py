@@ -35,6 +35,9 @@ _PARTS = {
     indefinite : {"auto", "flip", "clip", "shift", "keep", "raise"}, default="auto"
         What to do with a matrix that breaks Mercer's condition. "auto" repairs it and warns;
         "keep" trains on it as it is, as scikit-learn does.
+    mercer_check : bool, default=True
+        False vouches that the matrix is symmetric and PSD. It is then neither checked nor
+        repaired, and `certificate_.is_global` is None unless the kernel is valid by a theorem.
     rank : int, optional
         Train on a Nystroem approximation with this many landmarks.
     random_state : int or NumPy generator, optional

@@ -13,13 +13,14 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from kernreg._base.errors import Advising, IndefiniteKernelWarning, InputError, as_input_error
+from kernreg._base.errors import Advising, InputError, as_input_error
 from kernreg._base.samples import Array, Samples, take
 from kernreg._driver.routing import choose_backend, require_room
 from kernreg._gram.views import IndexedGram
 from kernreg._kernel_api.forms import detached
 from kernreg._kernel_api.kernel import Kernel
-from kernreg._mercer.policy import DeferredReport, Plan, describe_violation, worst
+from kernreg._mercer.deferred import report_of_fit
+from kernreg._mercer.policy import Plan, repair_warnings
 from kernreg._mercer.report import MercerReport
 from kernreg._mercer.source import Source
 from kernreg._qp.batch import Batch
@@ -54,6 +55,7 @@ class BaseSVM(Pickled):
     kernel_params: Mapping[str, object] | None = None
     solver: str | Solver = "auto"
     indefinite: Literal["auto", "flip", "clip", "shift", "keep", "raise"] = "auto"
+    mercer_check: bool = True
     rank: int | None = None
     random_state: int | np.random.RandomState | np.random.Generator | None = None
     time_limit: float | None = None
@@ -122,7 +124,7 @@ class BaseSVM(Pickled):
         """The Mercer report of the worst class pair, with the repair that was applied."""
         check_is_fitted(self)
         report = self._mercer
-        report = report.report if isinstance(report, DeferredReport) else report
+        report = report if isinstance(report, MercerReport) else report.report
         return report if report.rank == self.rank_ else replace(report, rank=self.rank_)
 
     @property
@@ -195,7 +197,8 @@ class BaseSVM(Pickled):
         batch, backend = self._formulate(data), choose_backend(self.solver, self.shrinking)
         require_room(backend, int(batch.sizes.max()))
         seed, capabilities = arguments.seed_from(self.random_state), backend.solver.capabilities
-        plan = Plan(self.indefinite, self.rank, seed, capabilities.needs_dense, batch.balanced)
+        dense, check = capabilities.needs_dense, bool(self.mercer_check)
+        plan = Plan(self.indefinite, self.rank, seed, dense, batch.balanced, check)
         if shared is None:
             last = getattr(self, "_solutions", None) if self.warm_start else None
             shared = Shared(self._source(kernel, data, kernel._threads(self.n_jobs)), last)
@@ -221,8 +224,8 @@ class BaseSVM(Pickled):
             self._assemble(data, fit, coefficients, (intercepts + solved.additions) * scales)
         )
         reports = [note.report for note in notes if note.report]
-        deferred = partial(DeferredReport.of, source, batch, fit.plan.seed)
-        self._mercer = worst(reports) if reports else fit.shared.once("report", deferred)
+        report = partial(report_of_fit, reports, source, batch, fit.plan)
+        self._mercer = fit.shared.once("report", report)
         self.rank_ = max(note.rank or 0 for note in notes) or None
         self.certificate_ = solved.certificate
         self.fit_status_ = int(not self.certificate_.converged)
@@ -282,15 +285,8 @@ class BaseSVM(Pickled):
         return type(vectors)(array) if sparse.issparse(vectors) else array
 
     def _warnings(self, solved: Solved) -> Iterator[Warning]:
-        report = self._mercer
-        flipped = isinstance(report, MercerReport) and report.repair and self.indefinite == "auto"
-        if flipped:
-            how = f" on {self.rank_} landmarks" if self.rank_ else ""
-            yield IndefiniteKernelWarning(
-                f"{describe_violation(self.kernel_, self.mercer_)} The negative eigenvalues were "
-                f'flipped{how}. Name a policy, such as indefinite="flip", to silence this.',
-                way_out={"indefinite": "flip"},
-            )
+        if isinstance(self._mercer, MercerReport):
+            yield from repair_warnings(self.kernel_, self.mercer_, self.indefinite)
         if not self.certificate_.converged:
             yield self._not_converged(solved)
 

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from kernreg._base.lazy import lazy
 from kernreg._base.samples import Array, spans
 from kernreg._base.threads import serial_blas, spread, usable
 from kernreg._driver.duplicates import FEWEST_ROWS, Duplicates
@@ -17,7 +18,8 @@ from kernreg._driver.routing import Backend, route
 from kernreg._gram.placement import Readers, place
 from kernreg._gram.products import Products
 from kernreg._gram.views import ShiftedGram
-from kernreg._mercer.policy import Plan, Training, prepare
+from kernreg._mercer.policy import Plan, Training, clear_all, prepare
+from kernreg._mercer.repair import Repaired
 from kernreg._plugins.cluster import active_client, capacity, distribute
 from kernreg._qp.batch import Batch
 from kernreg._qp.certificate import levels
@@ -71,8 +73,16 @@ class Fit:
                 return Solved.joined([solve_one(k) for k in range(len(batch))])
             return Solved.joined(spread(solve_one, range(len(batch)), side_by_side))
 
+    @lazy
+    def cleared(self) -> Training | None:
+        """What holds for all problems, if none needs a repair. Ask after `hold`."""
+        shared = self.shared
+        return shared.once("cleared", partial(clear_all, shared.source, self.batch, self.plan))
+
     def training(self, k: int) -> Training:
         rows, shared = self.batch.rows_of(k), self.shared
+        if self.cleared:
+            return replace(self.cleared, matrix=Repaired(shared.source.gram.subset(rows)))
         return shared.training(
             k, partial(prepare, shared.source, rows, self.weights[rows], self.plan)
         )

@@ -1,0 +1,97 @@
+"""A fit's Mercer report, with the eigenvalues put off until someone reads it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from kernreg._base.lazy import lazy
+from kernreg._base.samples import Array, Samples, take
+from kernreg._kernel_api.adapters import Precomputed
+from kernreg._kernel_api.kernel import Kernel
+from kernreg._mercer.policy import Plan
+from kernreg._mercer.report import MercerReport, Verdict, severity
+from kernreg._mercer.source import EXACT_ROWS, SAMPLE_ROWS, Source, sample_of
+from kernreg._qp.batch import Batch
+
+EIGENVALUE_SECONDS = 5e-11  # Times the cube of the number of rows, roughly.
+
+
+def report_of_fit(
+    reports: Sequence[MercerReport], source: Source, batch: Batch, plan: Plan
+) -> "MercerReport | DeferredReport | DeferredSpectrum":
+    """From the reports of its problems. There are none if validity is a theorem."""
+    if not reports:
+        return DeferredReport.of(source, batch, plan.seed)
+    report = worst(reports)
+    if report.verdict is not Verdict.PSD or len(report.eigenvalues):
+        return report
+    rows = np.arange(source.size)
+    if report.n_examined < source.size:
+        rows = batch.rows_of(int(batch.sizes.argmax()))
+        rows = sample_of(rows, plan.most_checked(len(rows)), SAMPLE_ROWS, plan.seed)
+    expensive = source.watch.seconds("kernel") > EIGENVALUE_SECONDS * len(rows) ** 3
+    if not (source.kernel._precomputed or (expensive and source.holds_values)):
+        return DeferredSpectrum(report, source.kernel, take(source.X, rows), source.eps)
+    matrix = source.own_values(rows)
+    deferred = DeferredSpectrum(report, Precomputed(), matrix, source.eps, matrix.sum(axis=1))
+    # Keeping a matrix in every model would cost more than its eigenvalues, unless it is given.
+    return deferred if source.kernel._precomputed else deferred.report
+
+
+def worst(reports: Sequence[MercerReport]) -> MercerReport:
+    return replace(max(reports, key=severity), exhaustive=all(each.exhaustive for each in reports))
+
+
+@dataclass
+class DeferredSpectrum:
+    """The eigenvalues of a matrix that a factorisation has proved PSD."""
+
+    known: MercerReport
+    kernel: Kernel
+    X: Samples
+    eps: float
+    sums: Array | None = None  # Of a matrix's rows. It may be the user's own array, and change.
+
+    @lazy
+    def report(self) -> MercerReport:
+        if self.sums is not None and not np.array_equal(self.X.sum(axis=1), self.sums):
+            detail = "The matrix was changed after the fit, so its eigenvalues are not known."
+            return replace(self.known, detail=detail)
+        source = Source(self.kernel, self.X, eps=self.eps)
+        found = source.examine(np.arange(source.size), source.size, 0, 0).report
+        return replace(found, exhaustive=self.known.exhaustive)
+
+
+@dataclass
+class DeferredReport:
+    """The check of a kernel whose validity is a theorem, put off until someone reads it."""
+
+    kernel: Kernel
+    X: Samples
+    rows: Array  # Each problem's rows of X in turn, with -1 for one that was not kept.
+    edges: Array
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if subsets := state.pop("subsets", None):  # As the first release stored them.
+            parts = [rows if whole else np.r_[rows, -1] for rows, whole in subsets]
+            state |= {"rows": np.concatenate(parts), "edges": np.cumsum([0, *map(len, parts)])}
+        vars(self).update(state)
+
+    @classmethod
+    def of(cls, source: Source, batch: Batch, seed: int) -> "DeferredReport":
+        kept = sample_of(np.arange(source.size), EXACT_ROWS, SAMPLE_ROWS, seed)
+        position = np.full(source.size, -1, np.int32)
+        position[kept] = np.arange(len(kept))
+        rows = position[batch.rows[: len(batch.rows) // batch.runs]]
+        return cls(source.kernel, take(source.X, kept), rows, batch.edges // batch.runs)
+
+    @lazy
+    def report(self) -> MercerReport:
+        source, reports = Source(self.kernel, self.X), []
+        for rows in np.split(self.rows, self.edges[1:-1]):
+            if len(kept := rows[rows >= 0]):
+                found = source.examine(kept, len(kept), 0, 0).report
+                reports.append(replace(found, exhaustive=len(kept) == len(rows)))
+        return worst(reports)
