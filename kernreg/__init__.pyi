@@ -12,8 +12,8 @@ from ._base.samples import Domain as Domain
 from ._compare.benchmark import benchmark as benchmark
 from ._compare.comparison import compare as compare
 from ._kernel_api.cached.memory import Cached as Cached
-from ._kernel_api.compiled.formula import DistanceKernel as DistanceKernel
-from ._kernel_api.compiled.formula import DotProductKernel as DotProductKernel
+from ._kernel_api.formula import DistanceKernel as DistanceKernel
+from ._kernel_api.formula import DotProductKernel as DotProductKernel
 from ._kernel_api.kernel import Kernel as Kernel
 from ._kernel_api.kernel import get_kernel as get_kernel
 from ._kernel_api.kernel import register_kernel as register_kernel

@@ -26,7 +26,7 @@ _HOMES = {
     "_contracts.solver": "_qp.solver",
     # cloudpickle stores a notebook's own classes with the names of their bases.
     "_contracts.kernel": "_kernel_api.kernel",
-    "_contracts.formula": "_kernel_api.compiled.formula",
+    "_contracts.formula": "_kernel_api.formula",
     "_estimators.classifiers": "_svm.classifiers",
     "_estimators.expansion": "_svm.expansion",
     "_estimators.feature_map": "_svm.feature_map",

@@ -60,7 +60,7 @@ class Parametrised:
         for name, part in self.get_params(deep=False).items():
             if isinstance(part, Parametrised):
                 object.__setattr__(new, name, part._replace())
-            elif isinstance(part, np.ndarray):
+            elif isinstance(part, np.ndarray) or type(part) is list:
                 object.__setattr__(new, name, part.copy())
         return new.set_params(**params)
 

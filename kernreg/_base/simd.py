@@ -1,6 +1,7 @@
 """The few operations that are written in LLVM's own terms, because speed rests on them."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,42 @@ LINE_BYTES = 64  # A load across two cache lines costs as much as two.
 STRIPS = 4 if "+avx512f" in target_features() else 1
 
 
-def _strip_loop(differences: bool, strips: int) -> Any:
+def _product(builder: Any, x: Any, z: Any) -> Any:
+    return builder.fmul(x, z, flags=("contract",))
+
+
+def _squared_difference(builder: Any, x: Any, z: Any) -> Any:
+    difference = builder.fsub(x, z)
+    return _product(builder, difference, difference)
+
+
+def _absolute_difference(builder: Any, x: Any, z: Any) -> Any:
+    width = 32 if isinstance(x.type.element, ir.FloatType) else 64
+    bits = ir.VectorType(ir.IntType(width), x.type.count)
+    unsigned = builder.and_(builder.bitcast(builder.fsub(x, z), bits), bits(2 ** (width - 1) - 1))
+    return builder.bitcast(unsigned, x.type)
+
+
+def _chi_square(builder: Any, x: Any, z: Any) -> Any:
+    both, zero = builder.fadd(x, z), x.type(None)
+    quotient = builder.fdiv(_squared_difference(builder, x, z), both)
+    return builder.select(builder.fcmp_ordered("==", both, zero), zero, quotient)
+
+
+def _minimum(builder: Any, x: Any, z: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", x, z), x, z)
+
+
+def _match(builder: Any, x: Any, z: Any) -> Any:
+    return builder.uitofp(builder.fcmp_ordered("==", x, z), x.type)
+
+
+def _strip_loop(term_of: Callable[[Any, Any, Any], Any], strips: int) -> Any:
     """Build `out[at:][j] (+)= sum over k of term(values[j * stride + k], panel[slots[k]])`.
 
     `out[at:]` and `panel` are flat runs of strips, j is below `strips`, and k runs from `start`
-    to `stop`. With None for `slots`, the panel is read in order. The term is the product or the
-    squared difference. The sums stay in registers, which the vectoriser does not manage by itself.
+    to `stop`. With None for `slots`, the panel is read in order. The sums stay in registers,
+    which the vectoriser does not manage by itself.
     """
 
     def define(_, out, at, add, panel, slots, values, start, stop, stride):  # type: ignore[no-untyped-def]
@@ -54,10 +85,7 @@ def _strip_loop(differences: bool, strips: int) -> Any:
                     one = builder.load(element(5, builder.add(k, builder.mul(step, step.type(j)))))
                     one = builder.insert_element(strip(None), one, step.type(0))
                     everywhere = ir.VectorType(ir.IntType(32), lanes)(None)
-                    factors = [builder.shuffle_vector(one, one, everywhere), column]
-                    if differences:
-                        factors = 2 * [builder.fsub(*factors)]
-                    term = builder.fmul(*factors, flags=("contract",))
+                    term = term_of(builder, builder.shuffle_vector(one, one, everywhere), column)
                     builder.store(
                         builder.fadd(builder.load(total), term, flags=("contract",)), total
                     )
@@ -69,9 +97,13 @@ def _strip_loop(differences: bool, strips: int) -> Any:
     return intrinsic(define)
 
 
-sum_products = _strip_loop(differences=False, strips=1)
-sum_products_of_rows = _strip_loop(differences=False, strips=STRIPS)
-sum_squared_differences_of_rows = _strip_loop(differences=True, strips=STRIPS)
+sum_products = _strip_loop(_product, strips=1)
+sum_products_of_rows = _strip_loop(_product, strips=STRIPS)
+sum_squared_differences_of_rows = _strip_loop(_squared_difference, strips=STRIPS)
+sum_absolute_differences = _strip_loop(_absolute_difference, strips=1)
+sum_chi_squares = _strip_loop(_chi_square, strips=1)
+sum_minima = _strip_loop(_minimum, strips=1)
+count_matches = _strip_loop(_match, strips=1)
 
 
 def _transpose(_, source, source_at, source_stride, target, target_at, target_stride):  # type: ignore[no-untyped-def]

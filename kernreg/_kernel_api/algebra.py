@@ -7,19 +7,30 @@ import numpy as np
 
 from kernreg._base.errors import KernelError
 from kernreg._base.samples import Array, Samples, count, precision, spans, take
+from kernreg._kernel_api.compiled.program import ADD, MULTIPLY, Program, View
 from kernreg._kernel_api.composite import Bundle, Combination, Wrapper, values_of
+from kernreg._kernel_api.kernel_gram import KernelGram
 
 
 class Sum(Combination):
     """k1(x, z) + k2(x, z) + ..."""
 
-    _join = np.add
+    _join, _operation = np.add, ADD
+
+    @property
+    def _is_compiled(self) -> bool:
+        return all(part._is_compiled for part in self._members)
 
 
 class Product(Combination):
     """k1(x, z) k2(x, z) ..."""
 
-    _join = np.multiply
+    _join, _operation = np.multiply, MULTIPLY
+
+    @property
+    def _is_compiled(self) -> bool:
+        complex_parts = sum(not part._is_real for part in self._members)
+        return complex_parts <= 1 and all(part._is_compiled for part in self._members)
 
 
 @dataclass
@@ -46,6 +57,14 @@ class Scaled(Wrapper):
     def valid(self) -> bool | None:
         return True if self.factor == 0 else self.kernel.valid
 
+    @property
+    def _is_compiled(self) -> bool:
+        return self.kernel._is_compiled
+
+    def _emit(self, program: Program, view: View) -> None:
+        super()._emit(program, view)
+        program.affine(float(self.factor), 0)
+
 
 @dataclass
 class Shifted(Wrapper):
@@ -63,6 +82,14 @@ class Shifted(Wrapper):
     @property
     def valid(self) -> bool | None:
         return self.kernel.valid or None
+
+    @property
+    def _is_compiled(self) -> bool:
+        return self.kernel._is_compiled
+
+    def _emit(self, program: Program, view: View) -> None:
+        super()._emit(program, view)
+        program.affine(1, float(self.offset))
 
 
 @dataclass
@@ -86,6 +113,14 @@ class Raised(Wrapper):
             return self.kernel.valid
         return bool(self.exponent == 0 or self.kernel.valid) or None
 
+    @property
+    def _is_compiled(self) -> bool:
+        return self.kernel._is_compiled and self._is_real
+
+    def _emit(self, program: Program, view: View) -> None:
+        super()._emit(program, view)
+        program.power(int(self.exponent))
+
 
 class Normalized(Wrapper):
     """k(x, z) / sqrt(k(x, x) k(z, z)), and 0 for a sample that the kernel maps to the origin"""
@@ -98,14 +133,7 @@ class Normalized(Wrapper):
             take(encoded, rows[span]) for span in spans(len(rows), 1 if self._expensive else 32)
         )
         parts = [values_of(self.kernel, block, block).diagonal() for block in blocks]
-        own = np.concatenate(parts) if parts else np.empty(0)
-        unfit = (own.real < 0) | (np.abs(own.imag) > np.sqrt(precision(own)) * np.abs(own))
-        if unfit.any():
-            raise KernelError(
-                f"{self.kernel!r} cannot be normalized: k(x, x) is {own[unfit][0]:.6g} for row "
-                f"{rows[unfit][0]}, and has no real root. Normalize the data instead."
-            )
-        return Bundle(encoded, np.sqrt(own.real))
+        return Bundle(encoded, self._lengths(np.concatenate(parts) if parts else np.empty(0)))
 
     def gram(self, X: Samples, Z: Samples) -> Array:
         (A, left), (B, right) = self._encodings(X), self._encodings(Z)
@@ -118,3 +146,25 @@ class Normalized(Wrapper):
             )
         with np.errstate(invalid="ignore"):
             return values / np.where(at_origin, 1, lengths)
+
+    @property
+    def _is_compiled(self) -> bool:
+        return self.kernel._is_compiled and self._is_real
+
+    def _emit(self, program: Program, view: View) -> None:
+        super()._emit(program, view)
+        program.normalize(view.then(self._factors).read)
+
+    def _factors(self, X: Samples) -> Array:
+        X = self._samples_for(self.kernel, X)
+        with np.errstate(divide="ignore"):
+            return 1 / self._lengths(KernelGram.of(self.kernel._evaluator(X), X).diagonal())
+
+    def _lengths(self, own: Array) -> Array:
+        unfit = (own.real < 0) | (np.abs(own.imag) > np.sqrt(precision(own)) * np.abs(own))
+        if unfit.any():
+            raise KernelError(
+                f"{self.kernel!r} cannot be normalized: k(x, x) is {own[unfit][0]:.6g} for row "
+                f"{unfit.argmax()}, and has no real root. Normalize the data instead."
+            )
+        return np.asarray(np.sqrt(own.real))

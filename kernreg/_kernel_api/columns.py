@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from numbers import Integral, Number
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from kernreg._base.errors import InputError, KernelError
 from kernreg._base.samples import Array, Samples, is_table
+from kernreg._kernel_api.compiled.program import View
 from kernreg._kernel_api.composite import Bundle, Demand, Wrapper, values_of
 from kernreg._kernel_api.forms import conformed, is_missing, require_complete
 from kernreg._kernel_api.kernel import Kernel
@@ -75,6 +77,15 @@ class OnColumns(Wrapper):
     @property
     def _column_names(self) -> list[str]:
         return [str(column) for column in self.columns] if _is_name(self.columns[0]) else []
+
+    @property
+    def _is_compiled(self) -> bool:
+        return self.kernel._is_compiled
+
+    def _view_for(self, member: Kernel, view: View) -> View:
+        # A part that reads cells gets them in another form than one that takes numbers.
+        key = tuple(self.columns), self.form, member._takes_vectors
+        return view.then(partial(self._samples_for, member), key)
 
     def _samples_for(self, member: Kernel, X: Samples) -> Samples:
         columns: list[Any] = list(self.columns)

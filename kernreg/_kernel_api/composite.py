@@ -22,6 +22,7 @@ from kernreg._base.samples import (
     is_table,
     take,
 )
+from kernreg._kernel_api.compiled.program import Program, View
 from kernreg._kernel_api.evaluator import Evaluator
 from kernreg._kernel_api.forms import records, require_complete
 from kernreg._kernel_api.kernel import Kernel
@@ -110,6 +111,13 @@ class Composite(Kernel):
     @property
     def _calls_function(self) -> bool:
         return any(member._calls_function for member in self._members)
+
+    @property
+    def _is_real(self) -> bool:
+        return all(member._is_real for member in self._members)
+
+    def _view_for(self, member: Kernel, view: View) -> View:
+        return view.then(partial(self._samples_for, member))
 
     def _demands(self) -> list[Demand]:
         return [demand for member in self._members for demand in _demands_of(member)]
@@ -216,6 +224,9 @@ class Wrapper(Composite):
     def _members(self) -> list[Kernel]:
         return [self.kernel]
 
+    def _emit(self, program: Program, view: View) -> None:
+        self.kernel._emit(program, self._view_for(self.kernel, view))
+
 
 @dataclass
 class Combination(Composite):
@@ -224,6 +235,7 @@ class Combination(Composite):
     parts: dict[str, Kernel]
 
     _join: ClassVar[np.ufunc]
+    _operation: ClassVar[int]  # The same, in a compiled program.
 
     def __post_init__(self) -> None:
         if not isinstance(self.parts, dict) or not self.parts:
@@ -300,6 +312,12 @@ class Combination(Composite):
     @property
     def _members(self) -> list[Kernel]:
         return list(self.parts.values())
+
+    def _emit(self, program: Program, view: View) -> None:
+        for number, part in enumerate(self._members):
+            part._emit(program, self._view_for(part, view))
+            if number:
+                program.join(self._operation)
 
     def _replace(self, **params: object) -> Self:
         copies = {name: part._replace() for name, part in self.parts.items()}

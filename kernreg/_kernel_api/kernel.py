@@ -20,6 +20,8 @@ from kernreg._base.samples import (
     moments,
 )
 from kernreg._base.threads import count_threads
+from kernreg._kernel_api.compiled.formula_evaluator import compiled_evaluator
+from kernreg._kernel_api.compiled.program import Program, View
 from kernreg._kernel_api.evaluator import Evaluator, require_finite
 from kernreg._kernel_api.forms import alike, settled
 from kernreg._kernel_api.kernel_gram import KernelGram
@@ -419,7 +421,20 @@ class Kernel(PickledByName):
 
     def _evaluator(self, reference: Samples) -> Evaluator:
         """The route to real values against `reference`: the training rows or support vectors."""
-        return Evaluator(self)
+        return compiled_evaluator(self, reference) if self._is_compiled else Evaluator(self)
+
+    @property
+    def _is_compiled(self) -> bool:
+        """Whether `_emit` can write the steps that give the real part of its values."""
+        return False
+
+    @property
+    def _is_real(self) -> bool:
+        """Whether real samples are known to give real values."""
+        return False
+
+    def _emit(self, program: Program, view: View) -> None:
+        raise NotImplementedError
 
     def _own_values(self, X: Samples, Z: Samples = None) -> Array:
         """Of samples whose form is settled, as for `_real`."""

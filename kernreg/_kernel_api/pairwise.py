@@ -10,8 +10,8 @@ import numpy as np
 from kernreg._base.errors import InputError, KernelError
 from kernreg._base.samples import Array, Samples, SamplesLike, densified, spans
 from kernreg._base.threads import checkpoint
-from kernreg._kernel_api.compiled.formula import formula_argument
 from kernreg._kernel_api.forms import for_function, listed
+from kernreg._kernel_api.formula import formula_argument
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._plugins.registry import is_built_in
 

@@ -17,6 +17,7 @@ _KERNELS = {
     "periodic": "featurewise:Periodic",
     "chi2": "histogram:ChiSquared",
     "intersection": "histogram:Intersection",
+    "overlap": "categorical:Overlap",
     "cosine": "angular:Cosine",
     "tanimoto": "angular:Tanimoto",
     "arccos": "angular:ArcCosine",

@@ -1,16 +1,39 @@
 """Checks of parameters and of data that several built-ins share."""
 
-from typing import Any
+import math
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any, TypeAlias
 
 from kernreg._base.errors import InputError, KernelError
 from kernreg._base.samples import Samples, is_complex
 
+Widths: TypeAlias = float | Sequence[float]
+
 
 def require_gamma(kernel: Any) -> None:
     if not isinstance(kernel.gamma, str):
-        kernel._require_number("gamma", 0)
+        require_widths(kernel, "gamma")
     elif kernel.gamma not in ("scale", "auto"):
         raise KernelError(f'gamma must be "scale", "auto" or a number, not {kernel.gamma!r}.')
+
+
+def require_widths(kernel: Any, name: str, *, strict: bool = False) -> None:
+    """A number from 0 up (above 0, if `strict`), or one for each column."""
+    values = getattr(kernel, name)
+    if getattr(values, "ndim", 0):  # A list compares and prints as other parameters do.
+        setattr(kernel, name, values := values.tolist())
+    if not isinstance(values, list | tuple):
+        kernel._require_number(name, 0, strict=strict)
+        return
+    numbers = all(isinstance(value, Real) and 0 <= float(value) < math.inf for value in values)
+    if not (values and numbers) or (strict and 0 in values):
+        raise KernelError(
+            f"{name} of {type(kernel).__name__} must be a finite number "
+            f"{'above 0' if strict else 'from 0 up'}, or one for each column, not {values!r:.80}."
+        )
+    if kernel._precomputed:
+        raise KernelError(f"Distances have no columns to weigh. Give {name} a single number.")
 
 
 def require_metric(kernel: Any) -> None:

@@ -6,9 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernreg._base.samples import VECTORS, Array, Domain, Samples
+from kernreg._kernel_api.compiled.program import MANHATTAN
+from kernreg._kernel_api.formula import FormulaKernel, require_one_for_each_column
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.pairwise import SampleKernel
-from kernreg._kernels.checks import require_gamma, require_tables
+from kernreg._kernels.checks import (
+    Widths,
+    require_gamma,
+    require_table,
+    require_tables,
+    require_widths,
+)
 from kernreg._kernels.radial import Gaussian
 
 
@@ -24,13 +32,33 @@ class ValidOnVectors(Kernel):
         return VECTORS
 
 
+class Featurewise(FormulaKernel):
+    """A valid formula of a sum over features that is compiled for dense, real rows only."""
+
+    @property
+    def valid(self) -> bool:
+        return True
+
+    @property
+    def accepts_sparse(self) -> bool:
+        return False
+
+    @property
+    def _ignores_zero_columns(self) -> bool:
+        return self._is_compiled and self._scale() is None
+
+    def _require_table(self, X: Samples) -> None:
+        require_table(self, X)
+        super()._require_table(X)
+
+
 @dataclass
-class Laplacian(ValidOnVectors, SampleKernel):
+class Laplacian(Featurewise):
     """The kernel "laplacian": exp(-gamma sum |x_i - z_i|).
 
     Parameters
     ----------
-    gamma : float or {"scale", "auto"}, default=1.0
+    gamma : float, one float for each column, or {"scale", "auto"}, default=1.0
         The larger, the more local the kernel. `fit` turns "scale" into
         1 / (n_features * X.var()), and "auto" into 1 / n_features.
 
@@ -41,24 +69,19 @@ class Laplacian(ValidOnVectors, SampleKernel):
     array([[0.368]])
     """
 
-    gamma: float | str = 1.0
+    gamma: Widths | str = 1.0
+
+    _geometry, _per_column = MANHATTAN, ("gamma", 1)
 
     def __post_init__(self) -> None:
         require_gamma(self)
 
     @staticmethod
-    def formula(x: Array, z: Array, gamma: float) -> float:
-        distance = 0.0
-        for i in range(len(x)):
-            distance += abs(x[i] - z[i])
+    def formula(distance: float, gamma: float) -> float:
         return math.exp(-gamma * distance)
 
     def feature_dimension(self, n_features: int) -> float:
         return 1 if self.gamma == 0 else math.inf
-
-    @property
-    def _ignores_zero_columns(self) -> bool:
-        return type(self) is Laplacian
 
 
 @dataclass
@@ -67,7 +90,7 @@ class Anova(ValidOnVectors, SampleKernel):
 
     Parameters
     ----------
-    gamma : float or {"scale", "auto"}, default=1.0
+    gamma : float, one float for each column, or {"scale", "auto"}, default=1.0
         The larger, the more local the kernel. `fit` turns "scale" into
         1 / (n_features * X.var()), and "auto" into 1 / n_features.
     degree : int, default=2
@@ -80,12 +103,20 @@ class Anova(ValidOnVectors, SampleKernel):
     array([[1.871]])
     """
 
-    gamma: float | str = 1.0
+    gamma: Widths | str = 1.0
     degree: int = 2
 
     def __post_init__(self) -> None:
         require_gamma(self)
         self._require_whole("degree")
+
+    def gram(self, X: Samples, Z: Samples) -> Array:
+        if not isinstance(self.gamma, list | tuple):
+            return super().gram(X, Z)
+        require_tables(self, X, Z)
+        require_one_for_each_column(self, "gamma", X)
+        scale = np.sqrt(self.gamma)
+        return self._replace(gamma=1.0).gram(X * scale, Z * scale)
 
     @staticmethod
     def formula(x: Array, z: Array, gamma: float, degree: float) -> float:
@@ -106,7 +137,7 @@ class Periodic(ValidOnVectors):
     ----------
     period : float, default=1.0
         The difference in a feature after which the values repeat.
-    length_scale : float, default=1.0
+    length_scale : float, or one float for each column, default=1.0
         The smaller, the narrower the peak in each period.
 
     Examples
@@ -117,15 +148,18 @@ class Periodic(ValidOnVectors):
     """
 
     period: float = 1.0
-    length_scale: float = 1.0
+    length_scale: Widths = 1.0
 
     def __post_init__(self) -> None:
         self._require_number("period", 0, strict=True)
-        self._require_number("length_scale", 0, strict=True)
+        require_widths(self, "length_scale", strict=True)
 
     def gram(self, X: Samples, Z: Samples) -> Array:
         require_tables(self, X, Z)
-        return Gaussian(gamma=0.5 / self.length_scale**2).gram(self._wound(X), self._wound(Z))
+        require_one_for_each_column(self, "length_scale", X)
+        gamma = 0.5 / np.square(self.length_scale, dtype=float)
+        on_circles = Gaussian(gamma=np.tile(gamma, 2).tolist() if gamma.ndim else float(gamma))
+        return on_circles.gram(self._wound(X), self._wound(Z))
 
     def _wound(self, X: Array) -> Array:
         """Each feature as a point on the unit circle, where a chord is twice the formula's sine."""
@@ -137,4 +171,4 @@ class Periodic(ValidOnVectors):
 
     @property
     def _ignores_zero_columns(self) -> bool:
-        return type(self) is Periodic
+        return type(self) is Periodic and np.ndim(self.length_scale) == 0

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernreg._base.errors import InputError
+from kernreg._base.errors import InputError, KernelError
 from kernreg._base.samples import Array, Domain, Samples, densified, moments, spans
-from kernreg._kernel_api.pairwise import SampleKernel
-from kernreg._kernels.checks import require_gamma, require_table
+from kernreg._kernel_api.compiled.program import CHI_SQUARED, MINIMUM
+from kernreg._kernels.checks import Widths, require_gamma
+from kernreg._kernels.featurewise import Featurewise
 
 
 def _draw_histograms(rng: np.random.Generator, n: int) -> Array:
@@ -19,26 +20,15 @@ def _draw_histograms(rng: np.random.Generator, n: int) -> Array:
 HISTOGRAMS = Domain("rows of non-negative numbers", _draw_histograms, vectors=True)
 
 
-class _OnHistograms(SampleKernel):
-    def gram(self, X: Samples, Z: Samples) -> Array:
-        self._require_histograms(X)
-        self._require_histograms(Z)
-        return super().gram(X, Z)
-
-    @property
-    def valid(self) -> bool:
-        return True
-
+class _OnHistograms(Featurewise):
     @property
     def domain(self) -> Domain:
         return HISTOGRAMS
 
-    @property
-    def _ignores_zero_columns(self) -> bool:
-        return type(self) in (ChiSquared, Intersection)
-
-    def _require_histograms(self, X: Samples) -> None:
-        require_table(self, X)
+    def _require_table(self, X: Samples) -> None:
+        super()._require_table(X)
+        if X.shape[0] and np.isnan(X.min()):  # A minimum would hide it.
+            raise KernelError(f"{self!r} got NaN. Fill it in, as SimpleImputer does.")
         if X.shape[0] and X.min() < 0:
             raise InputError(
                 f"{type(self).__name__} is for {HISTOGRAMS.description}, and the data holds the "
@@ -56,7 +46,7 @@ class ChiSquared(_OnHistograms):
 
     Parameters
     ----------
-    gamma : float or {"scale", "auto"}, default=1.0
+    gamma : float, one float for each column, or {"scale", "auto"}, default=1.0
         The larger, the more local the kernel. `fit` turns "scale" into 1 over the mean distance
         to the mean row, and "auto" into 1 / n_features.
 
@@ -67,17 +57,15 @@ class ChiSquared(_OnHistograms):
     array([[0.368]])
     """
 
-    gamma: float | str = 1.0
+    gamma: Widths | str = 1.0
+
+    _geometry, _per_column = CHI_SQUARED, ("gamma", 1)
 
     def __post_init__(self) -> None:
         require_gamma(self)
 
     @staticmethod
-    def formula(x: Array, z: Array, gamma: float) -> float:
-        distance = 0.0
-        for i in range(len(x)):
-            if x[i] + z[i] != 0:
-                distance += (x[i] - z[i]) ** 2 / (x[i] + z[i])
+    def formula(distance: float, gamma: float) -> float:
         return math.exp(-gamma * distance)
 
     def _learn_gamma(self, rule: str, X: Samples, weights: Array | None) -> float:
@@ -87,7 +75,7 @@ class ChiSquared(_OnHistograms):
         """
         if rule == "auto":
             return super()._learn_gamma(rule, X, weights)
-        self._require_histograms(X)
+        self._require_table(X)
         mean, distances = moments(X, weights)[0], np.empty(X.shape[0])
         for span in spans(len(distances), 2**16 // len(mean)):
             rows = densified(X[span])
@@ -107,9 +95,8 @@ class Intersection(_OnHistograms):
     array([[3.]])
     """
 
+    _geometry = MINIMUM
+
     @staticmethod
-    def formula(x: Array, z: Array) -> float:
-        total = 0.0
-        for i in range(len(x)):
-            total += np.minimum(x[i], z[i])
+    def formula(total: float) -> float:
         return total

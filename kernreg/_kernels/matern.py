@@ -9,9 +9,8 @@ from scipy import special
 
 from kernreg._base.errors import KernelError
 from kernreg._base.samples import Array, Samples
-from kernreg._kernel_api.compiled.formula import DistanceKernel, follows_formula
-from kernreg._kernel_api.evaluator import Evaluator
-from kernreg._kernels.checks import require_metric
+from kernreg._kernel_api.formula import DistanceKernel, follows_formula
+from kernreg._kernels.checks import Widths, require_metric, require_widths
 
 # Beyond this, the Bessel function overflows at distances where the kernel is not yet 1.
 LARGEST_NU = 50
@@ -55,7 +54,7 @@ class Matern(DistanceKernel):
 
     Parameters
     ----------
-    length_scale : float, default=1.0
+    length_scale : float, or one float for each column, default=1.0
         The distance over which the kernel falls off.
     nu : float, default=1.5
         The smoothness: above 0 and up to 50, or `math.inf`. For 0.5, 1.5, 2.5 and infinity there
@@ -70,12 +69,14 @@ class Matern(DistanceKernel):
     array([[0.368]])
     """
 
-    length_scale: float = 1.0
+    length_scale: Widths = 1.0
     nu: float = 1.5
     metric: str = "euclidean"
 
+    _per_column = "length_scale", -1
+
     def __post_init__(self) -> None:
-        self._require_number("length_scale", 0, strict=True)
+        require_widths(self, "length_scale", strict=True)
         require_metric(self)
         if self.nu != math.inf:
             self._require_number("nu", 0, strict=True)
@@ -106,5 +107,6 @@ class Matern(DistanceKernel):
     def _formula(self) -> Callable[..., float]:
         return _CLOSED_FORMS.get(self.nu, _matern_radius)
 
-    def _evaluator(self, reference: Samples) -> Evaluator:
-        return super()._evaluator(reference) if self.nu in _CLOSED_FORMS else Evaluator(self)
+    @property
+    def _is_compiled(self) -> bool:
+        return self.nu in _CLOSED_FORMS and super()._is_compiled

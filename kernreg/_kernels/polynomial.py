@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from kernreg._base.errors import KernelError
 from kernreg._base.samples import Array, Samples, as_samples, densified, is_complex, moments
-from kernreg._kernel_api.compiled.formula import DotProductKernel, follows_formula, formula_argument
-from kernreg._kernels.checks import require_gamma
+from kernreg._kernel_api.formula import DotProductKernel, follows_formula
+from kernreg._kernels.checks import Widths, require_gamma
 
 # Up to here, a whole power is a fixed product of squares, which vectorises.
 SMALL_DEGREE = 8
@@ -125,7 +126,7 @@ class Polynomial(DotProductKernel):
     ----------
     degree : float, default=3
         Any real number from 0 up.
-    gamma : float or {"scale", "auto"}, default=1.0
+    gamma : float, one float for each column, or {"scale", "auto"}, default=1.0
         The factor of the inner product. `fit` turns "scale" into
         1 / (n_features * X.var()), and "auto" into 1 / n_features.
     coef0 : float, default=1.0
@@ -143,10 +144,12 @@ class Polynomial(DotProductKernel):
     """
 
     degree: float = 3
-    gamma: float | str = 1.0
+    gamma: Widths | str = 1.0
     coef0: float = 1.0
     center: bool = False
     mean: Array | None = field(default=None, repr=False, compare=False)
+
+    _per_column = "gamma", 0.5
 
     def __post_init__(self) -> None:
         require_gamma(self)
@@ -208,6 +211,10 @@ class Polynomial(DotProductKernel):
         return type(self).fit is not Polynomial.fit or self.center or isinstance(self.gamma, str)
 
     @property
+    def _is_real(self) -> bool:
+        return self._whole
+
+    @property
     def _whole(self) -> bool:
         return float(self.degree).is_integer()
 
@@ -234,4 +241,7 @@ class Polynomial(DotProductKernel):
         origin = self._origin()
         if origin is not None:
             X, Z = densified(X) - origin, densified(Z) - origin
-        return formula_argument(self, "gamma") * inner_products(X, Z) + self.coef0
+        if (scale := self._scale()) is not None:
+            self._require_table(X)
+            X = X @ sparse.diags_array(scale**2)
+        return self._arguments(("gamma",), 0)[0] * inner_products(X, Z) + self.coef0

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from kernreg._base.samples import Samples
-from kernreg._kernel_api.compiled.formula import DistanceKernel
-from kernreg._kernels.checks import require_gamma, require_metric
+from kernreg._kernel_api.formula import DistanceKernel
+from kernreg._kernels.checks import Widths, require_gamma, require_metric, require_widths
 
 
 @dataclass
 class _Radial(DistanceKernel):
-    gamma: float | str = 1.0
+    gamma: Widths | str = 1.0
     metric: str = "euclidean"
 
     def __post_init__(self) -> None:
@@ -32,7 +32,7 @@ class Gaussian(_Radial):
 
     Parameters
     ----------
-    gamma : float or {"scale", "auto"}, default=1.0
+    gamma : float, one float for each column, or {"scale", "auto"}, default=1.0
         The larger, the more local the kernel. `fit` turns "scale" into
         1 / (n_features * X.var()), and "auto" into 1 / n_features.
     metric : {"euclidean", "precomputed"}, default="euclidean"
@@ -45,6 +45,8 @@ class Gaussian(_Radial):
     array([[0.368]])
     """
 
+    _per_column = "gamma", 0.5
+
     @staticmethod
     def formula(d2: float, gamma: float) -> float:
         return math.exp(-gamma * d2)
@@ -56,7 +58,7 @@ class Exponential(_Radial):
 
     Parameters
     ----------
-    gamma : float or {"scale", "auto"}, default=1.0
+    gamma : float, one float for each column, or {"scale", "auto"}, default=1.0
         The larger, the more local the kernel. `fit` turns "scale" into
         1 / (n_features * X.var()), and "auto" into 1 / n_features.
     metric : {"euclidean", "precomputed"}, default="euclidean"
@@ -69,6 +71,8 @@ class Exponential(_Radial):
     array([[0.368]])
     """
 
+    _per_column = "gamma", 1
+
     @staticmethod
     def formula(d2: float, gamma: float) -> float:
         return math.exp(-gamma * math.sqrt(d2))
@@ -80,7 +84,7 @@ class RationalQuadratic(DistanceKernel):
 
     Parameters
     ----------
-    length_scale : float, default=1.0
+    length_scale : float, or one float for each column, default=1.0
         The distance over which the kernel falls off.
     alpha : float, default=1.0
         The smaller, the heavier the tail. The limit for a large alpha is Gaussian.
@@ -94,12 +98,14 @@ class RationalQuadratic(DistanceKernel):
     array([[0.5]])
     """
 
-    length_scale: float = 1.0
+    length_scale: Widths = 1.0
     alpha: float = 1.0
     metric: str = "euclidean"
 
+    _per_column = "length_scale", -1
+
     def __post_init__(self) -> None:
-        self._require_number("length_scale", 0, strict=True)
+        require_widths(self, "length_scale", strict=True)
         self._require_number("alpha", 0, strict=True)
         require_metric(self)
 

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from kernreg._kernel_api.compiled.formula import DotProductKernel
-from kernreg._kernels.checks import require_gamma
+from kernreg._kernel_api.formula import DotProductKernel
+from kernreg._kernels.checks import Widths, require_gamma
 
 
 @dataclass
@@ -13,7 +13,7 @@ class Sigmoid(DotProductKernel):
 
     Parameters
     ----------
-    gamma : float or {"scale", "auto"}, default=1.0
+    gamma : float, one float for each column, or {"scale", "auto"}, default=1.0
         The factor of the inner product. `fit` turns "scale" into
         1 / (n_features * X.var()), and "auto" into 1 / n_features.
     coef0 : float, default=0.0
@@ -26,8 +26,10 @@ class Sigmoid(DotProductKernel):
     array([[0.762]])
     """
 
-    gamma: float | str = 1.0
+    gamma: Widths | str = 1.0
     coef0: float = 0.0
+
+    _per_column = "gamma", 0.5
 
     def __post_init__(self) -> None:
         require_gamma(self)

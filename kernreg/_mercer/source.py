@@ -23,7 +23,6 @@ from kernreg._base.stopwatch import Stopwatch
 from kernreg._base.threads import checkpoint, spread
 from kernreg._gram.placement import Layout, Readers, place
 from kernreg._gram.views import DenseGram, Gram
-from kernreg._kernel_api.compiled.formula import FormulaKernel
 from kernreg._kernel_api.evaluator import TILE_ENTRIES, Evaluator
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.kernel_gram import KernelGram
@@ -151,7 +150,7 @@ class Source:
 
     def require_repeatable(self) -> None:
         """Refuse a kernel whose values change with the call or the block."""
-        if self.kernel._precomputed or isinstance(self.kernel, FormulaKernel):
+        if self.kernel._precomputed or self.kernel._is_compiled or self.kernel._proven:
             return
         evaluator, encoded = self._general
         rows = np.arange(self.size)[:: -(-self.size // 6)]

@@ -17,6 +17,7 @@ from kernreg._base.foreign import check_feature_names_in
 from kernreg._base.memory import available_memory
 from kernreg._base.samples import Array, SamplesLike, densified, spans
 from kernreg._kernel_api.adapters import as_kernel
+from kernreg._kernel_api.formula import formula_argument
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernels.polynomial import Fidelity, Linear, Polynomial
 from kernreg._kernels.radial import Gaussian
@@ -255,14 +256,14 @@ def _series(kernel: Kernel, order: int | None) -> Series:
     if type(kernel) in (Linear, Fidelity):
         kernel = Polynomial(degree=1 if type(kernel) is Linear else 2, coef0=0)
     if type(kernel) is Gaussian and not kernel._precomputed:
-        gamma = float(kernel.gamma)
+        gamma = _one_gamma(kernel)
         return Series(0, _required(order, kernel) if gamma else 0, 2 * gamma, decay=gamma)
     if type(kernel) is not Polynomial:
         raise KernelError(
             f"FeatureMap knows the linear, poly, fidelity and rbf kernels, and not {kernel!r}. "
             "For any other kernel, rank= on an estimator gives a low-rank fit."
         )
-    degree, gamma, coef0 = kernel.degree, float(kernel.gamma), np.float64(kernel.coef0)
+    degree, gamma, coef0 = kernel.degree, _one_gamma(kernel), np.float64(kernel.coef0)
     if not kernel._whole and coef0 <= 0:
         raise KernelError(
             f"The Taylor series of a fractional degree needs coef0 above 0, not {coef0:g}."
@@ -283,6 +284,15 @@ def _series(kernel: Kernel, order: int | None) -> Series:
             "Use order=None."
         )
     return Series(highest, highest, gamma)
+
+
+def _one_gamma(kernel: Gaussian | Polynomial) -> float:
+    if kernel._scale() is not None:
+        raise KernelError(
+            "FeatureMap needs a single gamma. Multiply each column by the square root of its "
+            "gamma, and use gamma=1."
+        )
+    return formula_argument(kernel, "gamma")
 
 
 def _required(order: int | None, kernel: Kernel) -> int:

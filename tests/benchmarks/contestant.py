@@ -62,7 +62,7 @@ def objective(model, X, y):
 
 
 def count_kernel_entries():
-    from kernreg._kernel_api.compiled.formula import FormulaEvaluator
+    from kernreg._kernel_api.compiled.formula_evaluator import FormulaEvaluator
 
     counts, sweep = [], FormulaEvaluator._sweep
 

@@ -1,11 +1,12 @@
-"""The compiled loop behind every kernel of the dot product or the squared distance.
+"""The compiled loop behind every formula kernel, and behind their sums and products.
 
 One side of a block is laid across the vector lanes, a strip at a time; the other is fed in as
-scalars, a group at a time. Each small tile gets its geometry, then the kernel's formula, and is
+scalars, a group at a time. Each small tile goes through the steps of a `Program`, and is
 then stored or summed while it is still in the first-level cache. Dense distances are sums of
 squared differences, so they lose nothing to cancellation wherever the data lies.
 
-A data set is `(values, indices, starts)` as in CSR; a dense one has no indices and no starts.
+A data set is `(values, indices, starts, factors)`. The first three are as in CSR; a dense one has
+no indices and no starts. The factors have a row for each step that normalizes.
 """
 
 import numpy as np
@@ -18,10 +19,26 @@ from kernreg._base.simd import (
     STRIP_BYTES,
     STRIPS,
     call_formula,
+    count_matches,
+    sum_absolute_differences,
+    sum_chi_squares,
+    sum_minima,
     sum_products,
     sum_products_of_rows,
     sum_squared_differences_of_rows,
     transpose_square,
+)
+from kernreg._kernel_api.compiled.program import (
+    ADD,
+    AFFINE,
+    CHI_SQUARED,
+    COPY,
+    DISTANCE,
+    DOT,
+    FORMULA,
+    MANHATTAN,
+    MINIMUM,
+    NORMALIZE,
 )
 
 GROUP = 32
@@ -31,7 +48,7 @@ DEPTH = 64  # Features in one pass, whose part of the panel fits the first-level
 # lost digits, and is summed again from differences.
 CANCELLATION = 1 / 64
 
-Table = tuple[Array, Array, Array]
+Table = tuple[Array, Array, Array, Array]
 
 
 @jit
@@ -43,8 +60,7 @@ def sweep(
     width: int,
     centre: Array,
     slot_of: Array | None,
-    distance: bool,
-    formula: int,
+    steps: Array,
     parameters: Array,
     weights: Array,
     block: Array,
@@ -58,13 +74,16 @@ def sweep(
     there, the sparse route is not compiled.
     """
     lanes = STRIP_BYTES // parameters.itemsize
-    tile, strip = _zeros(GROUP * lanes, parameters), _zeros(lanes, parameters)
+    area, height = GROUP * lanes, 0
+    for step in range(len(steps)):
+        height = max(height, steps[step, 1] + 1)
+    stack, strip = _zeros(height * area, parameters), _zeros(lanes, parameters)
     wide_norms = _zeros(lanes, parameters)
     across = _zeros((lanes * width if slot_of is None else 0) + SQUARE, parameters)
     for chunk_at in range(0, tall_rows.size, CHUNK):
         chunk = tall_rows[chunk_at : chunk_at + CHUNK]
         if slot_of is not None:
-            values, slots, starts, norms, used = _gather_sparse(tall, chunk, slot_of, tile)
+            values, slots, starts, norms, used = _gather_sparse(tall, chunk, slot_of, stack)
         else:
             values, used = _zeros((chunk.size + STRIPS) * width, parameters), width
             _gather_dense(tall[0], chunk, width, centre, values)
@@ -78,25 +97,49 @@ def sweep(
                 _transpose(across, width, panel, lanes)
             for first in range(0, chunk.size, GROUP):
                 size = min(GROUP, chunk.size - first)
-                if slot_of is not None:
-                    for j in range(size):
-                        start, stop = starts[first + j], starts[first + j + 1]
-                        sum_products(tile, j * lanes, False, panel, slots, values, start, stop, 0)
-                    if distance and _expand(tile, norms[first : first + size], wide_norms):
-                        _mend(tile, tall, chunk[first : first + size], wide, rows, lanes)
-                else:
-                    _fill(tile, panel, values[first * width :], size, width, distance)
-                if call_formula(formula, tile, size * lanes, parameters) == 0:
-                    for i in range(tile.size):  # The formula raised.
-                        tile[i] = np.nan
+                group, entries = chunk[first : first + size], size * lanes
+                for step in range(len(steps)):
+                    operation, at = steps[step, 0], steps[step, 1] * area
+                    one, two = steps[step, 2], steps[step, 3]
+                    if operation == FORMULA:
+                        if call_formula(one, stack[at:], entries, parameters[two:]) == 0:
+                            for i in range(entries):  # The formula raised.
+                                stack[at + i] = np.nan
+                    elif operation == NORMALIZE:
+                        _normalize(stack[at:], tall[3], group, wide[3], rows, one, strip)
+                    elif operation > FORMULA:
+                        _combine(operation, stack, at, one * area, entries, parameters, two)
+                    elif slot_of is not None:
+                        tile = stack[at:]
+                        for j in range(size):
+                            start, stop = starts[first + j], starts[first + j + 1]
+                            sum_products(
+                                tile, j * lanes, False, panel, slots, values, start, stop, 0
+                            )
+                        own = norms[first : first + size]
+                        if operation == DISTANCE and _expand(tile, own, wide_norms):
+                            _mend(tile, tall, group, wide, rows, lanes)
+                    else:
+                        _fill(
+                            operation,
+                            stack[at:],
+                            panel,
+                            values[first * width :],
+                            size,
+                            width,
+                            one,
+                            two,
+                        )
                 done = chunk_at + first
                 if weights.shape[0] == 0:
                     for j in range(size):
-                        source, target = tile[j * lanes :], block[done + j, block_at + strip_at :]
+                        source, target = stack[j * lanes :], block[done + j, block_at + strip_at :]
                         for i in range(rows.size):
                             target[i] = source[i]
                 for output in range(weights.shape[0]):
-                    sum_products(strip, 0, False, tile, None, weights[output], done, done + size, 0)
+                    sum_products(
+                        strip, 0, False, stack, None, weights[output], done, done + size, 0
+                    )
                     total = sums[output, strip_at:]
                     for i in range(rows.size):
                         total[i] += strip[i]
@@ -127,7 +170,7 @@ def _gather_sparse(
     table: Table, rows: Array, slot_of: Array, like: Array
 ) -> tuple[Array, Array, Array, Array, int]:
     """Copy rows in working precision. Their features get slots from 1 up; 0 is for the rest."""
-    data, indices, row_starts = table
+    data, indices, row_starts, _ = table
     starts = np.zeros(rows.size + 1, np.int64)
     for j, row in enumerate(rows):
         starts[j + 1] = starts[j] + row_starts[row + 1] - row_starts[row]
@@ -165,7 +208,7 @@ def _scatter(
     table: Table, rows: Array, slot_of: Array, factor: float, panel: Array, norms: Array
 ) -> None:
     """Write sparse rows into the panel, or with a factor of 0 wipe them off it."""
-    data, indices, starts = table
+    data, indices, starts, _ = table
     for lane, row in enumerate(rows):
         norm = 0.0
         for k in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
@@ -176,19 +219,80 @@ def _scatter(
 
 
 @helper
-def _fill(tile: Array, panel: Array, values: Array, size: int, width: int, distance: bool) -> None:
+def _fill(
+    geometry: int,
+    tile: Array,
+    panel: Array,
+    values: Array,
+    size: int,
+    width: int,
+    begin: int,
+    end: int,
+) -> None:
+    """Sum over the features from `begin` to `end`."""
     lanes = STRIP_BYTES // tile.itemsize
-    for first in range(0, width, DEPTH):
-        part, depth = panel[first * lanes :], min(DEPTH, width - first)
+    for first in range(begin, end, DEPTH):
+        part, depth = panel[first * lanes :], min(DEPTH, end - first)
         for j in range(0, size, STRIPS):
-            at, start, add = j * lanes, j * width + first, first > 0
+            at, start, add = j * lanes, j * width + first, first > begin
             stop = start + depth
-            if distance:
+            if geometry == DISTANCE:
                 sum_squared_differences_of_rows(
                     tile, at, add, part, None, values, start, stop, width
                 )
-            else:
+            elif geometry == DOT:
                 sum_products_of_rows(tile, at, add, part, None, values, start, stop, width)
+            else:
+                for row in range(STRIPS):
+                    place, low, high = at + row * lanes, start + row * width, stop + row * width
+                    if geometry == MANHATTAN:
+                        sum_absolute_differences(tile, place, add, part, None, values, low, high, 0)
+                    elif geometry == CHI_SQUARED:
+                        sum_chi_squares(tile, place, add, part, None, values, low, high, 0)
+                    elif geometry == MINIMUM:
+                        sum_minima(tile, place, add, part, None, values, low, high, 0)
+                    else:
+                        count_matches(tile, place, add, part, None, values, low, high, 0)
+
+
+@helper
+def _combine(
+    operation: int, stack: Array, at: int, other: int, entries: int, parameters: Array, first: int
+) -> None:
+    tile, source = stack[at:], stack[other:]
+    if operation == AFFINE:
+        factor, offset = parameters[first], parameters[first + 1]
+        for i in range(entries):
+            tile[i] = factor * tile[i] + offset
+    elif operation == COPY:
+        for i in range(entries):
+            tile[i] = source[i]
+    elif operation == ADD:
+        for i in range(entries):
+            tile[i] += source[i]
+    else:
+        for i in range(entries):
+            tile[i] *= source[i]
+
+
+@helper
+def _normalize(
+    tile: Array,
+    tall: Array,
+    tall_rows: Array,
+    wide: Array,
+    wide_rows: Array,
+    number: int,
+    factors: Array,
+) -> None:
+    """A sample at the origin has an infinite factor, and its zeros stay zeros."""
+    for i in range(wide_rows.size):
+        factors[i] = wide[number, wide_rows[i]]
+    for j in range(tall_rows.size):
+        row, factor = tile[j * factors.size :], tile.dtype.type(tall[number, tall_rows[j]])
+        for i in range(wide_rows.size):
+            value = row[i]
+            row[i] = value if value == 0 else value * (factor * factors[i])
 
 
 @helper
