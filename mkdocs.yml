@@ -34,7 +34,8 @@ nav:
       - Fractional degrees and indefinite kernels: indefinite-kernels.md
       - Backends and the certificate: backends.md
       - Comparing backends: comparing-backends.md
-      - Tuning and clusters: tuning.md
+      - Tuning: tuning.md
+      - Clusters: clusters.md
       - The command line: command-line.md
       - Data files: data-files.md
       - Model files: model-files.md

@@ -1,4 +1,4 @@
-"""The private and undocumented names of scikit-learn, Numba and joblib that kernreg leans on.
+"""The private and undocumented names of scikit-learn, Numba, joblib and Dask that kernreg uses.
 
 Check this module first when one of them changes. Nothing is imported until it is asked for.
 """
@@ -71,6 +71,11 @@ def joblib_context() -> tuple[Any, bool]:
     backend, _ = get_active_backend()
     is_dask = type(backend).__name__ == "DaskDistributedBackend"
     return backend.client if is_dask else None, bool(backend.nesting_level)
+
+
+def running_workers(client: Any) -> dict[str, int]:
+    """As Dask's `Client.nthreads`, without workers that are paused or closing."""
+    return dict(client.sync(client.scheduler.ncores_running))
 
 
 def begin_search(search: Any, X: Any, params: dict[str, Any]) -> tuple[Any, str, Any]:

@@ -11,6 +11,7 @@ from kernreg._base.samples import Array
 from kernreg._gram.recycling import Recycler
 from kernreg._gram.row_cache import CachedGram
 from kernreg._gram.row_loops import split_tile
+from kernreg._gram.sharded import ShardedGram, Workers, gains_from_workers
 from kernreg._gram.views import DenseGram, FactoredGram, Gram
 
 SMALL_ROWS = 512  # Computing all of so small a matrix once beats computing parts again.
@@ -54,11 +55,13 @@ def place(
     features: Array | None = None,
     own_values: Callable[[], Array] | None = None,
     layout: Layout | None = None,
+    workers: Workers | None = None,
 ) -> Gram:
-    """Return the same matrix: factored, stored whole, cached by row, or still computed in tiles.
+    """Return the same matrix: factored, stored whole, sharded, cached by row, or still in tiles.
 
     `room` is in bytes. `features` are explicit ones, if the kernel has them. `own_values` gives
     the whole matrix of a kernel that is checked, so that one evaluation serves the check too.
+    `workers` can compute its products on a cluster.
     """
     if features is not None:
         return FactoredGram(features, threads=gram.threads)
@@ -72,6 +75,10 @@ def place(
                 layout.places
             )
         return DenseGram(own_values().real if own_values else gram.dense(), threads=gram.threads)
+    if gram.latency:  # A cache here would bring the workers' share back to the client.
+        return gram
+    if workers and gains_from_workers(gram):
+        return ShardedGram(gram, workers)
     fast = gram.fast()
     if shared or fast.cost < WORTH_CACHING:
         return gram

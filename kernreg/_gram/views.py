@@ -20,6 +20,7 @@ class Gram:
 
     size: int
     cost = 0.0  # Rough nanoseconds to compute an entry; 0 if it is in memory.
+    latency = 0.0  # Nanoseconds that any large product takes, if other machines compute it.
     threads = 1
     _fast: "Gram | None" = None
 
@@ -160,6 +161,7 @@ class IndexedGram(Gram):
             self.base, self.index = base.base, base.index[index]
             self.repeats |= base.repeats
         self.size, self.cost, self.threads = len(index), base.cost, base.threads
+        self.latency = base.latency
 
     def block(self, rows: Array, columns: Array) -> Array:
         mapped = self.index[rows]
@@ -191,6 +193,7 @@ class ShiftedGram(Gram):
     def __init__(self, base: Gram, shift: Array) -> None:
         self.base, self.shift = base, shift
         self.size, self.cost, self.threads = base.size, base.cost, base.threads
+        self.latency = base.latency
 
     def block(self, rows: Array, columns: Array) -> Array:
         block = self.base.block(rows, columns)

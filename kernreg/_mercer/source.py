@@ -26,6 +26,7 @@ from kernreg._gram.views import DenseGram, Gram
 from kernreg._kernel_api.evaluator import TILE_ENTRIES, Evaluator
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.kernel_gram import KernelGram
+from kernreg._kernel_api.kernel_shards import on_workers
 from kernreg._mercer.matrix import Cause, Examined, examine, factorises, passed
 from kernreg._mercer.report import MercerReport, Verdict, Witness
 from kernreg._mercer.symmetry import symmetry_of
@@ -61,11 +62,15 @@ class Source:
     def gram(self) -> Gram:
         return self._computed
 
-    def hold(self, room: float, centre: bool, layout: Layout | None = None) -> None:
+    def hold(
+        self, room: float, centre: bool, layout: Layout | None = None, client: Any = None
+    ) -> None:
         """Place the matrix for all the problems that will read it, within `room` bytes."""
         features = self._features(centre) if has_weight_vector(self.kernel, self.X) else None
         own_values = None if self.kernel._proven else self._all_values
         extras: dict[str, Any] = {"features": features, "own_values": own_values, "layout": layout}
+        if client:
+            extras["workers"] = on_workers(client, self.kernel, self.X, self.watch)
         self.gram = place(self.gram, Readers.MANY_PROBLEMS, room, **extras)
 
     def bare(self, threads: int) -> "Source":

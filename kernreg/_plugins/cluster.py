@@ -1,17 +1,32 @@
-"""Spreading work over the Dask cluster that joblib's active backend points to."""
+"""Spreading work over the Dask cluster that joblib's active backend points to.
 
+Data is scattered, so that it stays out of the task graph. Dask cannot compute scattered data
+again when its worker dies, so the client then sends it anew.
+"""
+
+import pickle
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import cloudpickle
+import numpy as np
 
-from kernreg._base.errors import PluginError
-from kernreg._base.foreign import joblib_context
-from kernreg._base.threads import count_threads
+from kernreg._base.errors import InputError, PluginError, SolverError
+from kernreg._base.foreign import joblib_context, running_workers
+from kernreg._base.lazy import lazy
+from kernreg._base.samples import Array
+from kernreg._base.threads import serial_blas
 from kernreg._plugins import registry
 from kernreg._plugins.discovery import Kind
 
 Result = TypeVar("Result")
+Names = Sequence[tuple[Kind, str]]
+
+LARGEST_IN_GRAPH = 2**19  # Bytes. A smaller argument goes with its task, which saves a trip.
+ATTEMPTS = 4  # In a row, with no result. After those, the work itself is what kills workers.
 
 
 def active_client() -> Any:
@@ -25,39 +40,185 @@ def capacity(client: Any) -> int:
     return max(1, sum(client.nthreads().values()))
 
 
+@dataclass(eq=False, repr=False)
+class Parcel:
+    """An object that only a task unpickles, so that a missing plugin is that task's error."""
+
+    pickled: bytes
+
+    @classmethod
+    def of(cls, content: Any) -> "Parcel":
+        try:
+            return cls(cloudpickle.dumps(content))
+        except (pickle.PicklingError, TypeError) as error:
+            raise InputError(
+                f"The model or its data cannot be sent to Dask's workers: {error}. Make it "
+                "picklable, or leave joblib's Dask backend for this call."
+            ) from error
+
+    def __reduce__(self) -> Any:
+        return Parcel, (self.pickled,)
+
+    def __sizeof__(self) -> int:
+        return len(self.pickled)
+
+    def opened(self, names: Names = ()) -> Any:
+        """A new copy of the object. The plugins in `names` are required too."""
+        from distributed import get_worker
+
+        try:
+            for kind, name in names:
+                registry.find(kind, name)
+            return cloudpickle.loads(self.pickled)
+        except (ImportError, PluginError) as error:
+            raise PluginError(
+                f"The worker at {get_worker().address} lacks a plugin that this model needs: "
+                f"{error} Install it on every worker."
+            ) from error
+
+    @lazy
+    def content(self) -> Any:
+        """The one copy that the tasks on this worker share."""
+        return self.opened()
+
+
 def distribute(
     client: Any,
     work: Callable[[Any, Any, int], Result],
     shared: Any,
     items: Iterable[Any],
-    names: Sequence[tuple[Kind, str]] = (),
+    names: Names = (),
 ) -> list[Result]:
     """Return `work(shared, item, threads)` for each item. Workers need the plugins in `names`."""
-    # As a task's result, unlike scattered data, it survives the worker that holds it.
-    # Each worker fetches it once.
-    parcel = client.submit(bytes, cloudpickle.dumps(shared), pure=False)
-    futures = [client.submit(_run, work, parcel, item, names, pure=False) for item in items]
-    try:
-        return list(client.gather(futures))
-    finally:
-        client.cancel([parcel, *futures])
+    common, pending = Parcel.of(shared), dict(enumerate(items))
+    results: dict[int, Result] = {}
+    failures = 0
+    while pending:
+        if failures == ATTEMPTS:
+            raise _workers_keep_dying()
+        failures += 1
+        _workers(client)
+        futures = {}
+        try:
+            with suppress(CancelledError):
+                sent = _scatter(client, common)
+                for k, item in pending.items():
+                    own = _argument(client, Parcel.of(item))
+                    futures[k] = client.submit(_run, work, sent, own, names, pure=False)
+            for k, future in futures.items():
+                with suppress(CancelledError):
+                    results[k], failures = future.result(), 0
+                    del pending[k]
+        finally:
+            client.cancel(list(futures.values()))
+    return [results[k] for k in sorted(results)]
 
 
 def _run(
-    work: Callable[[Any, Any, int], Result],
-    parcel: bytes,
-    item: Any,
-    names: Sequence[tuple[Kind, str]],
+    work: Callable[[Any, Any, int], Result], shared: Parcel, item: Parcel, names: Names
 ) -> Result:
-    from distributed import get_worker
+    # Dask runs a task on each of a worker's threads, so one is this task's share.
+    with serial_blas():
+        return work(shared.opened(names), item.opened(), 1)
 
+
+class Shards:
+    """Rows that stay on the workers between calls, until this object is dropped.
+
+    They are dealt out in runs of `run` rows, in proportion to each worker's threads, and dealt
+    again when a worker leaves or joins. `pack(rows)` makes the object that a worker keeps.
+    """
+
+    def __init__(self, client: Any, size: int, run: int, pack: Callable[[Array], Any]) -> None:
+        self.client, self.size, self.run, self.pack = client, size, run, pack
+        self._threads: dict[str, int] = {}
+        self._held: dict[str, tuple[Array, Any]] = {}  # Each worker's rows, and their future.
+
+    def evaluate(self, work: Callable[..., Array], message: Any, wanted: Array) -> Array:
+        """Return a value for each row, which is 0 unless the mask `wanted` asks for it.
+
+        Each worker calls `work(packed, message, positions, threads)` for the wanted positions
+        among its rows.
+        """
+        from distributed import KilledWorker
+
+        parcel = Parcel.of(message)
+        for _ in range(ATTEMPTS):
+            try:
+                self._deal()
+                return self._evaluate(work, _argument(self.client, parcel), wanted)
+            except (CancelledError, KilledWorker):
+                self._threads = {}
+        raise _workers_keep_dying()
+
+    def _deal(self) -> None:
+        threads = _workers(self.client)
+        if threads == self._threads:
+            return
+        self._threads, self._held = {}, {}
+        turns = np.repeat(np.arange(len(threads)), list(threads.values()))
+        owners = turns[np.arange(self.size) // self.run % len(turns)]
+        for number, worker in enumerate(threads):
+            if len(rows := np.flatnonzero(owners == number)):
+                parcel = Parcel.of(self.pack(rows))
+                self._held[worker] = rows, _scatter(self.client, parcel, [worker])
+        self._threads = threads
+
+    def _evaluate(self, work: Callable[..., Array], message: Any, wanted: Array) -> Array:
+        places, futures, everything = [], [], wanted.all()
+        try:
+            for worker, (rows, shard) in self._held.items():
+                own = wanted[: len(rows)] if everything else wanted[rows]
+                if own.any():
+                    places.append(rows if everything else rows[own])
+                    mask = None if everything else np.packbits(own)
+                    task = work, shard, message, mask, len(rows), self._threads[worker]
+                    # A worker that retires hands its data on, and the task has to follow.
+                    where = {"workers": [worker], "allow_other_workers": True}
+                    futures.append(self.client.submit(_run_shard, *task, pure=False, **where))
+            values = np.zeros(self.size)
+            for rows, part in zip(places, self.client.gather(futures), strict=True):
+                values[rows] = part
+            return values
+        finally:
+            for future in futures:  # Else a traceback would keep them running.
+                future.release()
+
+
+def _run_shard(
+    work: Callable[..., Array],
+    shard: Parcel,
+    message: Parcel,
+    mask: Array | None,
+    size: int,
+    threads: int,
+) -> Array:
+    positions = np.arange(size) if mask is None else np.flatnonzero(np.unpackbits(mask))
+    with serial_blas():
+        return work(shard.content, message.opened(), positions, threads)
+
+
+def _workers(client: Any) -> dict[str, int]:
+    """The threads of each worker that takes data now. If there is none, wait for one."""
+    while not (threads := running_workers(client)):
+        client.submit(int, pure=False).result()  # An adaptive cluster grows only for a task.
+    return threads
+
+
+def _scatter(client: Any, parcel: Parcel, workers: list[str] | None = None) -> Any:
+    """Raises `CancelledError` if the worker has gone, as a task does whose data has."""
     try:
-        shared = cloudpickle.loads(parcel)
-        for kind, name in names:
-            registry.find(kind, name)
-    except (ImportError, PluginError) as error:
-        raise PluginError(
-            f"The worker at {get_worker().address} lacks a plugin that this model needs: {error} "
-            "Install it on every worker."
-        ) from error
-    return work(shared, item, count_threads(None))
+        return client.scatter(parcel, workers, hash=False, timeout=2)
+    except (OSError, KeyError) as error:  # It died meanwhile, or the scheduler has dropped it.
+        raise CancelledError from error
+
+
+def _argument(client: Any, parcel: Parcel) -> Any:
+    return parcel if len(parcel.pickled) <= LARGEST_IN_GRAPH else _scatter(client, parcel)
+
+
+def _workers_keep_dying() -> SolverError:
+    return SolverError(
+        f"Dask's workers were lost {ATTEMPTS} times in a row at the same step. Their logs say "
+        "why; usually they ran out of memory, or a kernel crashed."
+    )

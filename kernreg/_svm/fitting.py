@@ -5,6 +5,7 @@ import time
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -51,9 +52,10 @@ class Fit:
 
     def solve(self) -> Solved:
         batch, source = self.batch, self.shared.source
-        client = active_client() if len(batch) > 1 else None
-        self.hold(0 if client else self.room)
-        if client:
+        client = active_client()
+        # A cluster takes several problems whole, and of a single one the products.
+        self.hold(0 if client else self.room, client if len(batch) == 1 else None)
+        if client and len(batch) > 1:
             bare = replace(self, shared=Shared(source.bare(1)))
             parts = spans(len(batch), -(-len(batch) // (4 * capacity(client))))
             return Solved.joined(distribute(client, _solve_on_worker, bare, parts))
@@ -87,13 +89,13 @@ class Fit:
             k, partial(prepare, shared.source, rows, self.weights[rows], self.plan)
         )
 
-    def hold(self, room: float) -> None:
+    def hold(self, room: float, client: Any = None) -> None:
         """Give the matrix one home for all problems, unless a search has done that for them."""
         source, batch = self.shared.source, self.batch
         if self.shared.is_chain or self.plan.rank is not None:
             return
         read_whole = not source.kernel._proven or len(batch.rows) <= SMALL_PROBLEM * len(batch)
-        source.hold(room if len(batch) > 1 and read_whole else 0, batch.balanced)
+        source.hold(room if len(batch) > 1 and read_whole else 0, batch.balanced, client=client)
 
     def _solve(self, k: int, options: Options, room: float) -> Solved:
         shared, training = self.shared, self.training(k)

@@ -86,7 +86,7 @@ def test_a_worker_that_lacks_a_plugin_names_it(client, tmp_path, monkeypatch):
     with on_cluster():
         with pytest.raises(kernreg.PluginError, match=r"worker.*lacks a plugin.*'dot'"):
             KernelSearchCV(SVC(kernel="dot"), {"C": [1, 2]}).fit(X, y)
-        with pytest.raises(kernreg.PluginError, match=r"worker.*lacks a plugin.*only_here"):
+        with pytest.raises(kernreg.PluginError, match=r"worker.*lacks a plugin.*only.here"):
             SVC(kernel="dot").fit(*standardised("iris"))
 
 
