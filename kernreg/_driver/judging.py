@@ -97,7 +97,9 @@ def solve(problem: Problem, solver: Solver, name: str, options: Options) -> Answ
 def _units(problem: Problem) -> tuple[float, float]:
     """Typical sizes of a variable and of the gradient: powers of two, so scaling is exact."""
     magnitude, slope = problem.Q.magnitude, float(np.abs(problem.p).max())
-    cap = min(float(problem.upper.max()), float(np.abs(problem.b).max()) or math.inf) or 1.0
+    # An equality caps the variables only if they all have one sign in it.
+    total = abs(float(problem.b[-1])) if np.ptp(problem.A[-1]) == 0 else 0.0
+    cap = min(float(problem.upper.max()), total or math.inf) or 1.0
     slope = slope or (magnitude * cap if cap < math.inf else 1.0)
     # Coefficients lie between this, which a hard margin would need, and their cap.
     natural = max(slope / magnitude, 1e-300)

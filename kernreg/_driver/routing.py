@@ -1,13 +1,19 @@
 """Which backend gets a problem, and what it takes to see the problem through."""
 
+import math
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
 
 import numpy as np
+from scipy.linalg import lapack
 
 from kernreg._base.errors import InputError, KernregError, SolverError, UnsolvableError
 from kernreg._base.memory import available_memory
+from kernreg._base.samples import EPS
 from kernreg._driver.concave import solve_by_convex_steps
 from kernreg._driver.judging import Answer, after, resumed, solve
+from kernreg._driver.working_sets import first_size, solve_by_working_sets
 from kernreg._plugins import registry
 from kernreg._qp.certificate import kkt_gap, margin
 from kernreg._qp.problem import Problem
@@ -24,6 +30,14 @@ class Backend:
     solver: Solver
     name: str
     automatic: bool = False
+    working_set: int | Literal["auto"] | None = "auto"
+
+    def at_once(self, variables: int) -> int:
+        """How many of a problem's variables it is handed at first."""
+        return first_size(self.working_set, variables, self.solver.capabilities.needs_dense)
+
+    def forms_matrix(self, variables: int) -> bool:
+        return self.solver.capabilities.needs_dense and self.at_once(variables) == variables
 
 
 def choose_backend(solver: object, shrinking: bool) -> Backend:
@@ -47,7 +61,9 @@ def require_room(backend: Backend, variables: int, dense: bool = False) -> None:
         raise UnsolvableError(
             f"The solver {backend.name!r} needs a dense {variables:,} x {variables:,} matrix: "
             f"about {needed / 1e9:,.0f} GB with its workspace, and {available / 1e9:,.0f} GB of "
-            f"memory is available. These need no such matrix: {', '.join(_matrix_free())}."
+            f"memory is available. These need no such matrix: {', '.join(_matrix_free())}. Nor "
+            'does any solver with working_set="auto".',
+            way_out={"working_set": "auto"},
         )
 
 
@@ -68,7 +84,10 @@ def route(problem: Problem, definite: bool, backend: Backend, options: Options) 
     if not backend.automatic:
         answer = _see_through(problem, definite, backend, options)
         stepwise = backend.solver.capabilities.convex_only and problem.convex is False
-        how = ", through the convex-concave procedure" if stepwise else ""
+        whole = ", on the whole problem" if backend.forms_matrix(n) else ""
+        how = (answer.route or whole) + (
+            ", through the convex-concave procedure" if stepwise else ""
+        )
         return replace(answer, route=f"{backend.name} was asked for{how}")
     # About the pair steps that an interior-point solve is worth.
     budget = 300_000 + n**3 // 4000
@@ -78,13 +97,13 @@ def route(problem: Problem, definite: bool, backend: Backend, options: Options) 
     answer = _see_through(problem, definite, backend, first)
     if not may_hand_over or answer.certificate.converged or answer.limit is Limit.TIME:
         why = "had no reason to" if answer.certificate.converged else "could not"
-        return replace(answer, route=f"auto starts with smo, and {why} hand over")
+        return replace(answer, route=f"auto starts with smo, and {why} hand over{answer.route}")
     crawled = (
         f"smo crawled on an ill-conditioned problem (KKT gap {answer.certificate.kkt_gap:.3g} "
         f"after {answer.n_iter:,} steps), so auto handed over to cvxopt"
     )
     try:
-        interior = Backend(get_solver("cvxopt"), "cvxopt")
+        interior = Backend(get_solver("cvxopt"), "cvxopt", working_set=None)
         second = _see_through(problem, definite, interior, replace(options, start=None))
     except (SolverError, ImportError) as error:
         if isinstance(error, UnsolvableError):
@@ -102,11 +121,17 @@ def route(problem: Problem, definite: bool, backend: Backend, options: Options) 
 
 
 def _see_through(problem: Problem, definite: bool, backend: Backend, options: Options) -> Answer:
-    run = solve
-    if backend.solver.capabilities.convex_only and (not definite or _nearly_constant(problem)):
-        require_room(backend, len(problem.p), dense=True)
-        run = solve_by_convex_steps
-    answer = run(problem, backend.solver, backend.name, options)
+    def run(options: Options) -> Answer:
+        n = len(problem.p)
+        if (size := backend.at_once(n)) == n:
+            return _solve_at_once(definite, backend, problem, options)
+        dense = backend.solver.capabilities.needs_dense
+        largest = math.isqrt(available_memory() // (2 * DENSE_BYTES_PER_ENTRY)) if dense else n
+        solve_part = partial(_solve_part, definite, backend)
+        answer = solve_by_working_sets(problem, options, solve_part, size, largest, dense)
+        return replace(answer, solver=backend.name)
+
+    answer = run(options)
     if not problem.per_margin:
         return answer
     # The gap to reach is tol * rho, and rho is known only from a solution.
@@ -118,7 +143,7 @@ def _see_through(problem: Problem, definite: bool, backend: Backend, options: Op
         if answer.certificate.converged or gap > options.tol:
             break
         options = replace(options, tol=problem.tol * max(rho, gap) / 2)
-        answer = after(answer, run(problem, backend.solver, backend.name, resumed(options, answer)))
+        answer = after(answer, run(resumed(options, answer)))
     rho, gap = margin(answer.levels), kkt_gap(answer.levels)
     if not answer.limit and rho <= max(noise, gap):
         raise UnsolvableError(
@@ -126,6 +151,21 @@ def _see_through(problem: Problem, definite: bool, backend: Backend, options: Op
             "overlap by more than nu allows. Raise nu, or use a more flexible kernel."
         )
     return answer
+
+
+def _solve_at_once(definite: bool, backend: Backend, problem: Problem, options: Options) -> Answer:
+    if backend.solver.capabilities.convex_only and (not definite or _nearly_constant(problem)):
+        require_room(backend, len(problem.p), dense=True)
+        return solve_by_convex_steps(problem, backend.solver, backend.name, options)
+    return solve(problem, backend.solver, backend.name, options)
+
+
+def _solve_part(definite: bool, backend: Backend, part: Problem, options: Options) -> Answer:
+    if definite and part.convex is None:  # Only a sample of the rows was checked.
+        Q = part.Q.dense()
+        Q.flat[:: len(Q) + 1] += 4 * EPS * np.abs(Q.diagonal()).sum()
+        definite = not lapack.dpotrf(Q)[1]
+    return _solve_at_once(definite, backend, part, options)
 
 
 def _nearly_constant(problem: Problem) -> bool:

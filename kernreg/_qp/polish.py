@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from kernreg._base.samples import Array
-from kernreg._qp.certificate import kkt_gap, levels, reduced_gradient
+from kernreg._qp.certificate import is_ray, kkt_gap, levels, reduced_gradient
 from kernreg._qp.feasible import rebalance, snapped
 from kernreg._qp.newton import descend
 from kernreg._qp.program import Program
@@ -18,6 +18,8 @@ PIVOTS = 200
 def polish(problem: Program, alpha: Array, multipliers: Any) -> Array:
     alpha = np.clip(alpha, 0, problem.upper)
     gradient = problem.Q @ alpha + problem.p
+    if is_ray(problem, alpha, gradient):  # Snapping would destroy the evidence.
+        return rebalance(problem, alpha)
     if multipliers is None:
         rough = snapped(problem, alpha, 1e-6, 1e-6)
         reduced = reduced_gradient(problem, gradient, levels(problem, rough, gradient))

@@ -37,7 +37,7 @@ from kernreg._svm.wrappers import unwrap
 SAME_KERNEL = (
     *("indefinite", "solver", "class_weight", "tol", "max_iter", "shrinking", "cache_size"),
     *("break_ties", "decision_function_shape", "probability", "mercer_check"),
-    *("epsilon", "nu", "C"),
+    *("working_set", "epsilon", "nu", "C"),
 )
 # A subclass with one of these of its own is fitted and scored as by GridSearchCV.
 BYPASSED = ("fit", "set_params", "predict", "predict_proba", "decision_function", "score")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy.linalg import blas, lapack
 
 from kernreg._base.samples import Array
 from kernreg._qp.problem import Problem
@@ -36,13 +36,14 @@ class Cvxopt(Solver):
     def solve(self, problem: Problem, options: Options) -> Solution:
         from cvxopt import matrix, solvers, spmatrix
 
-        n, bounded = len(problem.p), np.isfinite(problem.upper)
-        G = sparse.vstack([-sparse.eye(n), sparse.eye(n, format="csr")[bounded]], format="coo")
+        n, bounded = len(problem.p), np.flatnonzero(np.isfinite(problem.upper))
+        # Each row of G a <= h is one bound, with one entry.
+        columns, signs = np.append(np.arange(n), bounded), np.repeat([-1.0, 1.0], [n, len(bounded)])
+        G = spmatrix(signs.tolist(), range(len(signs)), columns.tolist(), (len(signs), n))
         h = np.concatenate([np.zeros(n), problem.upper[bounded]])
         Q = problem.Q.dense()
-        newton = _NewtonSystem(Q, G.tocsr(), problem.A, options)
-        inequalities = spmatrix(G.data.tolist(), G.row.tolist(), G.col.tolist(), G.shape)
-        data = [matrix(Q), matrix(problem.p), inequalities, *map(matrix, (h, problem.A, problem.b))]
+        newton = _NewtonSystem(Q, columns, signs, problem.A, options)
+        data = [matrix(Q), matrix(problem.p), G, *map(matrix, (h, problem.A, problem.b))]
         attempts = []
         for reltol in (self.reltol, 1e-15):
             # The default abstol calls wrong answers optimal when kernel values are large.
@@ -70,7 +71,8 @@ class _NewtonSystem:
     """cvxopt's `kktsolver`. It is also the only place where an iteration can be stopped."""
 
     Q: Array
-    G: Any
+    columns: Array
+    signs: Array
     A: Array
     options: Options
     n_iter: int = 0
@@ -87,20 +89,27 @@ class _NewtonSystem:
         self.calls += 1
         self.options.progress(self.n_iter, np.nan)
         # The ridge covers rounding in a singular Q; cvxopt's refinement takes it out again.
-        H = self.Q.copy()
-        H.flat[:: len(H) + 1] += abs(self.G).T @ d**-2 + 1e-15 * np.trace(np.abs(self.Q))
+        H = self.Q.T.copy(order="F")
+        ridge = 1e-15 * np.abs(H.diagonal()).sum()
+        H.flat[:: len(H) + 1] += np.bincount(self.columns, d**-2) + ridge
+        factor, failed = lapack.dpotrf(H, lower=True, clean=False, overwrite_a=True)
+        if failed:
+            raise ArithmeticError
+
+        def divide(vector: Array) -> Any:  # For one vector, far quicker than LAPACK's dpotrs.
+            return blas.dtrsv(factor, blas.dtrsv(factor, vector, lower=True), lower=True, trans=1)
+
+        across = np.transpose([divide(row) for row in self.A])
         try:
-            factor = linalg.cho_factor(H.T, overwrite_a=True, check_finite=False)
-            across = linalg.cho_solve(factor, self.A.T, check_finite=False)
             inverse = np.linalg.inv(self.A @ across)
-        except linalg.LinAlgError as error:
+        except np.linalg.LinAlgError as error:
             raise ArithmeticError from error
 
         def solve(*vectors: Any) -> None:
             x, y, z = (np.asarray(vector)[:, 0] for vector in vectors)
-            free = linalg.cho_solve(factor, x + self.G.T @ (z / d**2), check_finite=False)
+            free = divide(x + np.bincount(self.columns, self.signs * z / d**2))
             y[:] = inverse @ (self.A @ free - y)
             x[:] = free - across @ y
-            z[:] = (self.G @ x - z) / d
+            z[:] = (self.signs * x[self.columns] - z) / d
 
         return solve

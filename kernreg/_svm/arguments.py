@@ -70,12 +70,21 @@ _RULES: dict[str, Rule] = {
     "decision_function_shape": _one_of("ovr", "ovo"),
     "kernel_params": _MAPPING,
     "indefinite": _one_of(*POLICIES),
+    "working_set": _either(_one_of("auto"), _whole(lambda value: value > 1, "a size from 2 up")),
     "rank": _whole(lambda value: value > 0, "a whole number above 0"),
     "time_limit": _real(lambda value: value >= 0, "a number of seconds"),
     "n_jobs": _whole(lambda value: value != 0, "a whole number other than 0"),
     "random_state": _either(_whole(lambda value: value >= 0, "a seed"), _GENERATOR),
 }
-_OPTIONAL = ("class_weight", "kernel_params", "rank", "time_limit", "n_jobs", "random_state")
+_OPTIONAL = (
+    "class_weight",
+    "kernel_params",
+    "rank",
+    "time_limit",
+    "n_jobs",
+    "random_state",
+    "working_set",
+)
 
 
 def check_arguments(estimator: Any) -> None:

@@ -32,6 +32,10 @@ _PARTS = {
     solver : str or Solver, default="auto"
         A name from `list_solvers()`, or a `Solver`. "auto" starts with SMO, and hands over to
         cvxopt where that crawls.
+    working_set : int, "auto" or None, default="auto"
+        How many variables the backend is handed at a time, at first; the set grows where
+        progress is slow. "auto" uses sets for a dense backend on more than 800 variables.
+        None always hands over the whole problem.
     indefinite : {"auto", "flip", "clip", "shift", "keep", "raise"}, default="auto"
         What to do with a matrix that breaks Mercer's condition. "auto" repairs it and warns;
         "keep" trains on it as it is, as scikit-learn does.

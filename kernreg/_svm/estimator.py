@@ -54,6 +54,7 @@ class BaseSVM(Pickled):
     max_iter: int = -1
     kernel_params: Mapping[str, object] | None = None
     solver: str | Solver = "auto"
+    working_set: int | Literal["auto"] | None = "auto"
     indefinite: Literal["auto", "flip", "clip", "shift", "keep", "raise"] = "auto"
     mercer_check: bool = True
     rank: int | None = None
@@ -195,9 +196,10 @@ class BaseSVM(Pickled):
         """Everything that can be refused without calling the kernel is refused first."""
         stop_at = None if self.time_limit is None else time.time() + self.time_limit
         batch, backend = self._formulate(data), choose_backend(self.solver, self.shrinking)
-        require_room(backend, int(batch.sizes.max()))
-        seed, capabilities = arguments.seed_from(self.random_state), backend.solver.capabilities
-        dense, check = capabilities.needs_dense, bool(self.mercer_check)
+        backend, most = replace(backend, working_set=self.working_set), int(batch.sizes.max())
+        require_room(backend, backend.at_once(most))
+        seed = arguments.seed_from(self.random_state)
+        dense, check = backend.forms_matrix(most), bool(self.mercer_check)
         plan = Plan(self.indefinite, self.rank, seed, dense, batch.balanced, check)
         if shared is None:
             last = getattr(self, "_solutions", None) if self.warm_start else None

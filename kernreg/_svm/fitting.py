@@ -62,7 +62,8 @@ class Fit:
         deadline = None if self.stop_at is None else time.monotonic() + self.stop_at - time.time()
         threads = usable(source.threads)
         # Pairs that run side by side share the room, and a dense backend's memory is for one.
-        side_by_side = 1 if self.plan.dense else min(threads, len(batch))
+        dense = self.backend.solver.capabilities.needs_dense
+        side_by_side = 1 if dense else min(threads, len(batch))
         with watching(self.verbose, len(batch), self.tol) as reporter:
 
             def solve_one(k: int) -> Solved:

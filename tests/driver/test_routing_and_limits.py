@@ -64,7 +64,7 @@ def test_a_dense_backend_is_refused_before_memory_is_taken(name):
         pytest.fail("The kernel was called.")
 
     with pytest.raises(kernreg.SolverError, match=r"1,000,000 x 1,000,000.* GB.*'smo'"):
-        SVC(kernel=untouchable, solver=name).fit(*noisy_plane(10**6, 1))
+        SVC(kernel=untouchable, solver=name, working_set=None).fit(*noisy_plane(10**6, 1))
 
 
 def test_a_missing_backend_is_named(monkeypatch):
