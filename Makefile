@@ -1,14 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST := .venv/oldest
 PLUGINS := $(wildcard plugins/*)
 
-.PHONY: demo test lint docs bench first-fits
+.PHONY: demo test oldest lint docs bench first-fits
 
 demo: .venv/core
 	$(BIN)/kernreg compare breast_cancer --kernel poly --degree 2.5 --coef0 1 --solver smo,osqp,cvxopt
 
 test: .venv/dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+# make oldest [TESTS=paths]: the tests, on the lowest versions that pyproject.toml allows.
+oldest: $(OLDEST)/ready
+	OMP_NUM_THREADS=1 NUMBA_CACHE_DIR=$(CURDIR)/$(OLDEST)/numba \
+		$(OLDEST)/bin/pytest -q -n auto --maxprocesses 4 --dist loadfile $(TESTS)
 
 lint: .venv/dev
 	$(BIN)/ruff check
@@ -39,3 +45,11 @@ $(BIN)/python:
 .venv/dev: pyproject.toml $(PLUGINS:=/pyproject.toml) | $(BIN)/python
 	$(BIN)/pip install -q -e ".[dev]" $(PLUGINS:%=-e %)
 	touch $@ .venv/core
+
+$(OLDEST)/ready: .venv/dev
+	$(BIN)/uv venv -q --clear --seed --python $(BIN)/python $(OLDEST)
+	$(BIN)/uv pip compile -q pyproject.toml --extra plot --extra dask \
+		--python $(OLDEST) --resolution lowest-direct > $(OLDEST)/floors.txt
+	$(BIN)/uv pip install -q --python $(OLDEST) -c $(OLDEST)/floors.txt \
+		-e ".[test]" $(PLUGINS:%=-e %)
+	touch $@
