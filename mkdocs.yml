@@ -39,6 +39,7 @@ nav:
       - The command line: command-line.md
       - Data files: data-files.md
       - Model files: model-files.md
+      - Converting models: converting-models.md
   - Plugins:
       - How plugins work: plugins.md
       - Writing a kernel: writing-a-kernel.md

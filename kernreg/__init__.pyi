@@ -1,3 +1,4 @@
+from . import convert as convert
 from . import plot as plot
 from . import testing as testing
 from ._base.errors import IndefiniteKernelWarning as IndefiniteKernelWarning

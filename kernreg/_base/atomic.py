@@ -14,6 +14,12 @@ from kernreg._base.errors import InputError
 _MOST_LINKS = 40
 
 
+def as_path(path: object, call: str) -> Path:
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise InputError(f"path must be the name of a file, not {path!r:.60}. Call {call}.")
+    return Path(path)
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Yield a binary file that takes the place of `path` once the block ends without an error.

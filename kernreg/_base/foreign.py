@@ -113,3 +113,18 @@ def target_features() -> list[str]:
 
     chosen = config.CPU_FEATURES
     return str(codegen.get_host_cpu_features() if chosen is None else chosen).split(",")
+
+
+def read_svm(model: Any) -> tuple[float, tuple[Any, Any]]:
+    """The gamma and the sigmoids' A and B of a fitted estimator from `sklearn.svm`."""
+    return model._gamma, (model._probA, model._probB)
+
+
+def write_svm(
+    model: Any, gamma: float, sigmoids: Any, sizes: Any, coefficients: Any, intercepts: Any
+) -> None:
+    """Set what such an estimator hands LIBSVM when it predicts, in LIBSVM's signs."""
+    model._gamma, model._n_support, (model._probA, model._probB) = gamma, sizes, sigmoids
+    model._dual_coef_, model._intercept_ = coefficients, intercepts
+    model._sparse = hasattr(coefficients, "nnz")
+    model._effective_probability = bool(model._probA.size)

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from tokenize import TokenError
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -20,6 +20,7 @@ from kernreg._model_file import sizes
 from kernreg._model_file.damage import Damage, require, require_within
 
 MANIFEST = "model.json"
+VALUE_BYTES = 100  # About what Python takes for an item or a container, parsed and decoded.
 # What zipfile, json and NumPy's header parser raise on bad bytes.
 _UNREADABLE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, OverflowError),
@@ -38,7 +39,7 @@ def dump_manifest(manifest: dict[str, Any]) -> bytes:
     return text
 
 
-def write_archive(file: BinaryIO, manifest: bytes, arrays: Sequence[Array]) -> None:
+def write_archive(file: IO[bytes], manifest: bytes, arrays: Sequence[Array]) -> None:
     # A bare ZipInfo has a fixed date, so one model always gives the same bytes.
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(MANIFEST), manifest)
@@ -52,10 +53,12 @@ def write_archive(file: BinaryIO, manifest: bytes, arrays: Sequence[Array]) -> N
 class Archive:
     """An open model file. Every size is checked before memory is taken for it."""
 
-    def __init__(self, file: BinaryIO) -> None:
-        self._size = os.fstat(file.fileno()).st_size
+    def __init__(self, file: IO[bytes]) -> None:
+        self._size = file.seek(0, os.SEEK_END)
         with _reading("its ZIP directory"):
             self._zip = zipfile.ZipFile(file)
+        first = min((entry.header_offset for entry in self._zip.infolist()), default=0)
+        require(first == 0, "it holds more than one archive, or has lost bytes")
 
     def manifest(self) -> Any:
         entry = self._entry(MANIFEST)
@@ -63,16 +66,19 @@ class Archive:
         # Only these two can be unpacked a bounded piece at a time.
         bounded = entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
         require(bounded, f"{MANIFEST} is compressed by an unknown method")
+        # So a small file cannot fill the memory. `save` compresses nothing.
+        most = max(sizes.SMALL_MANIFEST_BYTES, sizes.COMPRESSION * self._size)
+        require_within(entry.file_size, most, "for so small a file, the manifest's size in bytes")
         with _reading(MANIFEST), self._zip.open(entry) as member:
-            return json.loads(member.read(entry.file_size).decode())
+            text = member.read(entry.file_size)
+            _require_memory(VALUE_BYTES * sum(map(text.count, b",[{")), "the parsed manifest's")
+            return json.loads(text.decode())
 
     def require_room(self) -> None:
         total = _require_total_within_limit(self._zip)
         # So no file, however it was made, takes more memory for arrays than its own size.
         require(total <= self._size, "its arrays are compressed, or larger than the file")
-        if total > 2**28:
-            available = available_memory()
-            require_within(total, available, "for the memory available, the arrays' size in bytes")
+        _require_memory(total, "the arrays'")
 
     def array(self, number: int) -> Array:
         name = _member(number)
@@ -102,6 +108,11 @@ class Archive:
 
 def _member(number: int) -> str:
     return f"arrays/{number}.npy"
+
+
+def _require_memory(size: int, whose: str) -> None:
+    if size > 2**28:
+        require_within(size, available_memory(), f"for the memory available, {whose} size in bytes")
 
 
 def _require_total_within_limit(archive: zipfile.ZipFile) -> int:

@@ -13,6 +13,7 @@ from kernreg._model_file.records import Record, is_array
 from kernreg._model_file.values import Encoder
 from kernreg._qp.certificate import Certificate
 from kernreg._svm.classifiers import BaseSVC
+from kernreg._svm.converted import mark_converted
 
 _NUMBER: Any = Real
 _WHOLE: Any = Integral
@@ -36,6 +37,8 @@ _MERCER = {
 
 
 def describe_training(model: Any, encoder: Encoder) -> dict[str, Any]:
+    if model.certificate_ is None:
+        return {"route": model.route_, "certificate": None}
     fields = {
         "solver": model.solver_,
         "route": model.route_,
@@ -59,6 +62,9 @@ def describe_training(model: Any, encoder: Encoder) -> dict[str, Any]:
 
 def restore_training(model: Any, record: Record) -> None:
     """The model already has its decision function."""
+    if record.raw("certificate") is None:
+        mark_converted(model, record.get("route", str))
+        return
     pairs = len(model.intercept_)
     model.solver_, model.route_ = record.get("solver", str), record.get("route", str)
     model.rank_ = record.get("rank", _WHOLE | None)

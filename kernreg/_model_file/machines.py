@@ -47,8 +47,12 @@ def describe_machine(model: Any, encoder: Encoder) -> dict[str, Any]:
         "coefficients": expansion.coefficients,
         "intercepts": expansion.intercepts,
     }
-    if isinstance(model, BaseSVC):
-        decision |= {"sigmoids": model._sigmoids, "libsvm_order": model._libsvm_order}
+    if isinstance(model, BaseSVC) and model._sigmoids is not None:
+        decision["sigmoids"] = model._sigmoids
+    if isinstance(model, BaseSVC) and model._libsvm_order is not None:
+        decision["libsvm_order"] = model._libsvm_order
+    if expansion.any_width:
+        data["any_width"] = True
     if expansion.kernel._has_plain_form and isinstance(expansion.vectors, list):
         plain = _plain_samples(expansion.kernel, expansion.vectors)
         decision |= {"support_vectors": None, "plain_samples": plain}
@@ -102,6 +106,9 @@ def build_machine(cls: type, record: Record) -> BaseSVM:
         data.require(model.classes_.ndim == 1 and len(model.classes_) >= 2, "classes")
         groups = len(model.classes_)
     model._install(_build_expansion(record.record("decision"), rows, features, groups))
+    if data.has("any_width"):
+        data.require(features and not isinstance(model.support_vectors_, list), "any_width")
+        model._expansion.any_width = data.get("any_width", bool)
     if isinstance(model, BaseSVC):
         _restore_probabilities(model, record.record("decision"))
     restore_training(model, record.record("training"))

@@ -62,7 +62,7 @@ def _kind(part: Any, kinds: dict[str, Any]) -> str:
         f"a model file has no place for {type(part).__module__.partition('.')[0]}'s "
         f"{type(part).__name__} here. It holds kernreg's five estimators, after or inside "
         "StandardScaler, MinMaxScaler and MaxAbsScaler; a search must be fitted, with refit=True. "
-        "Save the estimator alone, or use pickle"
+        "Save the estimator alone, or the whole with skops.io.dump, which needs no pickle either"
     )
 
 

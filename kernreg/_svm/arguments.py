@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from kernreg._base.errors import ArgumentError, KernelError
+from kernreg._base.errors import ArgumentError, InputError, KernelError
 from kernreg._base.parameters import field_names
 from kernreg._base.samples import Array, Samples
 from kernreg._kernel_api.adapters import Precomputed, as_kernel
@@ -16,6 +16,7 @@ from kernreg._kernel_api.kernel import Kernel, get_kernel
 from kernreg._mercer.policy import POLICIES
 from kernreg._plugins import registry
 from kernreg._plugins.registry import is_built_in
+from kernreg._qp.solver import get_solver
 
 Rule = tuple[Callable[[Any], bool], str]
 SHORTCUTS = {"gamma": "scale", "degree": 3, "coef0": 0.0}
@@ -98,12 +99,42 @@ def check_arguments(estimator: Any) -> None:
             raise ArgumentError(message, rule)
 
 
+def with_fields_of_names(estimator: Any, params: dict[str, Any]) -> dict[str, Any]:
+    """The same changes, without `kernel__NAME` or `solver__NAME` where that part is a name."""
+    params = dict(params)
+
+    def current(name: str) -> Any:
+        return params.get(name, getattr(estimator, name))
+
+    def taken(part: str) -> dict[str, Any]:
+        keys = [key for key in params if key.startswith(f"{part}__")]
+        named = isinstance(current(part), str)
+        return {key.removeprefix(f"{part}__"): params.pop(key) for key in keys if named}
+
+    if fields := taken("kernel"):
+        _kernel_class(current("kernel"))._require_known(fields)
+        params["kernel_params"] = {**(current("kernel_params") or {}), **fields}
+    if fields := taken("solver"):
+        if current("solver") == "auto":
+            raise InputError(
+                f'solver="auto" has no parameter {next(iter(fields))!r}, since it chooses among '
+                'backends. Name one, such as solver="smo".'
+            )
+        own = {"shrinking": current("shrinking")} if current("solver") == "smo" else {}
+        params["solver"] = get_solver(current("solver"), **own | fields)
+    return params
+
+
+def _kernel_class(name: str) -> Any:
+    return Precomputed if name == "precomputed" else registry.find("kernel", name)
+
+
 def choose_kernel(estimator: Any, quiet: bool = False) -> Kernel:
     """The kernel as the arguments describe it, before it has seen data."""
     kernel, params = estimator.kernel, dict(estimator.kernel_params or {})
     cls = None
     if isinstance(kernel, str):
-        cls = Precomputed if kernel == "precomputed" else registry.find("kernel", kernel)
+        cls = _kernel_class(kernel)
         cls._require_known(params)
     elif params:
         raise KernelError(

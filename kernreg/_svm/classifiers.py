@@ -132,7 +132,10 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
             raise InputError("break_ties must be False when decision_function_shape is 'ovo'")
         if len(self.classes_) == 2:
             return self.classes_[(values[:, 0] > 0).astype(np.intp)]
-        return self.classes_[self._votes(values, self.break_ties).argmax(axis=1)]  # type: ignore[no-any-return]
+        votes = self._votes(values, self.break_ties)
+        if (order := self._libsvm_order) is not None:  # Of equal classes, the first there wins.
+            return self.classes_[order[votes[:, order].argmax(axis=1)]]  # type: ignore[no-any-return]
+        return self.classes_[votes.argmax(axis=1)]  # type: ignore[no-any-return]
 
     def _probabilities(self, values: Array) -> Array:
         if self._sigmoids is None:

@@ -27,6 +27,7 @@ from kernreg._qp.batch import Batch
 from kernreg._qp.problem import Problem
 from kernreg._qp.solver import Solver
 from kernreg._svm import arguments
+from kernreg._svm.converted import at_one_width
 from kernreg._svm.dataset import Dataset, read_dataset, read_samples
 from kernreg._svm.expansion import Expansion
 from kernreg._svm.fitting import Fit
@@ -121,10 +122,12 @@ class BaseSVM(Pickled):
         return np.split(alpha, edges[1:-1])
 
     @property
-    def mercer_(self) -> MercerReport:
+    def mercer_(self) -> MercerReport | None:
         """The Mercer report of the worst class pair, with the repair that was applied."""
         check_is_fitted(self)
         report = self._mercer
+        if report is None:  # A converted model was never checked.
+            return None
         report = report if isinstance(report, MercerReport) else report.report
         return report if report.rank == self.rank_ else replace(report, rank=self.rank_)
 
@@ -142,15 +145,10 @@ class BaseSVM(Pickled):
         Parameters
         ----------
         **params
-            New values by name. `kernel__NAME` and `solver__NAME` reach an instance's fields.
+            New values by name. `kernel__NAME` and `solver__NAME` reach their fields. For a kernel
+            given by name, those go into `kernel_params`; a named solver becomes an instance.
         """
-        for key in params:
-            name, _, inner = key.partition("__")
-            if inner and isinstance(params.get(name, getattr(self, name, None)), str):
-                raise InputError(
-                    f"{key} needs an instance, such as kernreg.get_{name}(...), but the {name} is "
-                    "a name. For a named kernel, use gamma, degree, coef0 or kernel_params."
-                )
+        params = arguments.with_fields_of_names(self, params)
         with as_input_error():
             super().set_params(**params)
         return self
@@ -287,8 +285,8 @@ class BaseSVM(Pickled):
         return type(vectors)(array) if sparse.issparse(vectors) else array
 
     def _warnings(self, solved: Solved) -> Iterator[Warning]:
-        if isinstance(self._mercer, MercerReport):
-            yield from repair_warnings(self.kernel_, self.mercer_, self.indefinite)
+        if isinstance(self._mercer, MercerReport) and (report := self.mercer_):
+            yield from repair_warnings(self.kernel_, report, self.indefinite)
         if not self.certificate_.converged:
             yield self._not_converged(solved)
 
@@ -315,5 +313,6 @@ class BaseSVM(Pickled):
         """`finish` reduces the decision values of each batch, so that they need not all be held."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        X = read_samples(self, self.kernel_, X, reset=False)
-        return self._expansion.decide_anywhere(X, finish, self.kernel_._threads(self.n_jobs))
+        model, X = at_one_width(self, X) if self._expansion.any_width else (self, X)
+        X = read_samples(model, self.kernel_, X, reset=False)
+        return model._expansion.decide_anywhere(X, finish, self.kernel_._threads(self.n_jobs))

@@ -37,6 +37,7 @@ class Expansion:
     coefficients: Array
     intercepts: Array
     origin: Array | None = None  # A linear kernel's vectors are centred on it, to keep digits.
+    any_width: bool = False  # A LIBSVM file does not say how many columns there are.
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_encoded"}

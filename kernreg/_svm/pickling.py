@@ -38,7 +38,7 @@ class Pickled(BaseEstimator):  # type: ignore[misc]
         if not self.__sklearn_is_fitted__():
             return state
         decision = {field.name: getattr(self._expansion, field.name) for field in fields(Expansion)}
-        report = _known_report(self._mercer)
+        report = self._mercer and _known_report(self._mercer)
         return state | {
             "_decision": packed(decision),
             "_mercer": report and report.__getstate__(),
@@ -60,8 +60,9 @@ class Pickled(BaseEstimator):  # type: ignore[misc]
             expansion = Expansion(*(getattr(old, field.name) for field in fields(Expansion)))
         elif "_decision" in state:
             expansion = Expansion(**unpacked(state.pop("_decision")))
-            state["_mercer"] = _report(state["_mercer"], expansion)
-            state["certificate_"] = state["certificate_"] and Certificate(**state["certificate_"])
+            if state["certificate_"]:  # A converted model has neither.
+                state["_mercer"] = _report(state["_mercer"], expansion)
+                state["certificate_"] = Certificate(**state["certificate_"])
         super().__setstate__(state)
         if expansion:
             self._install(expansion)

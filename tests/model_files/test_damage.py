@@ -149,8 +149,8 @@ def test_arrays_that_do_not_fit_together_are_refused(path, kind, keys, change):
 
 @pytest.mark.parametrize("compression", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
 def test_a_newer_version_asks_for_an_upgrade(path, compression):
-    manifest = {"format": "kernreg-model", "version": 2, "written_by": "9.1"}
-    with pytest.raises(InputError, match=r"version 2.*9\.1.*Upgrade kernreg"):
+    manifest = {"format": "kernreg-model", "version": 3, "written_by": "9.1"}
+    with pytest.raises(InputError, match=r"version 3.*9\.1.*Upgrade kernreg"):
         kernreg.load(pack(path, manifest, [np.zeros(999)], compression))
 
 
@@ -231,3 +231,20 @@ def test_a_declared_size_takes_no_memory(path, write, argument, message):
         assert tracemalloc.get_traced_memory()[1] < 2**20
     finally:
         tracemalloc.stop()
+
+
+def test_a_small_file_cannot_unpack_to_a_large_manifest(path):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("model.json", b"[" + b"{}," * 2**20 + b"{}]")
+    tracemalloc.start()
+    with pytest.raises(InputError, match="for so small a file"):
+        kernreg.load(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**20
+
+
+def test_a_manifest_is_not_parsed_without_the_memory_for_it(path, monkeypatch):
+    monkeypatch.setattr("kernreg._model_file.archive.available_memory", lambda: 2**28)
+    with pytest.raises(InputError, match="memory available, the parsed manifest"):
+        kernreg.load(pack(path, [{}] * 2**21, []))

@@ -243,7 +243,7 @@ def test_the_model_owns_its_kernels_arrays():
         lambda: SVC().fit(X, pd.Series(["a", pd.NA, "b"] * 20, dtype="string")),
         lambda: SVC().fit(X, sparse.csr_array(y[:, None])),
         lambda: SVC().fit([{"a": 1}] * 60, y),
-        lambda: SVC().set_params(kernel__gamma=3),
+        lambda: SVC().set_params(kernel__width=3),
         lambda: SVC(kernel=type("Odd", (SharedLetters,), {"fit": lambda self, X: 0})()).fit(X, y),
         lambda: SVC(kernel=type("Odd", (SharedLetters,), {"prepare": lambda *_: None})()).fit(X, y),
     ],
