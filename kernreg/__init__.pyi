@@ -23,6 +23,7 @@ from ._kernel_api.pairwise import SampleKernel as SampleKernel
 from ._mercer.check_mercer import check_mercer as check_mercer
 from ._mercer.report import MercerReport as MercerReport
 from ._mercer.report import Verdict as Verdict
+from ._mkl.mkl import MKL as MKL
 from ._model_file import load as load
 from ._model_file import save as save
 from ._plugins.hooks import hookimpl as hookimpl

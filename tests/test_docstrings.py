@@ -170,6 +170,8 @@ def unfitted(cls):
     """Set up so that it gets every attribute that the class can have."""
     if cls is kernreg.KernelSearchCV:
         return cls(kernreg.SVC(), {"C": [1, 2]}, cv=2)
+    if cls is kernreg.MKL:
+        return cls(kernreg.SVC(), ["rbf", "linear"])
     if cls is kernreg.FeatureMap:
         return cls("poly")
     return cls(kernel="linear")

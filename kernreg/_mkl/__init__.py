@@ -1,0 +1,1 @@
+"""Multiple kernel learning: weights for a list of kernels, around an SVM."""

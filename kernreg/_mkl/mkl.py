@@ -1,0 +1,249 @@
+"""The estimator."""
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from numbers import Integral, Real
+from typing import Any, Self, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from kernreg._base.errors import InputError
+from kernreg._base.samples import Array, Samples
+from kernreg._kernel_api.adapters import as_kernel
+from kernreg._kernel_api.algebra import Sum
+from kernreg._kernel_api.kernel import Kernel
+from kernreg._mercer.source import Source
+from kernreg._mkl.descent import Descent, relative_gap
+from kernreg._mkl.parts import Parts, weighted_sum
+from kernreg._svm.arguments import SHORTCUTS, fit_kernel
+from kernreg._svm.classifiers import SVC
+from kernreg._svm.estimator import NotConverged
+from kernreg._svm.regressors import SVR
+from kernreg._svm.shared import Shared
+
+
+def _inner_has(name: str) -> Callable[["MKL"], bool]:
+    return lambda mkl: hasattr(getattr(mkl, "estimator_", mkl.estimator), name)
+
+
+class MKL(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """Multiple kernel learning: an SVM on a weighted sum of kernels, whose weights are learnt.
+
+    It minimises the SVM's optimal value over weights `d >= 0` of p-norm 1. With several classes,
+    one set of weights serves all pairs. A kernel with larger values is favoured, so give the
+    kernels a like scale, for instance with `normalized()`.
+
+    Parameters
+    ----------
+    estimator : SVC or SVR
+        Its kernel is replaced, and its other arguments apply. `cache_size` is for all kernels
+        together, and `time_limit` also ends the search for weights.
+    kernels : list of Kernel, str or callable
+        The kernels to weigh. Each must be valid on the training data.
+    norm : float, default=1
+        The p of the p-norm, from 1 up. 1 gives many weights of 0; `inf` gives the plain sum.
+    tol : float, default=1e-3
+        The relative duality gap at which to stop.
+    max_iter : int, default=100
+        The most sets of weights to try. If the gap is still open then, `fit` warns.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_kernels,)
+        A weight for each kernel.
+    estimator_ : SVC or SVR
+        An ordinary fitted model on the weighted sum, without the kernels of weight 0.
+    duality_gap_ : float
+        The largest share by which other weights could lower the objective.
+    n_iter_ : int
+        The number of sets of weights that were tried.
+    classes_, n_features_in_, feature_names_in_
+        Those of `estimator_`, if it has them.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], ["low", "high", "low", "high"]
+    >>> kernels = [kernreg.get_kernel("rbf", gamma=1).on_columns([j]) for j in (0, 1)]
+    >>> mkl = kernreg.MKL(kernreg.SVC(C=10), kernels).fit(X, y)
+    >>> mkl.weights_.tolist(), mkl.predict([[5, 0.9]]).tolist()
+    ([0.0, 1.0], ['high'])
+    """
+
+    __module__ = "kernreg"
+
+    def __init__(
+        self,
+        estimator: SVC | SVR,
+        kernels: Sequence[Kernel | str | Callable[..., ArrayLike]],
+        norm: float = 1,
+        *,
+        tol: float = 1e-3,
+        max_iter: int = 100,
+    ) -> None:
+        self.estimator, self.kernels, self.norm = estimator, kernels, norm
+        self.tol, self.max_iter = tol, max_iter
+
+    def fit(self, X: Samples, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn the weights, and train the SVM on them.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, data frame, or sequence of objects
+            The samples, which every kernel gets.
+        y : array-like of shape (n_samples,)
+            Labels or targets.
+        sample_weight : array-like of shape (n_samples,), optional
+            As for the estimator.
+        """
+        kernels = self._checked_kernels()
+        descent = self._start(kernels, X, y, sample_weight)
+        descent.run(self.max_iter)
+        best, parts = descent.best, descent.parts
+        svm = self._svm_on(weighted_sum(kernels, best.weights))
+        svm.tol = best.tol
+        _, data = svm._read(X, y, sample_weight)
+        fitted = weighted_sum(parts.kernels, best.weights)
+        source = Source(fitted, data.X, data.rows, data.eps, parts.threads)
+        lower, n_iter, timed_out = descent.lower, descent.n_iter, not descent.time_left
+        del descent, parts  # The last fit gets their memory.
+        found = svm._train(fitted, data, Shared(source, best.solutions))
+        self.estimator_, self.weights_, self.n_iter_ = svm, best.weights, n_iter
+        self.duality_gap_ = relative_gap(svm.certificate_, lower)
+        if self.duality_gap_ > self.tol:
+            found.append(self._open_gap("the estimator's time_limit" if timed_out else "max_iter"))
+        for warning in found:
+            warnings.warn(warning, stacklevel=2)
+        return self
+
+    def predict(self, X: Samples) -> Array:
+        """Return the labels or targets that `estimator_` predicts.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, data frame, or sequence of objects
+            Samples like those of `fit`.
+        """
+        return self._fitted.predict(X)  # type: ignore[no-any-return]
+
+    @available_if(_inner_has("decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Samples) -> Array:
+        """Return the decision values of `estimator_`, if it is a classifier.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, data frame, or sequence of objects
+            Samples like those of `fit`.
+        """
+        return self._fitted.decision_function(X)  # type: ignore[no-any-return]
+
+    @available_if(_inner_has("predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Samples) -> Array:
+        """Return a probability for each class, if the estimator has `probability=True`.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, data frame, or sequence of objects
+            Samples like those of `fit`.
+        """
+        return self._fitted.predict_proba(X)  # type: ignore[no-any-return]
+
+    def score(self, X: Samples, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the accuracy of a classifier, or the R^2 of a regressor.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+        """
+        return float(self._fitted.score(X, y, sample_weight))
+
+    @property
+    def classes_(self) -> Array:
+        """The labels, sorted."""
+        return self._fitted.classes_  # type: ignore[no-any-return]
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns, if the samples are a table."""
+        return self._fitted.n_features_in_  # type: ignore[no-any-return]
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """Their names, if a data frame gave them."""
+        return self._fitted.feature_names_in_  # type: ignore[no-any-return]
+
+    def __sklearn_tags__(self) -> Any:
+        if not isinstance(self.estimator, SVC | SVR):
+            return super().__sklearn_tags__()
+        tags = get_tags(self.estimator)
+        kernels = self.kernels if isinstance(self.kernels, list | tuple) else []
+        tags.input_tags.pairwise = any(getattr(each, "_precomputed", False) for each in kernels)
+        tags.input_tags.sparse = not tags.input_tags.pairwise
+        return tags
+
+    @property
+    def _fitted(self) -> Any:
+        check_is_fitted(self)
+        return self.estimator_
+
+    def _svm_on(self, kernel: Kernel) -> Any:
+        blank = SHORTCUTS | {"kernel": kernel, "kernel_params": None}
+        return clone(self.estimator).set_params(**blank)
+
+    def _start(self, kernels: list[Kernel], X: Samples, y: Any, sample_weight: Any) -> Descent:
+        svm = self._svm_on(weighted_sum(kernels, np.ones(len(kernels))))
+        whole, data = svm._read(X, y, sample_weight)
+        svm._formulate(data)  # Bad labels are refused before any kernel is evaluated.
+        whole = cast(Sum, fit_kernel(svm, whole, data.X, data.weights))
+        threads, room = whole._threads(svm.n_jobs), svm.cache_size * 2**20
+        parts = Parts(whole, data, threads, room, svm.mercer_check)
+        svm.cache_size, svm.probability = parts.room / 2**20, False
+        svm.mercer_check &= not parts.definite
+        return Descent(svm, parts, float(self.norm), self.tol)
+
+    def _checked_kernels(self) -> list[Kernel]:
+        """Refuse bad arguments."""
+        if not isinstance(self.estimator, SVC | SVR):
+            raise InputError(
+                f"MKL takes a kernreg.SVC or a kernreg.SVR, not {self.estimator!r}. "
+                "In a pipeline, put MKL in the SVM's place."
+            )
+        if self.estimator.rank is not None:
+            raise InputError(
+                "MKL needs exact kernel values, and rank approximates them. Set rank=None; "
+                "cache_size bounds the memory."
+            )
+        for name, kind, least, words in (
+            ("norm", Real, 1, "a number from 1 up"),
+            ("tol", Real, math.ulp(0), "a number above 0"),
+            ("max_iter", Integral, 1, "a whole number from 1 up"),
+        ):
+            value = getattr(self, name)
+            if not (isinstance(value, kind) and float(value) >= least):
+                raise InputError(f"The {name!r} parameter of MKL must be {words}, not {value!r}.")
+        if not isinstance(self.kernels, list | tuple) or not self.kernels:
+            raise InputError(
+                f'kernels must be a list of one or more, such as ["rbf", "linear"], '
+                f"not {self.kernels!r:.60}."
+            )
+        if any(isinstance(k, np.ndarray) or k == "precomputed" for k in self.kernels):
+            raise InputError(
+                "MKL takes kernels, not their matrices. Let X be a column of row numbers, and give "
+                "each matrix K as lambda X, Z: K[np.ix_(X[:, 0].astype(int), Z[:, 0].astype(int))]."
+            )
+        return [as_kernel(kernel) for kernel in self.kernels]
+
+    def _open_gap(self, limit: str) -> Warning:
+        advice = f"Raise {limit}" if self.estimator_.fit_status_ == 0 else "Let the SVM converge"
+        return NotConverged(
+            f"MKL ended with a duality gap of {self.duality_gap_:.3g}, above tol={self.tol:g}, "
+            f"after trying {self.n_iter_} sets of weights. The best of them is kept. {advice}, "
+            "raise tol, or give the kernels a like scale."
+        )

@@ -1,0 +1,127 @@
+"""The kernels to be weighted, on the training rows: their check, their sum, their derivatives."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from kernreg._base.errors import MercerError
+from kernreg._base.samples import EPS, Array
+from kernreg._gram.views import DenseGram, Gram
+from kernreg._kernel_api.algebra import Sum
+from kernreg._kernel_api.kernel import Kernel
+from kernreg._mercer.policy import describe_violation
+from kernreg._mercer.report import Verdict
+from kernreg._mercer.source import EXACT_ROWS, SAMPLE_ROWS, Source
+from kernreg._mkl.bundle import Plane
+from kernreg._qp.batch import Batch
+from kernreg._svm.dataset import Dataset
+
+FREE_ROWS = 2000  # The curvature takes cubic time in the free support vectors that it uses.
+RIDGE = 1e-7  # Of their matrix's mean diagonal. Flatter directions count as kinks.
+
+
+def weighted_sum(kernels: Sequence[Kernel], weights: Array) -> Sum:
+    """Without the kernels of weight 0."""
+    return Sum.of(*(float(w) * kernel for w, kernel in zip(weights, kernels, strict=True) if w))
+
+
+class Parts:
+    """All matrices are stored if they fit in `room` bytes. Otherwise none is."""
+
+    def __init__(self, whole: Sum, data: Dataset, threads: int, room: float, check: bool) -> None:
+        self.whole, self.data, self.threads = whole, data, threads
+        self.kernels: list[Kernel] = [part.kernel for part in whole.parts.values()]  # type: ignore[attr-defined]
+        count, n = len(self.kernels), len(data.rows)
+        # Beside the parts: their sum, and as much again to work in.
+        self._stored = np.empty((count, n, n)) if 8 * n * n * (count + 2) <= room else None
+        self.room = room - (0 if self._stored is None else self._stored.nbytes)
+        self.definite = True  # Whether every weighted sum is known to pass the Mercer check.
+        self._grams: list[Gram | None] = []
+        self.magnitudes = np.array([self._add(m, check).magnitude for m in range(count)])
+
+    def source(self, weights: Array) -> Source:
+        source = self._source_of(weighted_sum(self.kernels, weights))
+        if self._stored is not None:
+            source.gram = DenseGram(np.tensordot(weights, self._stored, 1), threads=self.threads)
+        return source
+
+    def derivatives(self, batch: Batch, alpha: Array, total: Gram) -> tuple[Plane, Array]:
+        """The plane of `alpha`, which is optimal for the matrix `total`, and the Hessian."""
+        count = len(self.kernels)
+        s, hessian = np.zeros(count), np.zeros((count, count))
+        most = min(FREE_ROWS, max(math.isqrt(int(self.room / 32)), 2))
+        for k in range(len(batch)):
+            span = batch.span(k)
+            beta = (batch.signs[span] * alpha[span]).reshape(batch.runs, -1).sum(axis=0)
+            used = np.flatnonzero(beta)
+            if not len(used):
+                continue
+            rows, beta = batch.rows_of(k)[used], beta[used]
+            free = np.flatnonzero(np.abs(beta) < batch.upper[span][used] * (1 - 1e-9))
+            free = free[:: max(-(-len(free) // most), 1)]
+            sums = np.empty((len(free), count))
+            for m in range(count):
+                product = self._gram(m).product(rows, rows, beta)
+                s[m] += beta @ product
+                sums[:, m] = product[free]
+            if len(free) > 1:
+                hessian += _curvature(total.block(rows[free], rows[free]), sums)
+        return Plane(-float(batch.p @ alpha), np.maximum(s, 0)), hessian
+
+    def _source_of(self, kernel: Kernel) -> Source:
+        data = self.data
+        X = self.whole._samples_for(kernel, data.X)
+        return Source(kernel, X, data.rows, data.eps, self.threads)
+
+    def _gram(self, m: int) -> Gram:
+        return self._grams[m] or self._source_of(self.kernels[m]).gram
+
+    def _add(self, m: int, check: bool) -> Gram:
+        source = self._source_of(self.kernels[m])
+        source.require_repeatable()
+        gram = source.gram
+        if self._stored is not None:
+            source.hold(math.inf, centre=False)  # So that one evaluation serves the check too.
+            gram = source.gram
+        if check and not source.kernel._proven:
+            self._check(m, source)
+        if self._stored is not None:
+            self._stored[m] = gram.dense()
+            gram = DenseGram(self._stored[m], threads=self.threads)
+        # A kernel on precomputed distances holds a whole matrix, so it is made anew when needed.
+        self._grams.append(None if source.kernel._precomputed and self._stored is None else gram)
+        return gram
+
+    def _check(self, m: int, source: Source) -> None:
+        rows = np.arange(source.size)
+        examined = source.examine(rows, EXACT_ROWS, SAMPLE_ROWS, 0, spectrum=False)
+        report, kernel = examined.report, source.kernel
+        if report.verdict is Verdict.INDEFINITE:
+            raise MercerError(
+                f"kernels[{m}] cannot be weighted: {describe_violation(kernel, report)} MKL is "
+                "convex only over valid kernels. Leave this one out, or train an SVM on it alone, "
+                "which can repair it.",
+                report,
+            )
+        if report.verdict not in (Verdict.PSD, Verdict.CONDITIONALLY_PSD):
+            raise MercerError(
+                f"kernels[{m}], {kernel!r}, gives a matrix that is {report.verdict}. "
+                f"{report.detail}",
+                report,
+            )
+        self.definite &= report.verdict is Verdict.PSD and examined.eps == EPS
+
+
+def _curvature(K: Array, sums: Array) -> Array:
+    """`sums' pinv(K) sums` for the free support vectors, whose changes must add up to 0."""
+    K -= K.mean(axis=0)
+    K -= K.mean(axis=1)[:, None]
+    ridge = RIDGE * K.trace() / len(K)
+    if not ridge > 0:
+        return np.zeros((sums.shape[1],) * 2)
+    ridged = K.copy()
+    ridged[np.diag_indices(len(K))] += ridge
+    changes = np.linalg.solve(ridged, sums - sums.mean(axis=0))
+    values, vectors = np.linalg.eigh(changes.T @ K @ changes)
+    return (vectors * np.maximum(values, 0)) @ vectors.T  # type: ignore[no-any-return]
