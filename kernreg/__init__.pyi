@@ -41,6 +41,7 @@ from ._search.search_cv import KernelSearchCV as KernelSearchCV
 from ._svm.classifiers import SVC as SVC
 from ._svm.classifiers import NuSVC as NuSVC
 from ._svm.feature_map import FeatureMap as FeatureMap
+from ._svm.kernel_matrix import KernelMatrix as KernelMatrix
 from ._svm.outliers import OneClassSVM as OneClassSVM
 from ._svm.regressors import SVR as SVR
 from ._svm.regressors import NuSVR as NuSVR

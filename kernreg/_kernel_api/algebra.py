@@ -156,9 +156,12 @@ class Normalized(Wrapper):
         program.normalize(view.then(self._factors).read)
 
     def _factors(self, X: Samples) -> Array:
-        X = self._samples_for(self.kernel, X)
+        inner = self._samples_for(self.kernel, X)
+        lengths = self._lengths(KernelGram.of(self.kernel._evaluator(inner), inner).diagonal())
+        if not (lengths.all() or self._proven):  # To say so, if such a sample has other values.
+            self._own_values(take(X, np.flatnonzero(lengths == 0)[:1]), X)
         with np.errstate(divide="ignore"):
-            return 1 / self._lengths(KernelGram.of(self.kernel._evaluator(X), X).diagonal())
+            return 1 / lengths
 
     def _lengths(self, own: Array) -> Array:
         unfit = (own.real < 0) | (np.abs(own.imag) > np.sqrt(precision(own)) * np.abs(own))

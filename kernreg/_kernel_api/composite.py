@@ -142,7 +142,7 @@ class Composite(Kernel):
             X = member._settle([list(row.values()) for row in X])
         elif not is_table(X) and member._takes_vectors:
             X = as_samples(X)
-        if self.accepts_missing:
+        if (self.accepts_missing or self._by_column) and not member._by_column:
             require_complete(member, X)
         return X
 

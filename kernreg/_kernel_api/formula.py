@@ -159,7 +159,11 @@ def formula_argument(kernel: Kernel, name: str) -> float:
     value: Any = getattr(kernel, name, None)
     if isinstance(value, int | float | np.integer | np.floating):
         return float(value)
-    learnt = " Call fit(X) first, which learns it." if isinstance(value, str) else ""
+    learnt = (
+        " Call fit(X) first, which learns it, or use kernreg.KernelMatrix."
+        if isinstance(value, str)
+        else ""
+    )
     raise KernelError(
         f"The formula of {type(kernel).__name__} needs a real number for {name!r}, "
         f"and the kernel has {value!r}.{learnt}"

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable
 from functools import cache
 from numbers import Number
-from typing import Any, Self, cast
+from typing import Any, Literal, Self, cast, overload
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from kernreg._base.samples import (
     SamplesLike,
     as_samples,
     count,
+    is_complex,
+    is_table,
     moments,
 )
 from kernreg._base.threads import count_threads
@@ -24,6 +26,7 @@ from kernreg._kernel_api.compiled.formula_evaluator import compiled_evaluator
 from kernreg._kernel_api.compiled.program import Program, View
 from kernreg._kernel_api.evaluator import Evaluator, require_finite
 from kernreg._kernel_api.forms import alike, settled
+from kernreg._kernel_api.gaussian_process import FixedKernel
 from kernreg._kernel_api.kernel_gram import KernelGram
 from kernreg._kernel_api.unlisted import PICKLED, unlisted, unlisted_name
 from kernreg._plugins import registry
@@ -34,7 +37,7 @@ _WIDTHS = {"gamma": (1 / 16, 1 / 4, 1, 4, 16)} | dict.fromkeys(
 )
 
 
-class Kernel(PickledByName):
+class Kernel(PickledByName, FixedKernel):
     """A similarity of two samples. Subclass it as a dataclass and write `gram`.
 
     Everything that a kernel knows, what it learns in `fit` included, belongs in its fields:
@@ -218,7 +221,17 @@ class Kernel(PickledByName):
                 grid[name] = [float(f"{usual * multiple:.2g}") for multiple in _WIDTHS[name]]
         return grid
 
-    def __call__(self, X: SamplesLike, Z: SamplesLike | None = None) -> Array:
+    @overload
+    def __call__(self, X: SamplesLike, Z: SamplesLike | None = None) -> Array: ...
+
+    @overload
+    def __call__(
+        self, X: SamplesLike, Z: SamplesLike | None = None, *, eval_gradient: Literal[True]
+    ) -> tuple[Array, Array]: ...
+
+    def __call__(
+        self, X: SamplesLike, Z: SamplesLike | None = None, *, eval_gradient: bool = False
+    ) -> Array | tuple[Array, Array]:
         """Return the kernel's own values between X and Z.
 
         Parameters
@@ -227,13 +240,22 @@ class Kernel(PickledByName):
             The samples of the rows.
         Z : array-like, sparse matrix or sequence of samples, optional
             The samples of the columns; by default, X.
+        eval_gradient : bool, default=False
+            For scikit-learn's Gaussian processes: also return the gradient in no parameters.
 
         Returns
         -------
         ndarray of shape (len(X), len(Z))
-            Real or complex, and checked to be finite.
+            Real or complex floats, checked to be finite.
         """
-        return require_finite(self._own_values(*alike(self, X, Z)), self)
+        X, Z = alike(self, X, Z)
+        if self._is_compiled and self._is_real and all(map(_is_real_table, (X, Z))):
+            values = self._real(X, Z, self._threads(None))
+        else:
+            values = require_finite(self._own_values(X, Z), self)
+        # scikit-learn adds a ridge in place, which whole numbers would round away.
+        values = values if values.dtype.kind in "fc" else values.astype(float)
+        return (values, np.empty((*values.shape, 0))) if eval_gradient else values
 
     def real(self, X: SamplesLike, Z: SamplesLike | None = None) -> Array:
         """Return the real part of the values, which is what solvers get.
@@ -466,6 +488,10 @@ class Kernel(PickledByName):
             raise KernelError('The variance for gamma="scale" is beyond float64. Scale the data.')
         constant = np.sqrt(spread) <= 4 * np.finfo(float).eps * np.hypot.reduce(np.abs(mean))
         return 1.0 if constant else float(1 / spread)
+
+
+def _is_real_table(X: Samples) -> bool:
+    return is_table(X) and not is_complex(X)
 
 
 @cache

@@ -47,12 +47,19 @@ _GENERATOR: Rule = (
     lambda value: isinstance(value, np.random.RandomState | np.random.Generator),
     "a NumPy generator",
 )
+_BY_COLUMN: Rule = (
+    lambda value: (
+        (isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1)
+        and all(map(_FROM_ZERO[0], value))
+    ),
+    "one for each column",
+)
 _RULES: dict[str, Rule] = {
     "C": _real(lambda value: value > 0, "a number above 0, or inf for a hard margin"),
     "nu": _real(lambda value: 0 < value <= 1, "above 0 and at most 1"),
     "epsilon": _FROM_ZERO,
     "degree": _FROM_ZERO,
-    "gamma": _either(_one_of("scale", "auto"), _FROM_ZERO),
+    "gamma": _either(_either(_one_of("scale", "auto"), _FROM_ZERO), _BY_COLUMN),
     "coef0": _real(math.isfinite, "a finite number"),
     "tol": _POSITIVE,
     "cache_size": _POSITIVE,
@@ -145,7 +152,7 @@ def choose_kernel(estimator: Any, quiet: bool = False) -> Kernel:
         value = getattr(estimator, name)
         if cls and name in field_names(cls) and name not in params:
             params[name] = value
-        elif value != default and not quiet:
+        elif ((hasattr(value, "__array__") and np.ndim(value)) or value != default) and not quiet:
             why = (
                 "kernel_params overrides it"
                 if name in params

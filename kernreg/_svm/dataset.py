@@ -48,12 +48,14 @@ class Dataset:
         return wide.ravel()
 
 
-def read_samples(estimator: Any, kernel: Kernel, X: Any, reset: bool) -> Samples:
-    """Training settles the samples' form. Later ones take that of the support vectors."""
+def read_samples(
+    estimator: Any, kernel: Kernel, X: Any, reset: bool, like: Samples = None
+) -> Samples:
+    """Training settles the form. Later ones take that of `like`: the support vectors."""
     domain = kernel.domain
     if domain and domain.vectors and _is_clean_array(X) and _has_same_columns(estimator, X, reset):
         return X
-    like = None if reset else estimator.support_vectors_
+    like = estimator.support_vectors_ if like is None and not reset else like
     needs_vectors = domain.vectors if domain else is_table(like) and not kernel._by_column
     if kernel._precomputed and sparse.issparse(X):
         raise InputError("Sparse precomputed matrices are not supported. Pass X.toarray().")

@@ -12,7 +12,7 @@ _PARTS = {
         scikit-learn Gaussian-process kernel, or "precomputed".
     degree : float, default=3
         For a named kernel that has a degree: any real number from 0 up.
-    gamma : float, "scale" or "auto", default="scale"
+    gamma : float, one float for each column, "scale" or "auto", default="scale"
         For a named kernel that has a gamma. "scale" is `1 / (n_features * X.var())`, with the
         sample weights respected, and "auto" is `1 / n_features`.
     coef0 : float, default=0.0

@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar, Literal, Self
@@ -46,7 +46,7 @@ class NotConverged(Advising, ConvergenceWarning):  # type: ignore[misc]
 class BaseSVM(Pickled):
     kernel: str | Kernel | Callable[..., ArrayLike] = "rbf"
     degree: float = 3
-    gamma: float | Literal["scale", "auto"] = "scale"
+    gamma: float | Sequence[float] | Literal["scale", "auto"] = "scale"
     coef0: float = 0.0
     shrinking: bool = True
     tol: float = 1e-3
@@ -165,6 +165,9 @@ class BaseSVM(Pickled):
         )
         tags.input_tags.pairwise = named or getattr(self.kernel, "_precomputed", False)
         tags.input_tags.sparse = not tags.input_tags.pairwise
+        tags.input_tags.allow_nan = getattr(
+            self.kernel, "accepts_missing", self.kernel == "overlap"
+        )
         return tags
 
     def _read_target(self, y: Array) -> Array:

@@ -77,7 +77,7 @@ class Subject:
 
     @cached_property
     def K(self) -> Array:
-        values = self.kernel(self.X)
+        values = require_finite(self.kernel._own_values(self.X), self.kernel)
         return values if values.dtype.kind in "fc" else values.astype(float)
 
     def block(self, rows: Array, columns: Array) -> Array:
@@ -133,7 +133,7 @@ def _fingerprint(arguments: tuple[Any, ...]) -> str:
 def repeatable(subject: Subject) -> None:
     subject.require_same(
         subject.K,
-        subject.kernel(subject.X),
+        subject.block(subject.rows, subject.rows),
         "it gives other values when asked again. Wrap a noisy kernel in kernreg.Cached.",
     )
 

@@ -16,6 +16,7 @@ from cases import CASES
 from contestant import timed
 from scipy.spatial.distance import cdist
 from sklearn import svm
+from sklearn.kernel_ridge import KernelRidge
 
 import kernreg
 from kernreg._kernel_api.kernel_gram import KernelGram
@@ -78,34 +79,65 @@ def entry_costs(kernels, X):
     grams = [[gram.fast() for gram in exact], exact]
     rows, columns, weights = np.arange(len(X)), np.arange(512), np.ones(512)
     rounds = [
-        [[timed(lambda g=g: g.product(rows, columns, weights), 0.1) for g in row] for row in grams]
+        [[timed(lambda g=g: g.product(rows, columns, weights), 0.02) for g in row] for row in grams]
         for _ in range(7)
     ]
     return 1e9 * np.median(rounds, axis=0) / (len(rows) * len(columns))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data")
-    folder = parser.parse_args().data
+def fits(folder):
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
         for title in FITS:
             print(pool.submit(fit_once, title, folder).result(), flush=True)
+
+
+def ridge(folder):
+    X, y = (part[::6][:3000] for part in CASES["magic"].load(folder))
+    ours = KernelRidge(kernel=kernreg.get_kernel("rbf", gamma=0.1))
+    models = ours.fit(X[:99], y[:99]), KernelRidge(kernel="rbf", gamma=0.1)
+    rounds = [[timed(lambda m=m: m.fit(X, y), 0.1) for m in models] for _ in range(7)]
+    mine, theirs = np.median(rounds, axis=0)
+    print(f"KernelRidge, our rbf / its own: {mine:.3f} / {theirs:.3f} s = {mine / theirs:.2f}")
+
+
+def entries(folder):
     X, _ = CASES["magic"].load(folder)
     polynomials = [kernreg.get_kernel("poly", degree=degree, gamma=0.1) for degree in (2.5, 3)]
     pairs = {
         "Cauchy formula / rbf": [CompiledCauchy(), kernreg.get_kernel("rbf", gamma=0.1)],
         "degree 2.5 / degree 3": polynomials,
     }
+    rbf, poly = kernreg.get_kernel("rbf", gamma=0.1), polynomials[1]
+    others = {
+        "2 * rbf": 2 * rbf,
+        "rbf + rbf": rbf + kernreg.get_kernel("rbf", gamma=0.5),
+        "rbf * poly": rbf * poly,
+        "laplacian": kernreg.get_kernel("laplacian", gamma=0.1),
+        "rbf with a gamma for each column": kernreg.get_kernel("rbf", gamma=np.arange(10) / 50),
+    }
+    pairs |= {f"{title} / rbf": [kernel, rbf] for title, kernel in others.items()}
     for title, kernels in pairs.items():
         for precision, (ours, base) in zip((32, 64), entry_costs(kernels, X), strict=True):
             print(f"{title}, float{precision}: {ours:.2f} / {base:.2f} ns = {ours / base:.2f}")
+
+
+def start(folder):
     with tempfile.TemporaryDirectory() as cache:
         for title in ("The first fit ever", "The first fit in a later process"):
             environment = os.environ | {"NUMBA_CACHE_DIR": cache}
             added = subprocess.check_output([sys.executable, "-c", FIRST_FIT], env=environment)
             print(f"{title} adds {float(added):.2f} s")
+
+
+def main():
+    parts = {part.__name__: part for part in (fits, entries, ridge, start)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    arguments = parser.parse_args()
+    for name in arguments.only:
+        parts[name](arguments.data)
 
 
 if __name__ == "__main__":
