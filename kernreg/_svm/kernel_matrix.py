@@ -3,18 +3,17 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from kernreg._base.errors import InputError, as_input_error
+from kernreg._base.errors import InputError
 from kernreg._base.memory import available_memory
 from kernreg._base.samples import Array, Samples, SamplesLike, count, take
 from kernreg._kernel_api.adapters import KernelLike, as_kernel
 from kernreg._kernel_api.forms import detached
 from kernreg._plugins.by_name import packed, unpacked
 from kernreg._svm.arguments import check_arguments
-from kernreg._svm.dataset import read_samples, read_weights
+from kernreg._svm.dataset import read_samples
 
 
 class KernelMatrix(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
