@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _AXIS_CHARACTERS = 30
+_PHONE_CLASSES = 8  # With more, a narrow screen shows only a part of the matrix at a time.
 
 
 def held_out_sections(job: Job, held: HeldOut) -> list[Section]:
@@ -25,7 +26,8 @@ def held_out_sections(job: Job, held: HeldOut) -> list[Section]:
     ]
     scores = Section("Held-out scores", table=results.score_table(held), left=1, remarks=remarks)
     if job.task == "regression":
-        name = (job.training.step.schema.target or "label")[:_AXIS_CHARACTERS]
+        schema = job.training.step.schema
+        name = ((schema.has_header and schema.target) or "value")[:_AXIS_CHARACTERS]
         drawn = picture(_predicted_against_true, held.truth, held.predicted, name)
         caption = "Predicted against true, on held-out rows. On the line, they are equal."
         return [replace(scores, picture=drawn, caption=caption)]
@@ -34,16 +36,21 @@ def held_out_sections(job: Job, held: HeldOut) -> list[Section]:
         "Recall is the share of a class's rows that were found."
     )
     classes = Section("Classes", table=results.class_table(held.tally), left=1, remarks=[meaning])
-    return [scores, classes, _confusion(held.tally)]
+    sections, size = [scores, classes], len(held.tally.classes())
+    if size <= results.MATRIX_CLASSES:
+        sections.append(_confusion(held.tally))
+    if size > _PHONE_CLASSES and len(mistakes := results.mistake_table(held.tally)) > 1:
+        sections.append(Section("The commonest mistakes", table=mistakes, left=2))
+    return sections
 
 
 def _confusion(tally: Tally) -> Section:
     """A table, unlike a picture, can be read at any width and with labels in any script."""
-    if len(tally.classes()) > results.MATRIX_CLASSES:
-        return Section("The commonest mistakes", table=results.mistake_table(tally), left=2)
     shades = [[rows / max(sum(row), 1) for rows in row] for row in tally.confusion()]
     remark = "Rows are true classes, and columns predicted ones. Blue is right; orange is wrong."
-    table = results.confusion_table(tally)
+    if len(shades) > _PHONE_CLASSES:
+        remark += " On a narrow screen, the table scrolls sideways."
+    table = results.confusion_table(tally, "true", room=24)
     return Section("Confusion matrix", table=table, left=1, shades=shades, remarks=[remark])
 
 

@@ -15,7 +15,6 @@ Rows = list[list[str]]  # The first is the header.
 
 MATRIX_CLASSES = 40  # With more, only the commonest mistakes are shown.
 _MISTAKES = 10
-_HEADING_WIDTH = 48  # Of all labels together, up to which they can head the matrix's columns.
 
 
 def held_out_values(held: HeldOut) -> dict[str, Any]:
@@ -61,15 +60,15 @@ def class_table(tally: Tally) -> Rows:
     ]
 
 
-def confusion_table(tally: Tally) -> Rows:
-    """Long labels would make the columns wide, so these then go by number."""
+def confusion_table(tally: Tally, corner: str, room: int) -> Rows:
+    """Columns go by number if their labels would take more than `room` characters."""
     labels = heads = [each.label for each in tally.classes()]
     widths = list(map(cell_len, labels))
-    if max(widths) > 3 and (sum(widths) > _HEADING_WIDTH or max(widths) > _HEADING_WIDTH / 2):
+    if max(widths) > 3 and (sum(widths) > room or max(widths) > room / 2):
         heads = [f"[{number}]" for number in range(1, len(labels) + 1)]
         labels = [f"{head} {label}" for head, label in zip(heads, labels, strict=True)]
     rows = zip(labels, tally.confusion(), strict=True)
-    return [["true \\ predicted", *heads], *([label, *map(str, row)] for label, row in rows)]
+    return [[corner, *heads], *([label, *map(str, row)] for label, row in rows)]
 
 
 def mistake_table(tally: Tally) -> Rows:
@@ -97,5 +96,5 @@ def show_held_out(job: Job, held: HeldOut) -> None:
         terminal.show_table(header, rows, left=2)
     else:
         terminal.show("Confusion matrix", "bold")
-        header, *rows = confusion_table(held.tally)
+        header, *rows = confusion_table(held.tally, "true \\ predicted", room=48)
         terminal.show_wide_table(header, rows)

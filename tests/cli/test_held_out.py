@@ -85,7 +85,8 @@ def test_probabilities_get_a_column_for_each_class(run, wine):
     shares = np.array([59, 71, 48]) / 178
     trivial = result["held_out"]["baseline"]["neg_log_loss"]
     assert trivial == pytest.approx(shares @ np.log(shares), abs=1e-3)
-    assert result["best_score"] == pytest.approx(result["held_out"]["neg_log_loss"], abs=1e-3)
+    alone = run("fit data.csv --target y --cv 3 --scoring neg_log_loss --json").json["held_out"]
+    assert result["best_score"] == pytest.approx(alone["neg_log_loss"], abs=1e-3)
     header, *rows = run("predict model data.csv").rows
     assert header == ["y", "probability =a", "probability b", "probability c"]
     found = np.array([row[1:] for row in rows], float)
