@@ -206,8 +206,9 @@ def _mark_cells(ax: "Axes", table: Array, tried: Array) -> None:
     ax.add_patch(Rectangle(corner, 1, 1, fill=False, edgecolor=ORANGE, linewidth=2, zorder=3))
     if max(table.shape) > MOST_WRITTEN:
         return
+    size = "medium" if table.shape[1] <= 6 else "x-small"
     middle = (np.nanmin(table) + np.nanmax(table)) / 2
     for row, column in np.argwhere(scored):
         score = table[row, column]
         colour, text = INK if score > middle else "white", f"{score:#.3g}".rstrip(".")
-        ax.text(column, row, text, color=colour, ha="center", va="center", fontsize="x-small")
+        ax.text(column, row, text, color=colour, ha="center", va="center", fontsize=size)

@@ -82,6 +82,7 @@ def test_a_bad_selection_names_the_cause(write, shop, selection, task, message):
         ("code", [f"N{i}A" for i in range(20)], "identifier"),
         ("remark", [f"seen on the rock number {i}" for i in range(20)], "free text"),
         ("balance", [f"({i}.5)" for i in range(20)], "units or signs"),
+        ("change", [f"{i % 16}.5{'-' * (i % 16 > 7)}" for i in range(8, 32)], "units or signs"),
         ("day", [f"2024-01-{i % 3 + 1:02}" for i in range(20)], "dates"),
     ],
 )
