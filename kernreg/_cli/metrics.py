@@ -1,16 +1,21 @@
 """The score that --scoring names, and whether it suits the target."""
 
+import math
 import re
 import warnings
 from collections import Counter
+from contextlib import suppress
+from typing import Any
 
-from sklearn.dummy import DummyClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from kernreg._base.errors import InputError, suggest
 from kernreg._base.samples import Array
 from kernreg._cli import terminal
+from kernreg._cli.folds import Folds
 from kernreg._cli.job import Job
+from kernreg._tables import Task
 from kernreg._tables.cells import to_number
 from kernreg._tables.wording import quote
 
@@ -47,18 +52,44 @@ def needs_probabilities(metric: str) -> bool:
     return bool(_OF_PROBABILITIES.search(metric))
 
 
-def require_defined(metric: str, y: Array) -> None:
-    """Refuse a score of two classes for more, and the like, before any fit."""
+def trivial_model(task: Task, y: Array) -> Any:
+    """Return the fitted model that gives the mean, or the classes' shares, whatever its input."""
+    return (DummyRegressor() if task == "regression" else DummyClassifier()).fit(y, y)
+
+
+def trivial_score(metric: str, model: Any, y: Array) -> float:
+    with warnings.catch_warnings(
+        action="ignore"
+    ):  # That it never predicts most classes is no news.
+        return float(get_scorer(metric)(model, y, y))
+
+
+def require_defined(metric: str, task: Task, y: Array, folds: Folds) -> None:
+    """Refuse, before any fit, a score that the target or one of the folds leaves undefined."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            get_scorer(metric)(DummyClassifier().fit(y, y), y, y)
-    except ValueError:
+        overall = trivial_score(metric, trivial_model(task, y), y)
+    except ValueError as error:
+        if task == "regression":
+            raise undefined(metric, error) from None
         names = get_scorer_names()
         other = next((n for n in (f"{metric}_macro", f"{metric}_ovr") if n in names), "f1_macro")
         raise InputError(
             f"--scoring {metric} is not defined for one target of {len(set(y.tolist()))} classes. "
             f"Use --scoring {other}."
         ) from None
+    for kept, held in () if task == "regression" or math.isnan(overall) else folds:
+        with suppress(ValueError):
+            if not math.isnan(trivial_score(metric, trivial_model(task, y[kept]), y[held])):
+                continue
+        raise InputError(
+            f"--scoring {metric} needs every class in every fold, and a class has too few rows or "
+            "groups for that. Lower --cv, or use such as --scoring balanced_accuracy."
+        )
+
+
+def undefined(metric: str, error: ValueError) -> InputError:
+    reason = str(error).rstrip(".")
+    return InputError(f"--scoring {metric} is undefined here: {reason}. Choose another score.")
 
 
 def positive_last(labels: Array, metric: str) -> list[str]:

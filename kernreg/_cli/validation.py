@@ -1,13 +1,10 @@
 """Cross-validation: what a model, and the trivial one, make of rows that they have not seen."""
 
-import warnings
 from collections import Counter
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import get_scorer
 
 from kernreg._base.errors import InputError, KernregError
@@ -55,10 +52,9 @@ def make_plan(job: Job, cv: int, scoring: str | None, *, must_score: bool = Fals
     if job.task == "outliers" and not (scoring or must_score):
         return Plan(make_folds(job.rows, None, groups, cv, seed), None, None)
     metric = metrics.choose_metric(job, scoring)
-    if job.task == "regression":
-        return Plan(make_folds(job.rows, None, groups, cv, seed), metric, y)
     y = _normal_or_not(job) if y is None else y
-    folds, labels = make_folds(job.rows, y, groups, cv, seed), {}
+    classes, labels = None if job.task == "regression" else y, {}
+    folds = make_folds(job.rows, classes, groups, cv, seed)
     if job.task == "outliers":
         y, labels = np.where(y == "normal", 1, -1), {1: "normal", -1: "unusual"}
     elif scoring and len(job.training.step.schema.labels) == 2:
@@ -66,7 +62,7 @@ def make_plan(job: Job, cv: int, scoring: str | None, *, must_score: bool = Fals
         labels = dict(enumerate(metrics.positive_last(y, metric)))
         y = (y == labels[1]).astype(int)
     if scoring:
-        metrics.require_defined(metric, y)
+        metrics.require_defined(metric, job.task, y, folds)
     return Plan(folds, metric, y, labels)
 
 
@@ -84,11 +80,11 @@ def cross_validate(job: Job, plan: Plan, **settings: Any) -> HeldOut:
             truth = None if y is None else plan.spelt(y[held])
             tally.add(truth, predictions[-1])
             if y is not None and plan.metric is not None:
-                trivial = DummyRegressor() if kind == "regression" else DummyClassifier()
-                trivial_tally.add(truth, plan.spelt(trivial.fit(kept, y[kept]).predict(held)))
+                trivial = metrics.trivial_model(kind, y[kept])
+                trivial_tally.add(truth, plan.spelt(trivial.predict(held)))
                 if plan.metric not in tally.scores():
                     score = _score(plan.metric, model, rows[held], y[held])
-                    by_fold.append((score, _score(plan.metric, trivial, held, y[held])))
+                    by_fold.append((score, metrics.trivial_score(plan.metric, trivial, y[held])))
             advance()
     scores, baseline = tally.scores(), {} if y is None else trivial_tally.scores()
     averaged = plan.metric if by_fold else None
@@ -102,20 +98,12 @@ def cross_validate(job: Job, plan: Plan, **settings: Any) -> HeldOut:
 
 
 def _score(metric: str, model: Any, X: Any, y: Array) -> float:
-    is_trivial = isinstance(model, DummyClassifier | DummyRegressor)
     try:
-        # That the trivial model never predicts most classes is no news.
-        with warnings.catch_warnings(action="ignore") if is_trivial else nullcontext():
-            return float(get_scorer(metric)(model, X, y))
+        return float(get_scorer(metric)(model, X, y))
     except KernregError:
         raise
-    except ValueError as error:
-        if is_trivial:
-            return np.nan
-        raise InputError(
-            f"--scoring {metric} is undefined on a fold: {str(error).rstrip('.')}. "
-            "Choose another score, or lower --cv if a fold lacks a class."
-        ) from None
+    except ValueError as error:  # Such as the logarithm of a negative prediction.
+        raise metrics.undefined(metric, error) from None
 
 
 def _normal_or_not(job: Job) -> Array:
@@ -127,5 +115,8 @@ def _normal_or_not(job: Job) -> Array:
             "unusual. Without labels, use `kernreg fit --task outliers` and choose --nu."
         )
     ((normal, _),) = labels.most_common(1)
-    terminal.note(f"For scoring, the commonest label, {quote(normal)}, marks the normal rows.")
+    terminal.note(
+        f"For scoring, the commonest label, {quote(normal)}, marks the normal rows. "
+        "They are the positive class."
+    )
     return np.where(np.array(job.outlier_labels) == normal, "normal", "unusual")

@@ -58,7 +58,9 @@ def with_unit(values: Collection[str]) -> str | None:
     """Return an example, if the values are mostly numbers, and many have a unit or a sign."""
     found = [v for v in values if _NUMBER_WITH_UNIT.fullmatch(v) and not is_number(v)]
     many = 3 * len(found) > len(values)
-    return found[0] if many and 2 * (len(found) + sum(map(is_number, values))) > len(values) else None
+    return (
+        found[0] if many and 2 * (len(found) + sum(map(is_number, values))) > len(values) else None
+    )
 
 
 def separator_hint(values: Collection[str]) -> str:

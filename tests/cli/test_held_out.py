@@ -78,6 +78,18 @@ def test_scoring_means_what_it_does_in_scikit_learn(run, wine, scoring, names):
     assert set(held["confusion"]["labels"]) == set(names)
 
 
+@pytest.mark.parametrize(("scoring", "others"), [("neg_log_loss", "ab"), ("roc_auc", "aa")])
+def test_a_score_that_a_fold_leaves_undefined_is_refused_before_any_fit(
+    run, table, scoring, others
+):
+    table("data.csv", {"x": np.arange(23) % 7 + 0.5, "y": [*others * 10, *["rare"] * 3]})
+    line = f"tune data.csv --target y --grid C=1 --scoring {scoring}"
+    refusal = run(line, code=2).err
+    assert "every class in every fold" in refusal
+    assert "Searching" not in refusal
+    assert np.isfinite(run(f"{line} --cv 3 --json").json["best_score"])
+
+
 def test_probabilities_get_a_column_for_each_class(run, wine):
     X, y = wine(["=a", "b", "c"])
     line = "tune data.csv --target y --grid C=1 --cv 3 --scoring neg_log_loss --probabilities"
