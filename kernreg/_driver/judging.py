@@ -1,7 +1,8 @@
 """What the core does around every solver: rescale before; clean up and certify after."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -84,7 +85,7 @@ def solve(problem: Problem, solver: Solver, name: str, options: Options) -> Answ
         raise
     n_iter = int(solution.n_iter or 0)
     limit = inner.limit_reached(n_iter) if solution.stopped_early else None
-    answer = attempt(snapped(scaled, raw, ROUNDING, ROUNDING))
+    answer = attempt(raw)
     if kkt_gap(answer.levels) > options.tol:
         answer = _snapped_further(scaled, raw, answer, attempt, options.tol, slope)
     if is_ray(scaled, answer.alpha / size, answer.gradient / slope):
@@ -113,15 +114,22 @@ def _units(problem: Problem) -> tuple[float, float]:
     return 2.0 ** round(math.log2(size)), 2.0 ** round(math.log2(slope))
 
 
-def _call(solver: Solver, name: str, problem: Problem, options: Options) -> Solution:
+@contextmanager
+def blamed_on(name: str) -> Iterator[None]:
+    """Turn whatever a solver raises into an error that names it."""
     try:
-        solution = solver.solve(problem, options)
+        yield
     except KernregError:
         raise
     except ModuleNotFoundError as error:
         raise missing_dependency(f"The solver {name!r}", error) from error
     except Exception as error:
         raise SolverError(f"The solver {name!r} failed with {error!r}. Try another.") from error
+
+
+def _call(solver: Solver, name: str, problem: Problem, options: Options) -> Solution:
+    with blamed_on(name):
+        solution = solver.solve(problem, options)
     if not isinstance(solution, Solution):
         raise SolverError(
             f"The solver {name!r} returned {type(solution).__name__}; "

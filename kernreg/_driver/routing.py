@@ -78,6 +78,13 @@ def _matrix_free() -> list[str]:
     return names
 
 
+def described(backend: Backend) -> str:
+    """The route of a problem that the backend solved at the first go."""
+    if backend.automatic:
+        return "auto starts with smo, and had no reason to hand over"
+    return f"{backend.name} was asked for"
+
+
 def route(problem: Problem, definite: bool, backend: Backend, options: Options) -> Answer:
     """`definite` says whether the matrix is PSD as it stands, to float64's precision."""
     n = len(problem.p)

@@ -28,15 +28,15 @@ class Readers(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """How a search stores its matrices, one after the other."""
+    """The order in which a matrix is stored, and for a search, the memory that it reuses."""
 
-    recycler: Recycler
+    recycler: Recycler | None
     order: Array  # The row for each place.
     places: Array  # The place of each row. Equal rows share one.
 
     @classmethod
-    def of(cls, recycler: Recycler, copies: Array, groups: Array) -> "Layout":
-        """With each group's rows side by side, a fold reads only its own stretches."""
+    def of(cls, recycler: Recycler | None, copies: Array, groups: Array) -> "Layout":
+        """With each group's rows side by side, a problem reads only its own stretches."""
         distinct, which, repeats = np.unique(copies, return_inverse=True, return_counts=True)
         order = np.argsort(np.where(repeats > 1, -1, groups[distinct]), kind="stable")
         return cls(recycler, distinct[order], np.argsort(order)[which])
@@ -63,18 +63,19 @@ def place(
     the whole matrix of a kernel that is checked, so that one evaluation serves the check too.
     `workers` can compute its products on a cluster.
     """
-    if features is not None:
-        return FactoredGram(features, threads=gram.threads)
-    if not gram.cost:
-        return gram
     shared = readers is Readers.MANY_PROBLEMS
     fits = bytes_to_store(gram.size, own_values is not None) <= room
-    if gram.size <= SMALL_ROWS or readers is Readers.DENSE_SOLVER or (shared and fits):
-        if layout and not own_values:
-            return _split(gram.subset(layout.order), gram.size, layout.recycler).subset(
-                layout.places
-            )
-        return DenseGram(own_values().real if own_values else gram.dense(), threads=gram.threads)
+    if features is not None:
+        gram = FactoredGram(features, threads=gram.threads)
+    whole = (shared and fits) or readers is Readers.DENSE_SOLVER
+    if gram.is_stored or not (whole or gram.cost):
+        return gram
+    if whole or gram.size <= SMALL_ROWS:
+        if own_values and features is None:
+            return DenseGram(own_values().real, threads=gram.threads)
+        if layout is None:
+            return DenseGram(gram.dense(), threads=gram.threads)
+        return _stored(gram.subset(layout.order), gram.size, layout.recycler).subset(layout.places)
     if gram.latency:  # A cache here would bring the workers' share back to the client.
         return gram
     if workers and gains_from_workers(gram):
@@ -88,12 +89,13 @@ def place(
     return gram.with_fast(CachedGram(fast, room, np.float32))
 
 
-def _split(gram: Gram, most_rows: int, recycler: Recycler) -> Gram:
-    """In both precisions, unless the values are out of float32's range."""
-    if gram.size > SMALL_ROWS and gram.magnitude >= LEAST_SPLIT_MAGNITUDE:
+def _stored(gram: Gram, most_rows: int, recycler: Recycler | None) -> Gram:
+    """For a search in both precisions, unless the values are out of float32's range."""
+    if recycler and gram.size > SMALL_ROWS and gram.magnitude >= LEAST_SPLIT_MAGNITUDE:
         rounded, rest = (recycler.square(gram.size, most_rows, t) for t in (np.float32, np.int32))
         if all(gram.for_each_tile(partial(split_tile, rounded, rest))):
             return DenseGram(rounded, np.float32, rest, gram.threads)
         del rounded, rest
-    recycler.release()
+    if recycler:
+        recycler.release()
     return DenseGram(gram.dense(), threads=gram.threads)

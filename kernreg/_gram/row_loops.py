@@ -10,7 +10,7 @@ import numpy as np
 
 from kernreg._base.jit import helper, jit
 from kernreg._base.samples import Array, spans
-from kernreg._base.simd import reinterpret
+from kernreg._base.simd import SQUARE, reinterpret, transpose_square
 from kernreg._base.threads import spread, usable
 
 CELL = 64  # Entries. A shorter gap in a row is not worth skipping.
@@ -36,6 +36,58 @@ def combined_rows(
         lambda part: _combine(matrix, rest, rows, weights, columns[part], out[part]), parts, threads
     )
     return out
+
+
+def products_of_runs(
+    matrix: Array, rest: Array | None, rows: Array, edges: Array, weights: Array
+) -> Array:
+    """`weights @ matrix[own][:, own]` for each run of `rows` between two `edges`."""
+    out = np.zeros(len(rows))
+    _runs(matrix, rest, rows, edges, weights, np.empty(len(rows) + 4, np.intp), out)
+    return out
+
+
+@jit
+def _runs(
+    matrix: Array,
+    rest: Array | None,
+    rows: Array,
+    edges: Array,
+    weights: Array,
+    used: Array,
+    out: Array,
+) -> None:
+    for run in range(edges.size - 1):
+        first, last, count = np.uint64(edges[run]), np.uint64(edges[run + 1]), 0
+        for i in range(first, last):
+            used[count] = i
+            count += weights[i] != 0
+        # Four rows at a time share the reading of `rows` and the writing of `out`.
+        for at in range(0, count, 4):
+            a, p = np.uint64(rows[used[at]]), weights[used[at]]
+            b, q = _term(rows, weights, used, at + 1, count)
+            c, r = _term(rows, weights, used, at + 2, count)
+            d, s = _term(rows, weights, used, at + 3, count)
+            for i in range(first, last):
+                j = np.uint64(rows[i])
+                if rest is None:
+                    one, two = p * matrix[a, j] + q * matrix[b, j], r * matrix[c, j]
+                    out[i] += one + (two + s * matrix[d, j])
+                else:
+                    one = p * _exact(matrix[a, j], rest[a, j]) + q * _exact(
+                        matrix[b, j], rest[b, j]
+                    )
+                    two = r * _exact(matrix[c, j], rest[c, j]) + s * _exact(
+                        matrix[d, j], rest[d, j]
+                    )
+                    out[i] += one + two
+
+
+@helper
+def _term(rows: Array, weights: Array, used: Array, at: int, count: int) -> tuple[int, float]:
+    """A row and its weight. Past the last one, that row again with no weight."""
+    i = used[at if at < count else count - 1]
+    return np.uint64(rows[i]), weights[i] if at < count else 0.0  # type: ignore[return-value]
 
 
 @jit
@@ -140,6 +192,23 @@ def _plain_dot(matrix: Array, row: int, vector: Array) -> float:
 
 
 _dot = numba.njit(fastmath={"reassoc", "contract"}, forceinline=True)(_plain_dot)
+
+
+@jit
+def mirror_tile(matrix: Array, tile: Array, top: int, left: int) -> None:
+    """Write a tile and its mirror image."""
+    (height, width), n = tile.shape, len(matrix)
+    for i in range(height):
+        source, target = tile[i], matrix[top + i, left:]
+        for j in range(width):
+            target[j] = source[j]
+    whole_height, whole_width = height - height % SQUARE, width - width % SQUARE
+    for j in range(0, whole_width, SQUARE):
+        for i in range(0, whole_height, SQUARE):
+            transpose_square(tile, i * width + j, width, matrix, (left + j) * n + top + i, n)
+    for j in range(width):
+        for i in range(whole_height if j < whole_width else 0, height):
+            matrix[left + j, top + i] = tile[i, j]
 
 
 @jit

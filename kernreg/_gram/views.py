@@ -10,9 +10,10 @@ from kernreg._base.jit import frozen
 from kernreg._base.lazy import lazy
 from kernreg._base.samples import Array, spans
 from kernreg._base.threads import spread, usable
-from kernreg._gram.row_loops import combined_rows, dot_rows, gathered
+from kernreg._gram.row_loops import combined_rows, dot_rows, gathered, mirror_tile, products_of_runs
 
-TILE_ROWS, TILE_COLUMNS = 512, 192
+TILE_ROWS, TILE_COLUMNS = 512, 128
+WORTH_MIRRORING = 3e5  # Nanoseconds for the whole matrix, from which half is worth saving.
 
 
 class Gram:
@@ -21,6 +22,7 @@ class Gram:
     size: int
     cost = 0.0  # Rough nanoseconds to compute an entry; 0 if it is in memory.
     latency = 0.0  # Nanoseconds that any large product takes, if other machines compute it.
+    is_stored = False  # If so, `fast().in_memory` gives a matrix.
     threads = 1
     _fast: "Gram | None" = None
 
@@ -31,6 +33,14 @@ class Gram:
     def product(self, rows: Array, columns: Array, weights: Array) -> Array:
         """`K[rows, columns] @ weights`, in float64."""
         raise NotImplementedError
+
+    def products(self, rows: Array, edges: Array, weights: Array) -> Array:
+        """`K[own, own] @ weights` in float64, for each run of `rows` between two `edges`."""
+        out = np.zeros(len(rows))
+        for run in map(slice, edges[:-1], edges[1:]):
+            if len(used := weights[run].nonzero()[0]):
+                out[run] = self.product(rows[run], rows[run][used], weights[run][used])
+        return out
 
     def fast(self) -> "Gram":
         """The same in single precision, whose values may be non-finite; or the view itself."""
@@ -50,15 +60,12 @@ class Gram:
         return np.concatenate([np.empty(0), *(self.block(rows, rows).diagonal() for rows in parts)])
 
     def dense(self) -> Array:
-        if self.size <= 4 * TILE_COLUMNS:
+        if self.size <= TILE_COLUMNS or self.size**2 * (self.cost or 1) < WORTH_MIRRORING:
             return self.block(self.everything, self.everything)
         out = np.empty((self.size, self.size))
-
-        def place(tile: Array, top: int, left: int) -> None:
-            rows, columns = slice(top, top + len(tile)), slice(left, left + tile.shape[1])
-            out[rows, columns], out[columns, rows] = tile, tile.T
-
-        self.for_each_tile(place)
+        self.for_each_tile(
+            lambda tile, *corner: mirror_tile(out, tile.astype(float, "C", copy=False), *corner)
+        )
         return out
 
     def for_each_tile(self, use: Callable[[Array, int, int], Any]) -> list[Any]:
@@ -97,6 +104,7 @@ class Gram:
 class DenseGram(Gram):
     """A matrix that is in memory: float64; float32; or float32 with the `rest` of each value."""
 
+    is_stored = True
     rest: Array | None = None
 
     def __init__(
@@ -120,6 +128,9 @@ class DenseGram(Gram):
 
     def product(self, rows: Array, columns: Array, weights: Array) -> Array:
         return combined_rows(self.matrix, self.rest, columns, weights, rows, self.threads)
+
+    def products(self, rows: Array, edges: Array, weights: Array) -> Array:
+        return products_of_runs(self.matrix, self.rest, rows, edges, weights)
 
 
 class FactoredGram(Gram):
@@ -178,6 +189,13 @@ class IndexedGram(Gram):
         values = np.empty(self.base.size)
         values[wanted] = self.base.product(np.flatnonzero(wanted), columns, merged[columns])
         return values[rows]
+
+    @property
+    def is_stored(self) -> bool:  # type: ignore[override]
+        return self.base.is_stored
+
+    def products(self, rows: Array, edges: Array, weights: Array) -> Array:
+        return self.base.products(self.index[rows], edges, weights)
 
     def in_memory(self, rows: Array) -> tuple[Array, Array] | None:
         return self.base.in_memory(self.index[rows])

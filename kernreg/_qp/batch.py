@@ -12,6 +12,9 @@ from kernreg._gram.views import Gram, IndexedGram
 from kernreg._qp.hessian import Hessian
 from kernreg._qp.problem import Problem
 
+# `tol` is absolute where the scores range over at least this, and shrinks with a smaller range.
+ORDINARY_RANGE = 0.25
+
 
 @dataclass(frozen=True, eq=False)
 class Batch:
@@ -54,12 +57,45 @@ class Batch:
         return values.repeat(self.sizes)
 
     def part(self, problems: slice) -> "Batch":
+        if problems.stop - problems.start == len(self):
+            return self
         edges = self.edges[problems.start : problems.stop + 1]
-        own = {
-            name: getattr(self, name)[edges[0] : edges[-1]]
-            for name in ("rows", "signs", "p", "upper")
-        }
-        return replace(self, edges=edges - edges[0], b=self.b[problems], **own)
+        return self._of(slice(edges[0], edges[-1]), edges - edges[0], self.b[problems])
+
+    def take(self, problems: Array) -> tuple["Batch", Array]:
+        """The problems that a mask marks, and the mask of their variables."""
+        variables = self.repeat(problems)
+        edges = np.concatenate([[0], self.sizes[problems].cumsum()])
+        return self._of(variables, edges, self.b[problems]), variables
+
+    def compacted(self) -> tuple[Array, "Batch"]:
+        """The rows that these problems read, and the problems over the matrix of those alone."""
+        rows, places = np.unique(self.rows, return_inverse=True)
+        return rows, replace(self, rows=places)
+
+    def neighbourhoods(self, rows: int) -> Array:
+        """A number for each row, the same for those that belong to the same problems."""
+        return np.bincount(self.rows, self.repeat(np.arange(len(self))), rows)
+
+    def _of(self, variables: Array | slice, edges: Array, b: Array) -> "Batch":
+        rows, signs, p, upper = (a[variables] for a in (self.rows, self.signs, self.p, self.upper))
+        return Batch(edges, rows, signs, p, upper, b, self.runs, self.per_margin)
+
+    def parts(self, variables: int) -> list[slice]:
+        """Runs of problems with about so many variables each."""
+        if len(self.rows) <= variables:
+            return [slice(0, len(self))]
+        starts = np.unique(self.edges[:-1] // variables, return_index=True)[1].tolist()
+        return list(map(slice, starts, [*starts[1:], len(self)]))
+
+    def tolerance(self, tol: float, gram: Gram) -> float:
+        """`tol`, tightened where the scores vary so little that any point would meet it."""
+        if self.runs > 1:
+            return tol * (min(1.0, float(np.ptp(self.signs * self.p)) / ORDINARY_RANGE) or 1.0)
+        if self.balanced:  # The two classes' scores start 2 apart, or are judged by the margin.
+            return tol
+        total, varies = float(self.b[0, 0]), float(np.ptp(gram.probe[1])) / ORDINARY_RANGE
+        return tol * min(1.0, total, total * varies or 1.0)
 
     def problem(self, k: int, gram: Gram, convex: bool | None, tol: float) -> Problem:
         """`gram` is the matrix of `rows_of(k)`."""
@@ -68,7 +104,5 @@ class Batch:
         span, b = self.span(k), self.b[k]
         signs = self.signs[span]
         A = np.array([signs, np.ones(len(signs))][: len(b)])
-        # One class's gradient shrinks with its total, and below 1 an absolute gap says nothing.
-        tol *= min(1.0, b[0]) or 1.0
-        Q = Hessian(gram, signs)
+        Q, tol = Hessian(gram, signs), self.tolerance(tol, gram)
         return Problem(Q, self.p[span], self.upper[span], A, b, convex, tol, self.per_margin)

@@ -8,10 +8,8 @@ import numpy as np
 
 from kernreg._base.samples import Array
 from kernreg._qp.hessian import Hessian
+from kernreg._qp.optimality import Measures, measure
 from kernreg._qp.program import Program
-
-# A constraint counts as met within this share of the coefficients' total.
-FEASIBLE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -57,21 +55,17 @@ class Levels:
 
 
 def levels(problem: Program, alpha: Array, gradient: Array) -> list[Levels]:
-    """The multiplier is the mean score of the free variables, else the middle of its range."""
-    signs = problem.A[0]
-    score = -signs * gradient
-    above, below = alpha > 0, alpha < problem.upper
-    plus, minus = signs > 0, signs < 0
-    rises, falls = plus & below | minus & above, plus & above | minus & below
-    found = []
-    for members, _ in problem.groups:
-        own, up, down = score[members], rises[members], falls[members]
-        highest, lowest = own[up].max(initial=-math.inf), own[down].min(initial=math.inf)
-        central = own[up & down]
-        if not len(central):
-            central = np.array([end for end in (highest, lowest) if math.isfinite(end)] or [0.0])
-        found.append(Levels(float(highest), float(lowest), float(central.sum() / len(central))))
-    return found
+    return _levels(_measured(problem, alpha, gradient))
+
+
+def _measured(problem: Program, alpha: Array, gradient: Array) -> Measures:
+    point = (np.require(values, float, ["C", "W"]) for values in (alpha, gradient))
+    edges = np.array([0, len(alpha)])
+    return measure(edges, problem.A[0], problem.p, problem.upper, problem.b[None], *point)
+
+
+def _levels(found: Measures) -> list[Levels]:
+    return [Levels(*level) for level in zip(*(row[0].tolist() for row in found[:3]), strict=True)]
 
 
 def kkt_gap(found: Sequence[Levels]) -> float:
@@ -104,12 +98,6 @@ def reduced_gradient(problem: Program, gradient: Array, found: Sequence[Levels])
     return reduced
 
 
-def is_feasible(problem: Program, alpha: Array) -> bool:
-    outside = max((-alpha).max(), (alpha - problem.upper).max())
-    residual = np.abs(problem.A @ alpha - problem.b).max()
-    return bool(max(outside, residual) <= FEASIBLE * np.abs(alpha).sum())
-
-
 def certify(problem: Program, alpha: Array, tol: float) -> Certificate:
     if not np.isfinite(alpha).all():
         return Certificate(math.nan, math.inf, None, False, problem.convex)
@@ -120,35 +108,15 @@ def certify(problem: Program, alpha: Array, tol: float) -> Certificate:
 def judge(
     problem: Program, alpha: Array, gradient: Array, tol: float
 ) -> tuple[Certificate, list[Levels]]:
-    found = levels(problem, alpha, gradient)
-    gap = kkt_gap(found) if np.isfinite(gradient).all() else math.inf
+    measures = _measured(problem, alpha, gradient)
+    found, gap = _levels(measures), float(measures.gap[0])
     unit = margin(found) if problem.per_margin else 1.0
     if gap <= tol * unit:  # A gap below the gradient's own rounding error would be luck.
         free = (alpha > 0) & (alpha < problem.upper)
         rounding = problem.Q.rounding(alpha, free, tol * unit)
         gap = rounding if rounding > tol * unit else gap
     gap = gap / unit if unit > 0 else math.inf
-    distance = None
-    if problem.convex is not False:
-        distance = _duality_gap(
-            problem, alpha, gradient, reduced_gradient(problem, gradient, found)
-        )
-    objective = -float(np.sum(alpha * (gradient + problem.p))) / 2
-    converged = bool(gap <= tol) and is_feasible(problem, alpha)
-    return Certificate(objective + 0.0, gap, distance, converged, problem.convex), found
-
-
-def _duality_gap(problem: Program, alpha: Array, gradient: Array, reduced: Array) -> float:
-    """Primal minus dual. A hard margin's primal point is first stretched until it is feasible."""
-    p, bounded = problem.p, np.isfinite(problem.upper)
-    short = ~bounded & (reduced < 0)
-    stretch = 1.0
-    if short.any():
-        reach = reduced[short] - p[short]
-        if (reach <= 0).any():
-            return math.inf
-        stretch = float((-p[short] / reach).max())
-        reduced = stretch * (reduced - p) + p
-    hinge = np.sum(problem.upper[bounded] * np.maximum(-reduced[bounded], 0))
-    norm = np.sum(alpha * (gradient - p))
-    return max(0.0, float((stretch - 1) ** 2 * norm / 2 + np.sum(alpha * reduced) + hinge))
+    distance = None if problem.convex is False else float(measures.duality_gap[0])
+    converged = bool(gap <= tol and measures.infeasibility[0] <= 0)
+    objective = float(measures.objective[0])
+    return Certificate(objective, gap, distance, converged, problem.convex), found

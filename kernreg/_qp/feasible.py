@@ -4,20 +4,13 @@ import numpy as np
 
 from kernreg._base.samples import Array
 from kernreg._qp.program import Program
-
-ROUNDING = 1e-13
+from kernreg._qp.restoring import ROUNDING as ROUNDING
+from kernreg._qp.restoring import restore
 
 
 def first_point(problem: Program) -> Array:
     """A feasible point with as few non-zeros as filling variables in order gives."""
-    alpha = np.zeros(len(problem.p))
-    for members, total in problem.groups:
-        if not total:
-            continue
-        members = np.arange(len(alpha))[members][problem.A[0][members] * total > 0]
-        room = np.minimum(problem.upper[members], abs(total))
-        alpha[members] = np.clip(abs(total) - (np.cumsum(room) - room), 0, room)
-    return alpha
+    return rebalance(problem, np.zeros(len(problem.p)))
 
 
 def project(problem: Program, alpha: Array) -> Array:
@@ -39,16 +32,8 @@ def project(problem: Program, alpha: Array) -> Array:
 
 def rebalance(problem: Program, alpha: Array) -> Array:
     """Clip to the bounds, and restore the equalities with the free variables where they can."""
-    alpha = np.clip(alpha, 0, problem.upper)
-    for members, total in problem.groups:
-        signs, own = problem.A[0][members], alpha[members]
-        excess = np.sum(signs * own) - total
-        if abs(excess) <= ROUNDING * own.sum():
-            continue
-        room = np.minimum(own, problem.upper[members] - own)
-        if room.sum() < abs(excess):
-            return project(problem, alpha)
-        alpha[members] = own - signs * room * (excess / room.sum())
+    alpha, edges = np.array(alpha, float), np.array([0, len(alpha)])
+    restore(edges, problem.A[0], problem.upper, problem.b[None], alpha)
     return alpha
 
 

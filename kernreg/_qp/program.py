@@ -26,7 +26,9 @@ class Program:
 
     def __post_init__(self) -> None:
         for name, ndim in {"p": 1, "upper": 1, "A": 2, "b": 1}.items():
-            object.__setattr__(self, name, np.array(getattr(self, name), float, ndmin=ndim))
+            object.__setattr__(
+                self, name, np.array(getattr(self, name), float, order="C", ndmin=ndim)
+            )
         n, rows = len(self.p), len(self.A)
         shapes = (np.shape(self.Q), self.upper.shape, self.A.shape, self.b.shape)
         if shapes != ((n, n), (n,), (rows, n), (rows,)) or rows > 2:

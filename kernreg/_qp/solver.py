@@ -8,8 +8,10 @@ from typing import ClassVar
 
 from kernreg._base.errors import SolverError
 from kernreg._base.samples import Array
+from kernreg._gram.views import Gram
 from kernreg._plugins import registry
 from kernreg._plugins.by_name import PickledByName
+from kernreg._qp.batch import Batch
 from kernreg._qp.problem import Problem
 
 
@@ -156,6 +158,37 @@ class Solver(PickledByName):
             The tolerance, the limits and a start.
         """
         raise SolverError(f"{type(self).__name__} must define solve(self, problem, options).")
+
+    @property
+    def batch_limit(self) -> int:
+        """The most variables of a problem that `solve_batch` takes; 0 if it takes none."""
+        return 0
+
+    def solve_batch(
+        self, batch: Batch, gram: Gram, start: Array, tol: Array, max_iter: Array | None
+    ) -> tuple[Array, Array, Array]:
+        """Solve many small problems in one call. Those that are not certified go to `solve`.
+
+        Parameters
+        ----------
+        batch : Batch
+            Problem k has the entries `edges[k]:edges[k + 1]` of `rows`, `signs`, `p` and `upper`,
+            and the row `b[k]`. Nothing is rescaled, and nothing may be written to.
+        gram : Gram
+            The stored matrix that `batch.rows` refers to.
+        start : ndarray
+            A feasible value for each variable.
+        tol, max_iter : ndarray
+            For each problem: the KKT gap to reach, and the limit on iterations, if there is one.
+
+        Returns
+        -------
+        alpha : ndarray
+            A value for each variable.
+        n_iter, stopped_early : ndarray
+            For each problem, as in `Solution`.
+        """
+        raise SolverError(f"{type(self).__name__} has a batch_limit, and no solve_batch.")
 
 
 def get_solver(name: str, /, **params: object) -> Solver:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,9 +15,9 @@ from kernreg._base.samples import Array, spans
 from kernreg._base.threads import serial_blas, spread, usable
 from kernreg._driver.duplicates import FEWEST_ROWS, Duplicates
 from kernreg._driver.judging import Answer
-from kernreg._driver.progress import watching
+from kernreg._driver.progress import Report, watching
 from kernreg._driver.routing import Backend, route
-from kernreg._gram.placement import Readers, place
+from kernreg._gram.placement import SMALL_ROWS, Layout, Readers, place
 from kernreg._gram.products import Products
 from kernreg._gram.views import ShiftedGram
 from kernreg._mercer.policy import Plan, Training, clear_all, prepare
@@ -24,14 +25,15 @@ from kernreg._mercer.repair import Repaired
 from kernreg._plugins.cluster import active_client, capacity, distribute
 from kernreg._qp.batch import Batch
 from kernreg._qp.certificate import levels
-from kernreg._qp.feasible import project, rebalance
+from kernreg._qp.feasible import rebalance
 from kernreg._qp.problem import Problem
 from kernreg._qp.solver import Options
 from kernreg._svm.shared import Shared
+from kernreg._svm.small import is_small, solve_small
 from kernreg._svm.solved import Note, Solved
 
 BLAS_THREADS_FROM = 1000  # Rows. BLAS's own threads pay only for large factorisations.
-SMALL_PROBLEM = 1024  # Variables. A solver reads most of the matrix of a problem no larger.
+SMALL_PROBLEM = 1024  # Rows. A solver reads most of the matrix of a problem no larger.
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,22 +61,61 @@ class Fit:
             bare = replace(self, shared=Shared(source.bare(1)))
             parts = spans(len(batch), -(-len(batch) // (4 * capacity(client))))
             return Solved.joined(distribute(client, _solve_on_worker, bare, parts))
+        with watching(self.verbose, len(batch), self.tol) as reporter:
+            if self.cleared and is_small(batch, source.gram, self.backend):
+                return self._together(self.cleared, reporter)
+            unsolved = dict.fromkeys(range(len(batch)), 0)
+            return Solved.joined(self._one_by_one(unsolved, self._usable_start, reporter))
+
+    def _together(self, training: Training, reporter: Callable[[int], Report]) -> Solved:
+        """All problems at once, and then one by one those that need more care."""
+        limits = self.tol, self.max_iter, self._has_time
+        solved = solve_small(self.batch, training, self.backend, self._usable_start, *limits)
+        for k in np.flatnonzero(solved.converged).tolist() if self.verbose else ():
+            reporter(k)(int(solved.n_iter[k]), solved.kkt_gap[k])
+        if solved.converged.all():
+            return solved
+        spent = {k: int(solved.n_iter[k]) for k in np.flatnonzero(~solved.converged).tolist()}
+        if len(spent) == len(self.batch):
+            solved.notes.clear()
+        start = np.where(np.isfinite(solved.alpha), solved.alpha, 0)
+        for k, one in zip(spent, self._one_by_one(spent, start, reporter), strict=True):
+            solved.put(k, self.batch.span(k), one)
+        return solved
+
+    def _one_by_one(
+        self, spent: dict[int, int], start: Array | None, reporter: Callable[[int], Report]
+    ) -> list[Solved]:
+        """`spent` names the problems, with the iterations that each has had."""
+        batch, threads = self.batch, usable(self.shared.source.threads)
         deadline = None if self.stop_at is None else time.monotonic() + self.stop_at - time.time()
-        threads = usable(source.threads)
         # Pairs that run side by side share the room, and a dense backend's memory is for one.
         dense = self.backend.solver.capabilities.needs_dense
-        side_by_side = 1 if dense else min(threads, len(batch))
-        with watching(self.verbose, len(batch), self.tol) as reporter:
+        side_by_side = 1 if dense else min(threads, len(spent))
 
-            def solve_one(k: int) -> Solved:
-                options = Options(self.tol, self.max_iter, deadline, None, reporter(k))
-                small = len(batch.rows_of(k)) < BLAS_THREADS_FROM
-                with serial_blas() if small or threads == 1 else nullcontext():
-                    return self._solve(k, options, self.room / side_by_side)
+        def solve_one(k: int) -> Solved:
+            left = None if self.max_iter is None else max(self.max_iter - spent[k], 0)
+            own = None if start is None else start[batch.span(k)]
+            options = Options(self.tol, left, deadline, own, reporter(k))
+            small = len(batch.rows_of(k)) < BLAS_THREADS_FROM
+            with serial_blas() if small or threads == 1 else nullcontext():
+                return self._solve(k, options, self.room / side_by_side)
 
-            if side_by_side == 1:
-                return Solved.joined([solve_one(k) for k in range(len(batch))])
-            return Solved.joined(spread(solve_one, range(len(batch)), side_by_side))
+        if side_by_side == 1:
+            return [solve_one(k) for k in spent]
+        return spread(solve_one, spent, side_by_side)
+
+    def _has_time(self) -> bool:
+        return self.stop_at is None or time.time() < self.stop_at
+
+    @property
+    def _usable_start(self) -> Array | None:
+        """In a search, none where bounds are so tight that most feasible points are within tol."""
+        batch, shared = self.batch, self.shared
+        if self.start is None or not shared.is_chain:
+            return self.start
+        reach = batch.reduce(np.maximum, batch.upper).min() * shared.source.gram.magnitude
+        return None if reach < 100 * self.tol else self.start
 
     @lazy
     def cleared(self) -> Training | None:
@@ -95,8 +136,14 @@ class Fit:
         source, batch = self.shared.source, self.batch
         if self.shared.is_chain or self.plan.rank is not None:
             return
-        read_whole = not source.kernel._proven or len(batch.rows) <= SMALL_PROBLEM * len(batch)
-        source.hold(room if len(batch) > 1 and read_whole else 0, batch.balanced, client=client)
+        rows = batch.sizes // batch.runs
+        shared = len(batch) > 1 and (not source.kernel._proven or rows @ rows > 3 * source.size**2)
+        if not (shared or (source.kernel._proven and rows.mean() <= SMALL_PROBLEM)):
+            room = 0
+        layout = None
+        if room and len(batch) > 1 and source.size > SMALL_ROWS:
+            layout = Layout.of(None, np.arange(source.size), batch.neighbourhoods(source.size))
+        source.hold(room, batch.balanced, layout, client=client)
 
     def _solve(self, k: int, options: Options, room: float) -> Solved:
         shared, training = self.shared, self.training(k)
@@ -107,10 +154,10 @@ class Fit:
         posed = duplicates.merge(problem, gram) if duplicates else problem
         if shared.keeps_matrices:
             posed.Q._products = shared.once(("products", k), Products)
-        start = None
-        if self.start is not None and not (shared.is_chain and _start_matters(problem)):
-            start = self.start[self.batch.span(k)]
-            start = _feasible(posed, duplicates.gather(start) if duplicates else start)
+        # With local optima, a search's result must not depend on the order of its candidates.
+        start = None if shared.is_chain and problem.convex is False else options.start
+        if start is not None:
+            start = rebalance(posed, duplicates.gather(start) if duplicates else start)
         options = replace(options, tol=problem.tol, start=start)
         answer = route(posed, training.definite, self.backend, options)
         options.progress(answer.n_iter, answer.certificate.kkt_gap)
@@ -160,12 +207,3 @@ def _solve_on_worker(fit: Fit, problems: slice, threads: int) -> Solved:
     edges, source = fit.batch.edges, fit.shared.source.bare(threads)
     start = None if fit.start is None else fit.start[edges[problems.start] : edges[problems.stop]]
     return replace(fit, shared=Shared(source), batch=fit.batch.part(problems), start=start).solve()
-
-
-def _start_matters(problem: Problem) -> bool:
-    """With local optima, or bounds so tight that most feasible points are within `tol`."""
-    return problem.convex is False or problem.upper.max() * problem.Q.magnitude < 100 * problem.tol
-
-
-def _feasible(problem: Problem, start: Array) -> Array:
-    return rebalance(problem, start) if (start <= problem.upper).all() else project(problem, start)

@@ -12,6 +12,8 @@ from kernreg._mercer.report import MercerReport
 from kernreg._qp.certificate import Certificate
 from kernreg._qp.solver import Limit
 
+PER_VARIABLE = 4  # The first fields of `Solved`.
+
 
 class Note(NamedTuple):
     """How some of the problems were solved."""
@@ -53,6 +55,15 @@ class Solved:
         names = [field.name for field in fields(cls)][:-1]
         arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
         return cls(**arrays, notes=[note for part in parts for note in part.notes])
+
+    def put(self, k: int, span: slice, later: "Solved") -> None:
+        """Replace problem k, whose variables are `span`, by what going on from it gave."""
+        spent = self.n_iter[k]
+        for number, field in enumerate(fields(self)[:-1]):
+            place = span if number < PER_VARIABLE else slice(k, k + 1)
+            getattr(self, field.name)[place] = getattr(later, field.name)
+        self.n_iter[k] += spent
+        self.notes.extend(later.notes)
 
     @property
     def certificate(self) -> Certificate:

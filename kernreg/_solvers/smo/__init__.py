@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from kernreg._base.samples import Array
+from kernreg._gram.views import Gram
+from kernreg._qp.batch import Batch
 from kernreg._qp.problem import Problem
 from kernreg._qp.solver import Capabilities, Options, Solution, Solver
 
@@ -41,3 +44,15 @@ class SMO(Solver):
         from kernreg._solvers.smo.rounds import Rounds
 
         return Rounds(problem, options, self.block_size, self.shrinking).run()
+
+    @property
+    def batch_limit(self) -> int:
+        """One block. A subclass with a `solve` of its own is handed every problem there."""
+        return self.block_size or LARGEST_BLOCK if type(self).solve is SMO.solve else 0
+
+    def solve_batch(
+        self, batch: Batch, gram: Gram, start: Array, tol: Array, max_iter: Array | None
+    ) -> tuple[Array, Array, Array]:
+        from kernreg._solvers.smo.batches import solve_batch
+
+        return solve_batch(batch, gram, start, tol, max_iter)

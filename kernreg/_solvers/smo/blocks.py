@@ -9,8 +9,8 @@ from kernreg._base.jit import frozen
 from kernreg._base.samples import Array
 from kernreg._gram.views import Gram
 from kernreg._qp.newton import descend
-from kernreg._solvers.smo.pairs import solve_block
-from kernreg._solvers.smo.scores import Scores
+from kernreg._solvers.smo.pairs import INDEX, solve_blocks
+from kernreg._solvers.smo.scores import Scores, is_free
 from kernreg._solvers.smo.selection import choose
 
 # A round takes in this share of the variables anew, so that its block costs less than the
@@ -19,6 +19,7 @@ NEW_SHARE = 1 / 32
 # The fewest new variables, and the most in all. A block from memory costs only the rows that
 # steps use, so there fewer and larger rounds pay.
 COMPUTED, IN_MEMORY = (224, 1024), (384, 1536)
+REMOTE = (1024, INDEX + 1)  # Where a round costs a journey to other machines.
 ALWAYS_WHOLE = 384
 STEPS_PER_VARIABLE = 20  # A block that takes more is ill-conditioned.
 
@@ -27,7 +28,6 @@ STEPS_PER_VARIABLE = 20  # A block that takes more is ill-conditioned.
 class Block:
     variables: Array
     split: int  # Where those of a second equality begin.
-    middles: list[float]  # Of each equality's extreme scores.
     gap: float
     stuck: Array  # Among the active variables, those that could be shrunk.
     n_stuck: int
@@ -35,13 +35,16 @@ class Block:
 
 class Blocks:
     def __init__(self, state: Scores, most: int | None) -> None:
-        self.fewest_new, usual = IN_MEMORY if state.gram.in_memory(state.rows) else COMPUTED
-        self.state, self.most = state, int(most or usual)
+        gram = state.gram
+        self.fewest_new, usual = (
+            REMOTE if gram.latency else IN_MEMORY if gram.is_stored else COMPUTED
+        )
+        self.state, self.most, self.rounds = state, int(most or usual), 0
         n = len(state.beta)
         self.kept: Array = np.empty(0, np.intp)
         self.is_kept, self.age = np.zeros(n, bool), np.zeros(n, np.intp)
         self._last: tuple[Gram, Array, Array] | None = None
-        self._keep(np.flatnonzero((state.beta > state.low) & (state.beta < state.high)))
+        self._keep(is_free(state.beta, state.bounds).nonzero()[0])
 
     def choose(self) -> Block:
         state, kept = self.state, len(self.kept)
@@ -55,34 +58,34 @@ class Blocks:
         )
         whole = len(rows) <= min(max(1.5 * (kept + new), ALWAYS_WHOLE), self.most)
         groups = [slice(0, state.split), slice(state.split, None)][: len(state.groups)]
-        wanted = len(rows) if whole else new // len(groups)
+        # Each equality's extreme pair comes on top of those that are wanted.
+        wanted = len(rows) if whole else max(new // len(groups) - 2, 0)
         variables, stuck = np.empty(self.most + 5, np.intp), np.empty(len(rows), bool)
-        bounds = state.score, state.beta, state.low, state.high
-        sizes, middles, gap, n_stuck = [0], [], -math.inf, 0
+        point, seed = (state.score, state.beta, state.bounds), self.rounds * len(state.beta)
+        sizes, gap, n_stuck = [0], -math.inf, 0
         for group in groups:
             out = variables[sum(sizes) :], stuck[group]
-            highest, lowest, size, n_shrinkable = choose(
-                *bounds, rows[group], self.is_kept, wanted, *out
+            own_gap, size, shrinkable = choose(
+                *point, rows[group], self.is_kept, wanted, seed, *out
             )
             sizes.append(size)
-            middles.append((highest + lowest) / 2 if math.isfinite(highest + lowest) else 0.0)
-            gap, n_stuck = max(gap, highest - lowest), n_stuck + n_shrinkable
-        return Block(variables[: sum(sizes)], sizes[1], middles, gap, stuck, n_stuck)
+            gap, n_stuck = max(gap, own_gap), n_stuck + shrinkable
+        return Block(variables[: sum(sizes)], sizes[1], gap, stuck, n_stuck)
 
     def solve(self, block: Block, target: float, most_steps: int) -> tuple[Array, int]:
         """Return new values for the block's variables, and the steps that it took."""
         state, own = self.state, block.variables
         K, places = state.gram.in_memory(own) or (frozen(self._matrix(state.gram, own)), own[:0])
-        score = state.score[own]
-        score[: block.split] -= block.middles[0]
-        score[block.split :] -= block.middles[-1]
-        beta, low, high = state.beta[own], state.low[own], state.high[own]
+        score, beta, bounds = state.score[own], state.beta[own], state.bounds[own]
         patience = STEPS_PER_VARIABLE * max(len(own), 64)
-        limits = block.gap, target, state.exact.magnitude, min(patience, most_steps)
-        steps = solve_block(K, places, score, beta, low, high, block.split, *limits)
+        block_at = K, places, np.array([0, len(own)]), np.array([block.split])
+        limits = np.array([target]), state.exact.magnitude, np.array([min(patience, most_steps)])
+        arguments = (*block_at, score, beta, bounds, *limits)
+        steps = int(solve_blocks(*arguments)[0])
         if steps == patience and np.isfinite(beta).all():
             steps += self._newton(block, score, beta, most_steps - steps)
-        self._keep(own[(beta > low) & (beta < high)])
+        self._keep(own[is_free(beta, bounds)])
+        self.rounds += 1
         return beta, steps
 
     def _matrix(self, gram: Gram, own: Array) -> Array:
@@ -94,9 +97,10 @@ class Blocks:
     def _newton(self, block: Block, score: Array, beta: Array, most_steps: int) -> int:
         """Where pair steps crawl, move all of the block's free variables at once."""
         state, own = self.state, block.variables
-        K, low, high = self._matrix(state.exact, own), state.low[own], state.high[own]
+        K, bounds = self._matrix(state.exact, own), state.bounds[own]
         score = score - K @ (beta - state.beta[own])
-        free = np.flatnonzero((beta > low) & (beta < high))
+        free = np.flatnonzero(is_free(beta, bounds))
+        low, high = np.minimum(bounds, 0), np.maximum(bounds, 0)
         problem = K[np.ix_(free, free)], score[free], beta[free], low[free], high[free]
         beta[free], steps = descend(*problem, free >= block.split, min(len(free) + 2, most_steps))
         return steps

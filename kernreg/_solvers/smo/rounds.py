@@ -9,9 +9,9 @@ from kernreg._base.threads import serial_blas
 from kernreg._qp.problem import Problem
 from kernreg._qp.solver import Limit, Options, Solution
 from kernreg._solvers.smo.blocks import Block, Blocks
+from kernreg._solvers.smo.pairs import AIM
 from kernreg._solvers.smo.scores import Scores
 
-AIM = 0.9  # Of `tol`, so that the float64 check usually passes at the first try.
 # A block is solved to this share of the gap. Further, and later rounds undo most of the steps,
 # unless the block holds all active variables, or all that there are.
 REDUCTION, REDUCTION_IF_ACTIVE, REDUCTION_IF_ALL = 0.25, 0.03, 1e-3
@@ -72,9 +72,8 @@ class Rounds:
         unshrunk_at, least_gap, idle, goal = block.gap, block.gap, 0, AIM * self.tol
         while block.gap > goal and idle < IDLE_ROUNDS:
             limit = options.limit_reached(self.n_iter)
-            if limit is Limit.MAX_ITER or (
-                limit and self.n_iter
-            ):  # Time allows at least one round.
+            # Time allows at least one round.
+            if limit is Limit.MAX_ITER or (limit and self.n_iter):
                 return limit
             options.progress(self.n_iter, block.gap * self.problem.Q.scale)
             if not state.shrunk:
@@ -97,7 +96,6 @@ class Rounds:
         """Solve one block, and return the gain in the objective."""
         state, most = self.state, self.options.max_iter
         reduction = REDUCTION if len(state.rows) > SMALL else REDUCTION_IF_SMALL
-
         if len(block.variables) == len(state.rows):
             reduction = REDUCTION_IF_ACTIVE if state.shrunk else REDUCTION_IF_ALL
         target = max(AIM * goal, block.gap * reduction)

@@ -26,8 +26,7 @@ class Scores:
         self.exact: Gram = problem.Q.gram
         self.gram = _trusted_fast(self.exact)
         self.beta: Array = self.signs * alpha
-        self.low = np.where(self.signs > 0, 0.0, -problem.upper)
-        self.high = np.where(self.signs > 0, problem.upper, 0.0)
+        self.bounds: Array = self.signs * problem.upper  # A variable lies between 0 and its bound.
         movable = problem.upper > 0
         self.groups = [self.exact.everything[own][movable[own]] for own, _ in problem.groups]
         if self.is_fast and 4 * problem.Q.columns_needed(alpha) > np.count_nonzero(alpha):
@@ -56,7 +55,7 @@ class Scores:
         problem = self.problem
         self.score = -self.signs * (problem.Q @ self.alpha + problem.p) / problem.Q.scale
         self.fresh, self.anchor = True, self.beta.copy()
-        free = (self.beta > self.low) & (self.beta < self.high)
+        free = is_free(self.beta, self.bounds)
         self.rounding = problem.Q.rounding(self.alpha, free, problem.tol) / problem.Q.scale
         self._activate_all()
 
@@ -113,6 +112,10 @@ class Scores:
     def _activate_all(self) -> None:
         self.rows, self.split = np.concatenate(self.groups), len(self.groups[0])
         self.shrunk: list[tuple[Array, Array, Array]] = []
+
+
+def is_free(beta: Array, bounds: Array) -> Array:
+    return (beta != 0) & (beta != bounds)  # type: ignore[no-any-return]
 
 
 def _trusted_fast(exact: Gram) -> Gram:

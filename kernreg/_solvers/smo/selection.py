@@ -1,4 +1,4 @@
-"""One pass over the active variables: their extreme scores, the working set, and shrinking."""
+"""A few passes over the active variables: their gap, the working set, and what may be shrunk."""
 
 import numpy as np
 
@@ -6,73 +6,81 @@ from kernreg._base.jit import helper, jit
 from kernreg._base.samples import Array
 
 BARRED = np.array([-np.inf, 0.0])
+# The worst violators are often neighbours, so that mending a few mends them all. So the choice
+# is at random among those whose violation is at least this share of the worst.
+ELIGIBLE = 0.1
+GOLDEN = 2654435769  # Its multiples are spread evenly modulo 2^32.
 
 
 @jit
 def choose(
     score: Array,
     beta: Array,
-    low: Array,
-    high: Array,
+    bounds: Array,
     active: Array,
     kept: Array,
     wanted: int,
+    seed: int,
     block: Array,
     stuck: Array,
-) -> tuple[float, float, int, int]:
-    """Choose among one equality's `active` variables.
+) -> tuple[float, int, int]:
+    """Choose among one equality's `active` variables. Returns their gap and two counts.
 
-    `block` gets those marked in `kept` and up to `wanted` more, the worst violators from both
-    sides, and needs one place to spare. `stuck` marks the others that are at a bound with a score
-    beyond all partners.
-    Returns the highest score that can rise, the lowest that can fall, and the two counts.
+    `block` gets those marked in `kept`, the extreme pair and up to `wanted` more violators from
+    both sides, and needs one place to spare. `stuck` marks the others that are at a bound with a
+    score beyond all partners.
     """
     # Whether a variable is at a bound cannot be predicted, so no branch may depend on it.
     ups, downs = np.empty(active.size), np.empty(active.size)
     everyone, highest, lowest = wanted >= active.size, -np.inf, np.inf
-    for position, index in enumerate(active):
-        k = np.uint64(index)
-        value, may_rise, may_fall = score[k], beta[k] < high[k], beta[k] > low[k]
-        ups[position] = up = value + BARRED[np.uint64(may_rise)]
-        downs[position] = down = BARRED[np.uint64(may_fall)] - value
-        highest, lowest = max(highest, up), min(lowest, -down)
+    top, bottom, level, n_kept = 0, 0, 0.0, 0
+    for position in range(active.size):
+        k = np.uint64(active[position])
+        value, own, bound = score[k], beta[k], bounds[k]
+        ups[position] = up = value + BARRED[np.uint64((own < bound) | (own < 0))]
+        downs[position] = down = BARRED[np.uint64((own > bound) | (own > 0))] - value
+        if up > highest:
+            highest, top = up, position
+        if -down < lowest:
+            lowest, bottom = -down, position
+        if kept[k]:
+            level, n_kept = level + value, n_kept + 1
         stuck[position] = not (kept[k] | everyone)
-    half = max(wanted // 2, 1)
-    for position in _largest(ups, downs, stuck, half):
-        if position >= 0:
-            stuck[position] = False
+    if not everyone:
+        # A violation is the distance from the score that free variables have.
+        level = level / n_kept if n_kept else (highest + lowest) / 2
+        stuck[top] = stuck[bottom] = False
+        _unmark(ups, level, highest, wanted // 2, seed, stuck)
+        _unmark(downs, -level, -lowest, wanted // 2, seed, stuck)
     size = n_shrinkable = 0
-    for position, index in enumerate(active):
-        block[size] = index
+    for position in range(active.size):
+        block[size] = active[position]
         size += not stuck[position]
         stuck[position] &= (ups[position] < lowest) & (-downs[position] > highest)
         n_shrinkable += stuck[position]
-    return highest, lowest, size, n_shrinkable
+    return highest - lowest, size, n_shrinkable
 
 
 @helper
-def _largest(ups: Array, downs: Array, eligible: Array, count: int) -> Array:
-    """The positions of the `count` largest eligible values of each; -1 where there are too few."""
-    heaps, owners = np.empty(2 * count), np.empty(2 * count, np.intp)
-    for slot in range(2 * count):
-        heaps[slot], owners[slot] = -np.inf, -1
-    for side, values in enumerate((ups, downs)):
-        first = side * count
-        heap, owner = heaps[first : first + count], owners[first : first + count]
-        for position, value in enumerate(values):
-            if value > heap[0] and eligible[position]:
-                _replace_least(heap, owner, value, position)
-    return owners
-
-
-@helper
-def _replace_least(heap: Array, owners: Array, value: float, owner: int) -> None:
-    at, child = 0, 1
-    while child < heap.size:
-        if child + 1 < heap.size:
-            child += heap[child + 1] < heap[child]
-        if heap[child] >= value:
-            break
-        heap[at], owners[at] = heap[child], owners[child]
-        at, child = child, 2 * child + 1
-    heap[at], owners[at] = value, owner
+def _unmark(values: Array, level: float, best: float, count: int, seed: int, marks: Array) -> None:
+    """Unmark `count` marked positions: eligible ones, or where those are too few, the next best."""
+    heap, owners = np.empty(count + 1), np.empty(count + 1, np.intp)
+    for slot in range(count):
+        heap[slot], owners[slot] = -np.inf, -1
+    heap[count] = np.inf  # So that every first child has a sibling.
+    eligible, luck = level + ELIGIBLE * (best - level), (best - level) / 2**32
+    for position in range(values.size):
+        drawn = eligible + luck * np.uint32((position + seed) * GOLDEN)
+        value = drawn if values[position] > eligible else values[position]
+        if value > heap[0] and marks[position]:
+            at, child = 0, 1
+            while child < count:
+                child += heap[child + 1] < heap[child]
+                if heap[child] >= value:
+                    break
+                heap[at], owners[at] = heap[child], owners[child]
+                at, child = child, 2 * child + 1
+            heap[at], owners[at] = value, position
+    for slot in range(count):
+        if owners[slot] >= 0:
+            marks[owners[slot]] = False
