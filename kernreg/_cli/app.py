@@ -110,12 +110,18 @@ def predict(
 @app.command()
 @with_groups
 def compare(
-    request: Request, solver: SolverNames = None, report: Report = None, as_json: AsJson = False
+    request: Request,
+    solver: SolverNames = None,
+    reference: Annotated[
+        bool, typer.Option("--reference", help="Add a row for LIBSVM, on the same matrix.")
+    ] = False,
+    report: Report = None,
+    as_json: AsJson = False,
 ) -> None:
     """Train with several backends. Exits with 1 unless they agree."""
     from kernreg._cli.compare import run
 
-    if not run(request, solver or [], report, as_json):
+    if not run(request, solver or [], reference, report, as_json):
         raise typer.Exit(CHECK_FAILED)
 
 

@@ -13,7 +13,9 @@ from kernreg._compare.comparison import compare
 from kernreg._plugins import registry
 
 
-def run(request: Request, solvers: list[str], report: Path | None, as_json: bool) -> bool:
+def run(
+    request: Request, solvers: list[str], reference: bool, report: Path | None, as_json: bool
+) -> bool:
     """Return whether the backends agree."""
     require_report(report, request.data)
     given = [name.strip() for names in solvers for name in names.split(",") if name.strip()]
@@ -23,7 +25,7 @@ def run(request: Request, solvers: list[str], report: Path | None, as_json: bool
     job = start(request)
     X, y = job.prepared()
     with terminal.working(f"Training with {', '.join(names)}: {job.describe_task()}."):
-        comparison = compare(job.estimator, X, y, names)
+        comparison = compare(job.estimator, X, y, names, reference=reference)
     kernel = describe_kernel(request.kernel, make_kernel(request.kernel, request.parameters, X))
     mercer = comparison.mercer
     if as_json:

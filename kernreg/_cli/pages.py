@@ -43,6 +43,7 @@ _FORMATS = {
     "kkt_gap": ("KKT gap", ".1e"),
     "n_support": ("support vectors", ","),
     "decision_difference": ("largest decision difference", ".1e"),
+    "largest_set": ("working set", ","),
 }
 
 

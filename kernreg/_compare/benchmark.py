@@ -15,6 +15,7 @@ from kernreg._compare.timed_fit import Solvers, Trial, final_step, labelled, run
 
 _TIMES = ("time", "kernel_time", "check_time", "solve_time")
 _OUTCOMES = ("n_iter", "objective", "kkt_gap", "n_support", "converged", "timed_out", "error")
+_COUNTS = ("n_iter", "n_support", "largest_set")
 
 
 def benchmark(
@@ -91,9 +92,9 @@ def benchmark(
                 )
     varied = dict.fromkeys(key for params, _ in candidates for key in params)
     frame = pd.DataFrame(
-        rows, columns=["dataset", *varied, "solver", "repeat", *_TIMES, *_OUTCOMES]
+        rows, columns=["dataset", *varied, "solver", "repeat", *_TIMES, *_OUTCOMES, "largest_set"]
     )
-    return frame.astype({"n_iter": "Int64", "n_support": "Int64"})
+    return frame.astype(dict.fromkeys(_COUNTS, "Int64"))
 
 
 def _tables(datasets: object) -> dict[str, tuple[Any, ...]]:

@@ -12,7 +12,16 @@ from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 
 from kernreg._base.errors import BrokenPluginError, InputError, SolverError
 from kernreg._base.samples import Array, Samples
-from kernreg._compare.timed_fit import Solvers, Trial, final_step, labelled, run_trial, warning_once
+from kernreg._compare.reference import Libsvm
+from kernreg._compare.timed_fit import (
+    Solvers,
+    Trial,
+    final_step,
+    labelled,
+    run_trial,
+    unused_label,
+    warning_once,
+)
 from kernreg._mercer.report import MercerReport
 from kernreg._svm.arguments import choose_kernel
 
@@ -28,6 +37,7 @@ _COLUMNS = {
     "kkt_gap": ("KKT gap", ".1e"),
     "n_support": ("support", ","),
     "decision_difference": ("decision diff", ".1e"),
+    "largest_set": ("working set", ","),
 }
 
 
@@ -57,6 +67,8 @@ class Row:
         Whether the certificate accepts the answer.
     error : str or None
         Why the backend failed.
+    largest_set : int or None
+        The size that its working sets reached; None if it was handed each problem whole.
 
     Examples
     --------
@@ -78,6 +90,7 @@ class Row:
     decision_difference: float | None = None
     converged: bool = False
     error: str | None = None
+    largest_set: int | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -115,6 +128,7 @@ class Comparison:
     objective_rtol: float
     decision_atol: float
     _model: Any = field(default=None)
+    _reference: str | None = None  # The label of LIBSVM's row.
 
     @property
     def agree(self) -> bool:
@@ -127,7 +141,7 @@ class Comparison:
         faults = [
             f"{row.solver} failed: {row.error}" if row.error else f"{row.solver} did not converge."
             for row in self.rows
-            if not row.converged
+            if not (row.converged or self._excused(row))
         ]
         for what, name, limit in (
             ("Objectives", "objective_difference", "objective_rtol"),
@@ -139,6 +153,17 @@ class Comparison:
                     f"{what} differ by {worst:.3g}, above {limit}={getattr(self, limit):g}."
                 )
         return faults
+
+    def _excused(self, row: Row) -> bool:
+        """LIBSVM keeps its matrix in single precision, so it may be right and still miss `tol`."""
+        return (
+            row.solver == self._reference
+            and any(other.converged for other in self.rows)
+            and row.objective_difference is not None
+            and row.objective_difference <= self.objective_rtol
+            and row.decision_difference is not None
+            and row.decision_difference <= self.decision_atol
+        )
 
     @property
     def mercer(self) -> MercerReport | None:
@@ -153,8 +178,8 @@ class Comparison:
         table = [["solver", *(title for title, _ in _COLUMNS.values())]]
         for row in self.rows:
             cells = (
-                "-" if row.error else format(getattr(row, name), spec)
-                for name, (_, spec) in _COLUMNS.items()
+                "-" if row.error else "whole" if value is None else format(value, spec)
+                for value, spec in ((getattr(row, name), _COLUMNS[name][1]) for name in _COLUMNS)
             )
             table.append([row.solver, *cells])
         first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
@@ -167,7 +192,12 @@ class Comparison:
             if self.agree
             else "The backends do not agree."
         )
-        return "\n".join([*lines, verdict, *self.faults])
+        notes = [
+            f"{row.solver} is within these tolerances, but its KKT gap is above tol."
+            for row in self.rows
+            if not row.converged and self._excused(row)
+        ]
+        return "\n".join([*lines, verdict, *self.faults, *notes])
 
 
 def compare(
@@ -179,6 +209,7 @@ def compare(
     sample_weight: ArrayLike | None = None,
     objective_rtol: float | None = None,
     decision_atol: float | None = None,
+    reference: bool = False,
 ) -> Comparison:
     """Fit a copy of `estimator` with each backend, and say whether they agree.
 
@@ -201,6 +232,9 @@ def compare(
         How far objectives may differ, relative to their size. By default, 10 times `tol`.
     decision_atol : float, default=None
         How far decision values on X may differ. By default, 50 times `tol`.
+    reference : bool, default=False
+        Whether to add a row "libsvm": LIBSVM through scikit-learn, trained on the same matrix and
+        judged by the same certificate.
 
     Returns
     -------
@@ -218,7 +252,9 @@ def compare(
     for name, value in {"objective_rtol": objective_rtol, "decision_atol": decision_atol}.items():
         if value is not None and not (isinstance(value, Real) and value >= 0):
             raise InputError(f"{name} must be None or a number from 0 up, not {value!r}.")
-    backends = labelled(solvers)
+    if not isinstance(reference, bool | np.bool_):
+        raise InputError(f"reference must be True or False, not {reference!r}.")
+    backends, libsvm = labelled(solvers), None
     with warning_once():
         svm, X, y = final_step(estimator, X, y)
         choose_kernel(svm, quiet=True)  # A broken kernel is no backend's fault.
@@ -228,17 +264,23 @@ def compare(
             label: run_trial(svm, solver, (X, y, sample_weight), PATIENCE)
             for label, solver in backends.items()
         }
-    errors = [trial.error for trial in trials.values() if trial.error is not None]
-    if len(errors) == len(trials):
-        for error in errors:
-            if not isinstance(error, SolverError | BrokenPluginError):
-                raise error
+        errors = [trial.error for trial in trials.values() if trial.error is not None]
+        if len(errors) == len(trials):
+            for error in errors:
+                if not isinstance(error, SolverError | BrokenPluginError):
+                    raise error
+        if reference:
+            libsvm = unused_label(Libsvm.name, trials)
+            whole = clone(svm).set_params(working_set=None)
+            solver = Libsvm(is_regressor(svm), svm.shrinking, svm.cache_size)
+            trials[libsvm] = run_trial(whole, solver, (X, y, sample_weight), PATIENCE)
     models = [trial.model for trial in trials.values() if trial.error is None]
     return Comparison(
         _rows(trials, X),
         OBJECTIVE_TOLS * svm.tol if objective_rtol is None else objective_rtol,
         DECISION_TOLS * svm.tol if decision_atol is None else decision_atol,
         models[0] if models else None,
+        libsvm,
     )
 
 

@@ -3,9 +3,10 @@
 import sys
 import time
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,7 @@ class Trial:
             "kkt_gap": certificate.kkt_gap,
             "n_support": len(self.model.support_),
             "converged": certificate.converged,
+            "largest_set": self.model._largest_set,
         }
 
 
@@ -56,15 +58,15 @@ def labelled(solvers: Solvers) -> dict[str, str | Solver]:
     for solver in (
         solvers if isinstance(solvers, Iterable) and not isinstance(solvers, str) else [solvers]
     ):
-        label = first = _label(solver)
-        repeat = 1
-        while label in found:
-            repeat += 1
-            label = f"{first} #{repeat}"
-        found[label] = solver
+        found[unused_label(_label(solver), found)] = solver
     if not found:
         raise InputError("solvers is empty. Name some, or leave it out for all that are installed.")
     return found
+
+
+def unused_label(name: str, taken: Container[str]) -> str:
+    labels = chain([name], (f"{name} #{repeat}" for repeat in count(2)))
+    return next(label for label in labels if label not in taken)
 
 
 def _label(solver: object) -> str:

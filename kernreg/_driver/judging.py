@@ -48,6 +48,7 @@ class Answer:
     limit: Limit | None = None  # That stopped it.
     solver: str = ""
     route: str = ""
+    working_set: int | None = None  # The size that the sets reached, if there were any.
 
 
 def judged(problem: Problem, alpha: Array, gradient: Array) -> Answer:

@@ -24,7 +24,7 @@ from kernreg._qp.solver import Options
 
 Run = Callable[[Problem, Options], Answer]
 
-WHOLE_UP_TO, FIRST_SIZE = 800, 300  # Variables, under "auto".
+WHOLE_UP_TO, FIRST_SIZE = 800, 200  # Variables, under "auto".
 KEPT = 5 / 8  # The share of a set that may go to the last one's free variables.
 GROWTH = 1.5
 # The gap should halve within this many rounds, plus this many passes over the support.
@@ -94,7 +94,8 @@ def solve_by_working_sets(
     answer = judged(problem, alpha, gradient if fresh else problem.Q @ alpha + problem.p)
     grown = f", grown to {pace.size:,}" if pace.size > size else ""
     route = f", on working sets of {size:,} variables{grown}"
-    return replace(answer, n_iter=n_iter, status=str(limit or status), limit=limit, route=route)
+    answer = replace(answer, route=route, working_set=pace.size)
+    return replace(answer, n_iter=n_iter, status=str(limit or status), limit=limit)
 
 
 def _reporting(options: Options, n_iter: int, gap: float) -> Callable[[int, float], None]:

@@ -234,6 +234,7 @@ class BaseSVM(Pickled):
         self.fit_status_ = int(not self.certificate_.converged)
         self.solver_ = "+".join(dict.fromkeys(note.solver for note in notes))
         self.route_ = max((note.route for note in notes), key=len)
+        self._largest_set = max(note.working_set or 0 for note in notes) or None
         features = [self.n_features_in_] if hasattr(self, "n_features_in_") else []
         self.shape_fit_, self._watch = (data.total, *features), source.watch
         self._solutions: Solutions = (

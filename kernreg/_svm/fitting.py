@@ -199,7 +199,7 @@ class Fit:
             duality_gap=np.array([distance]),
             converged=np.array([certificate.converged]),
             n_iter=np.array([answer.n_iter]),
-            notes=[Note(*how, training.convex, training.report, training.rank)],
+            notes=[Note(*how, training.convex, training.report, training.rank, answer.working_set)],
         )
 
 

@@ -26,6 +26,7 @@ class Note(NamedTuple):
     convex: bool | None
     report: MercerReport | None
     rank: int | None
+    working_set: int | None = None
 
 
 @dataclass(frozen=True, eq=False)

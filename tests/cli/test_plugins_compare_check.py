@@ -47,9 +47,9 @@ def test_compare_prints_the_mercer_report_and_a_row_for_each_backend(run):
 
 @pytest.mark.parametrize("flags", ["--target price", "--task outliers", "--target kind --nu 0.3"])
 def test_compare_covers_every_task(run, fruit, flags):
-    result = run(f"compare fruit.csv {flags} --solver smo,cvxopt --json").json
+    result = run(f"compare fruit.csv {flags} --solver smo,cvxopt --reference --json").json
     assert result["agree"]
-    assert [row["solver"] for row in result["backends"]] == ["smo", "cvxopt"]
+    assert [row["solver"] for row in result["backends"]] == ["smo", "cvxopt", "libsvm"]
 
 
 @dataclass

@@ -144,6 +144,7 @@ def test_repair_is_reported_once():
         ({"solvers": ["osqpp"]}, "Did you mean 'osqp'"),
         ({"solvers": [Idle]}, "names or Solver instances"),
         ({"decision_atol": -1}, "decision_atol must be"),
+        ({"reference": "libsvm"}, "reference must be True or False"),
     ],
 )
 def test_bad_input_raises(change, message):
@@ -155,3 +156,12 @@ def test_failed_assertion_prints_the_table():
     assert assert_solvers_agree(kernreg.SVC(), X, y).agree
     with pytest.raises(AssertionError, match=r"(?s)KKT gap.*\nsmo .*\nIdle .*do not agree"):
         assert_solvers_agree(kernreg.SVC(), X, y, ["smo", Idle()])
+
+
+def test_the_table_says_who_had_working_sets():
+    comparison = kernreg.compare(kernreg.SVC(), *noisy_plane(900), ["smo", "cvxopt"])
+    whole, sets = comparison.rows
+    assert whole.largest_set is None
+    assert 2 <= sets.largest_set < 900
+    lines = str(comparison).splitlines()
+    assert [line.split()[-1] for line in lines[1:3]] == ["whole", str(sets.largest_set)]
