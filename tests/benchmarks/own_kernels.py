@@ -93,7 +93,8 @@ def fits(folder):
 
 
 def ridge(folder):
-    X, y = (part[::6][:3000] for part in CASES["magic"].load(folder))
+    X, labels = (part[::6][:3000] for part in CASES["magic"].load(folder))
+    y = (labels == labels[0]).astype(float)
     ours = KernelRidge(kernel=kernreg.get_kernel("rbf", gamma=0.1))
     models = ours.fit(X[:99], y[:99]), KernelRidge(kernel="rbf", gamma=0.1)
     rounds = [[timed(lambda m=m: m.fit(X, y), 0.1) for m in models] for _ in range(7)]
