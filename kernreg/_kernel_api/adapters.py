@@ -8,7 +8,8 @@ from typing import Any, Self, TypeAlias
 from kernreg._base.errors import KernelError
 from kernreg._base.samples import VECTORS, Array, Domain, Samples, SamplesLike
 from kernreg._kernel_api.forms import as_given, for_function
-from kernreg._kernel_api.kernel import Kernel, get_kernel
+from kernreg._kernel_api.kernel import Kernel
+from kernreg._kernel_api.names import get_kernel
 
 KernelLike: TypeAlias = Kernel | str | Callable[[Samples, Samples], Array]
 

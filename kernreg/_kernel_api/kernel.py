@@ -1,8 +1,6 @@
 """The base class of all kernels."""
 
-import inspect
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Iterable
 from numbers import Number
 from typing import Any, Literal, Self, cast, overload
 
@@ -19,25 +17,20 @@ from kernreg._base.samples import (
     count,
     is_complex,
     is_table,
-    moments,
 )
-from kernreg._base.threads import count_threads
 from kernreg._kernel_api.compiled.formula_evaluator import compiled_evaluator
-from kernreg._kernel_api.compiled.program import Program, View
 from kernreg._kernel_api.evaluator import Evaluator, require_finite
 from kernreg._kernel_api.forms import alike, settled
 from kernreg._kernel_api.gaussian_process import FixedKernel
 from kernreg._kernel_api.kernel_gram import KernelGram
+from kernreg._kernel_api.learning import caller_of_fit, gamma_by_rule, widths_around
+from kernreg._kernel_api.traits import Traits
 from kernreg._kernel_api.unlisted import PICKLED, unlisted, unlisted_name
 from kernreg._plugins import registry
 from kernreg._plugins.by_name import PickledByName
 
-_WIDTHS = {"gamma": (1 / 16, 1 / 4, 1, 4, 16)} | dict.fromkeys(
-    ("length_scale", "scale", "sigma"), (4, 2, 1, 1 / 2, 1 / 4)
-)
 
-
-class Kernel(PickledByName, FixedKernel):
+class Kernel(PickledByName, FixedKernel, Traits):
     """A similarity of two samples. Subclass it as a dataclass and write `gram`.
 
     Everything that a kernel knows, what it learns in `fit` included, belongs in its fields:
@@ -212,14 +205,7 @@ class Kernel(PickledByName, FixedKernel):
         dict of str to list
             Values by field, the smoothest first. A key "C" replaces the usual values of C.
         """
-        grid = {}
-        for name, usual in self.get_params(deep=False).items():
-            if name in _WIDTHS and isinstance(usual, int | float) and usual > 0:
-                if name == "length_scale" and not isinstance(X, list):
-                    usual *= float(np.sqrt(moments(X, None)[1].sum())) or 1  # The data's radius.
-                # Rounded, so that the printed value is the very one that was tried.
-                grid[name] = [float(f"{usual * multiple:.2g}") for multiple in _WIDTHS[name]]
-        return grid
+        return widths_around(self.get_params(deep=False), X)
 
     @overload
     def __call__(self, X: SamplesLike, Z: SamplesLike | None = None) -> Array: ...
@@ -365,14 +351,6 @@ class Kernel(PickledByName, FixedKernel):
         return cast(Kernel, unlisted(name)(self._replace(), *arguments))
 
     @property
-    def _precomputed(self) -> bool:
-        """Whether a row of data holds relations to the training rows, instead of features.
-
-        `gram(X, Z)` then maps X entry by entry, and ignores Z.
-        """
-        return False
-
-    @property
     def _proven(self) -> bool:
         """Whether validity is a theorem about our own code, and not a plugin's claim."""
         return bool(self.valid) and registry.is_built_in(type(self))
@@ -383,45 +361,12 @@ class Kernel(PickledByName, FixedKernel):
         return type(self).fit is not Kernel.fit or isinstance(getattr(self, "gamma", None), str)
 
     @property
-    def _is_inner_product(self) -> bool:
-        """Whether the samples are their own features, so that a model has a weight vector."""
-        return False
-
-    @property
-    def _expensive(self) -> bool:
-        """Whether a value costs much more than a call, so that none should be wasted."""
-        return False
-
-    @property
     def _takes_vectors(self) -> bool:
         return (domain := self.domain) is not None and domain.vectors
 
     @property
-    def _by_column(self) -> bool:
-        """Whether it reads each cell of a table for what it is, so that none needs converting."""
-        return False
-
-    @property
-    def _column_names(self) -> list[str]:
-        """The columns that it reads by name. If there are any, a sample is a dict."""
-        return []
-
-    @property
-    def _ignores_zero_columns(self) -> bool:
-        """Whether a column in which both samples have 0 can be left out."""
-        return False
-
-    @property
     def _has_plain_form(self) -> bool:
         return type(self).sample_to_plain is not Kernel.sample_to_plain
-
-    @property
-    def _calls_function(self) -> bool:
-        """Whether it runs a user's plain function, which has promised nothing about threads."""
-        return False
-
-    def _threads(self, n_jobs: int | None) -> int:
-        return 1 if n_jobs is None and self._calls_function else count_threads(n_jobs)
 
     def _settle(self, X: SamplesLike) -> Samples:
         """Training samples, in the form in which this kernel gets them."""
@@ -430,7 +375,7 @@ class Kernel(PickledByName, FixedKernel):
     def _fitted(self, X: Samples, weights: Array | None = None) -> "Kernel":
         """Call `fit` on a copy, in case it works in place, with the weights where it wants them."""
         try:
-            fitted = _caller_of_fit(type(self).fit)(self._replace(), X, weights)
+            fitted = caller_of_fit(type(self).fit)(self._replace(), X, weights)
         except KernregError:
             raise
         except Exception as error:
@@ -444,19 +389,6 @@ class Kernel(PickledByName, FixedKernel):
     def _evaluator(self, reference: Samples) -> Evaluator:
         """The route to real values against `reference`: the training rows or support vectors."""
         return compiled_evaluator(self, reference) if self._is_compiled else Evaluator(self)
-
-    @property
-    def _is_compiled(self) -> bool:
-        """Whether `_emit` can write the steps that give the real part of its values."""
-        return False
-
-    @property
-    def _is_real(self) -> bool:
-        """Whether real samples are known to give real values."""
-        return False
-
-    def _emit(self, program: Program, view: View) -> None:
-        raise NotImplementedError
 
     def _own_values(self, X: Samples, Z: Samples = None) -> Array:
         """Of samples whose form is settled, as for `_real`."""
@@ -479,78 +411,8 @@ class Kernel(PickledByName, FixedKernel):
                 f'gamma="{rule}" needs rows of numbers, and these samples are not. '
                 f"Give {type(self).__name__} a number for gamma."
             )
-        if rule == "auto":
-            return float(1 / X.shape[1])
-        with np.errstate(over="ignore", invalid="ignore"):
-            mean, variance = moments(X, weights)
-            spread = variance.sum() + np.sum(np.abs(mean - mean.mean()) ** 2)
-        if not spread < 1e300 or (spread < 1e-300 and 0 < abs(X).max() < 1e-100):
-            raise KernelError('The variance for gamma="scale" is beyond float64. Scale the data.')
-        constant = np.sqrt(spread) <= 4 * np.finfo(float).eps * np.hypot.reduce(np.abs(mean))
-        return 1.0 if constant else float(1 / spread)
+        return gamma_by_rule(rule, X, weights)
 
 
 def _is_real_table(X: Samples) -> bool:
     return is_table(X) and not is_complex(X)
-
-
-@cache
-def _caller_of_fit(fit: Callable[..., object]) -> Callable[[Any, Samples, Array | None], object]:
-    """The weights go to `sample_weight`, or else to the first argument after X that is not `y`."""
-    others = list(inspect.signature(fit).parameters.values())[2:]
-    names = [other.name for other in others]
-    target = (None,) if names[:1] == ["y"] else ()
-    rest = others[len(target) :]
-    by_name = "sample_weight" in names or (rest and rest[0].kind is rest[0].VAR_KEYWORD)
-    if by_name and rest[0].kind is not rest[0].POSITIONAL_ONLY:
-        return lambda kernel, X, weights: kernel.fit(X, *target, sample_weight=weights)
-    if target and not rest:
-        return lambda kernel, X, weights: kernel.fit(X, None)
-    return lambda kernel, X, weights: kernel.fit(X, *target, weights)
-
-
-def get_kernel(name: str, /, **params: object) -> Kernel:
-    """Return a new kernel by its name.
-
-    Parameters
-    ----------
-    name : str
-        One of `list_kernels()`, or `distribution:name`.
-    **params
-        Values for the kernel's fields.
-
-    Returns
-    -------
-    Kernel
-        With its own defaults for the other fields.
-
-    Examples
-    --------
-    >>> import kernreg
-    >>> kernreg.get_kernel("rbf", gamma=0.5)
-    Gaussian(gamma=0.5, metric='euclidean')
-    """
-    return registry.create("kernel", name, params)  # type: ignore[no-any-return]
-
-
-def register_kernel(name: str, cls: type[Kernel] | str) -> None:
-    """Give a kernel class a name in this process. Doing so again under one name replaces it.
-
-    Parameters
-    ----------
-    name : str
-        The name for `get_kernel`, for estimators and in model files.
-    cls : subclass of Kernel, or str
-        The class, or its path as "module:Class", which is imported on first use.
-
-    Examples
-    --------
-    >>> import kernreg
-    >>> class Dot(kernreg.Kernel):
-    ...     def gram(self, X, Z):
-    ...         return X @ Z.T
-    >>> kernreg.register_kernel("my_dot", Dot)
-    >>> kernreg.get_kernel("my_dot")([[1, 2]], [[3, 4]])
-    array([[11.]])
-    """
-    registry.register("kernel", name, cls)

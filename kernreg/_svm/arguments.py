@@ -12,7 +12,8 @@ from kernreg._base.errors import ArgumentError, InputError, KernelError
 from kernreg._base.parameters import field_names
 from kernreg._base.samples import Array, Samples
 from kernreg._kernel_api.adapters import Precomputed, as_kernel
-from kernreg._kernel_api.kernel import Kernel, get_kernel
+from kernreg._kernel_api.kernel import Kernel
+from kernreg._kernel_api.names import get_kernel
 from kernreg._mercer.policy import POLICIES
 from kernreg._plugins import registry
 from kernreg._plugins.registry import is_built_in

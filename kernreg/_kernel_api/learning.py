@@ -1,0 +1,55 @@
+"""What a kernel takes from its training data: the call of `fit`, a gamma, and widths to try."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from kernreg._base.errors import KernelError
+from kernreg._base.samples import EPS, Array, Samples, moments
+
+_WIDTHS = {"gamma": (1 / 16, 1 / 4, 1, 4, 16)} | dict.fromkeys(
+    ("length_scale", "scale", "sigma"), (4, 2, 1, 1 / 2, 1 / 4)
+)
+
+
+@cache
+def caller_of_fit(fit: Callable[..., object]) -> Callable[[Any, Samples, Array | None], object]:
+    """The weights go to `sample_weight`, or else to the first argument after X that is not `y`."""
+    others = list(inspect.signature(fit).parameters.values())[2:]
+    names = [other.name for other in others]
+    target = (None,) if names[:1] == ["y"] else ()
+    rest = others[len(target) :]
+    by_name = "sample_weight" in names or (rest and rest[0].kind is rest[0].VAR_KEYWORD)
+    if by_name and rest[0].kind is not rest[0].POSITIONAL_ONLY:
+        return lambda kernel, X, weights: kernel.fit(X, *target, sample_weight=weights)
+    if target and not rest:
+        return lambda kernel, X, weights: kernel.fit(X, None)
+    return lambda kernel, X, weights: kernel.fit(X, *target, weights)
+
+
+def gamma_by_rule(rule: str, X: Samples, weights: Array | None) -> float:
+    """scikit-learn's "auto" or "scale", the latter with sample weights."""
+    if rule == "auto":
+        return float(1 / X.shape[1])
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean, variance = moments(X, weights)
+        spread = variance.sum() + np.sum(np.abs(mean - mean.mean()) ** 2)
+    if not spread < 1e300 or (spread < 1e-300 and 0 < abs(X).max() < 1e-100):
+        raise KernelError('The variance for gamma="scale" is beyond float64. Scale the data.')
+    constant = np.sqrt(spread) <= 4 * EPS * np.hypot.reduce(np.abs(mean))
+    return 1.0 if constant else float(1 / spread)
+
+
+def widths_around(params: Mapping[str, object], X: Samples) -> dict[str, list[Any]]:
+    """Values to try for each parameter that is named like a width, the smoothest first."""
+    grid = {}
+    for name, usual in params.items():
+        if name in _WIDTHS and isinstance(usual, int | float) and usual > 0:
+            if name == "length_scale" and not isinstance(X, list):
+                usual *= float(np.sqrt(moments(X, None)[1].sum())) or 1  # The data's radius.
+            # Rounded, so that the printed value is the very one that was tried.
+            grid[name] = [float(f"{usual * multiple:.2g}") for multiple in _WIDTHS[name]]
+    return grid
