@@ -45,8 +45,10 @@ def describe_machine(model: Any, encoder: Encoder) -> dict[str, Any]:
         "support_counts": expansion.class_sizes,
         "support_vectors": None if expansion.kernel._precomputed else expansion.vectors,
         "coefficients": expansion.coefficients,
-        "intercepts": expansion.intercepts,
+        "intercepts": expansion.intercepts_at_zero(),
     }
+    if expansion.origin is not None:
+        decision |= {"origin": expansion.origin, "values_at_origin": expansion.intercepts}
     if isinstance(model, BaseSVC) and model._sigmoids is not None:
         decision["sigmoids"] = model._sigmoids
     if isinstance(model, BaseSVC) and model._libsvm_order is not None:
@@ -144,7 +146,12 @@ def _build_expansion(record: Record, rows: int, features: int | None, groups: in
         record.require(_are_samples(vectors, kernel, size, features), "support_vectors")
     if isinstance(kernel, Polynomial) and kernel.center:
         record.require(is_array(kernel.mean, "fc", (features,)), "kernel")
-    return Expansion(kernel, vectors, support, counts, coefficients, intercepts)
+    origin = None
+    if record.has("origin"):
+        record.require(kernel._is_inner_product and is_array(vectors, "f", (size, None)), "origin")
+        origin = record.floats("origin", features)
+        intercepts = record.floats("values_at_origin", len(intercepts))
+    return Expansion(kernel, vectors, support, counts, coefficients, intercepts, origin)
 
 
 def _are_samples(vectors: Samples, kernel: Kernel, size: int, features: int | None) -> bool:

@@ -33,6 +33,7 @@ from kernreg._svm.formulations import (
     nu_classification,
     pairs_of_classes,
 )
+from kernreg._svm.pair_loops import add_votes
 from kernreg._svm.probability import fit_sigmoids, probabilities
 from kernreg._svm.solved import Solved
 
@@ -146,17 +147,11 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         return probabilities(-values if k == 2 else values, self._sigmoids, k, self._libsvm_order)
 
     def _votes(self, values: Array, with_confidence: bool) -> Array:
-        k = len(self.classes_)
-        votes, confidence = np.zeros((2, k, len(values)))
-        pairs = values.T
-        for i in range(k - 1):
-            own, pairs = pairs[: k - 1 - i], pairs[k - 1 - i :]
-            wins = own > 0
-            votes[i] += wins.sum(axis=0)
-            votes[i + 1 :] += ~wins
-            if with_confidence:
-                confidence[i] += own.sum(axis=0)
-                confidence[i + 1 :] -= own
+        k, n = len(self.classes_), len(values)
+        votes, confidence = np.zeros((k, n)), np.zeros((k, n if with_confidence else 0))
+        add_votes(np.ascontiguousarray(values.T), votes, confidence)
+        if not with_confidence:
+            return votes.T
         # Squashed into (-1/3, 1/3), confidence orders ties and never outweighs a vote.
         return (votes + confidence / (3 * (np.abs(confidence) + 1))).T  # type: ignore[no-any-return]
 

@@ -29,6 +29,7 @@ from kernreg._qp.solver import Solver
 from kernreg._svm import arguments
 from kernreg._svm.converted import at_one_width
 from kernreg._svm.dataset import Dataset, read_dataset, read_samples
+from kernreg._svm.delivery import undelivered
 from kernreg._svm.expansion import Expansion
 from kernreg._svm.fitting import Fit
 from kernreg._svm.formulations import intercepts_and_scales
@@ -137,7 +138,10 @@ class BaseSVM(Pickled):
         check_is_fitted(self)
         if not self.kernel_._is_inner_product:
             raise AttributeError("coef_ is only available when using a linear kernel")
-        return self._like_input(self._expansion.weight_vectors.copy())
+        weights = self._like_input(self._expansion.weight_vectors())
+        # It is derived from `dual_coef_`, so a change to it would be lost in silence.
+        (weights.data if sparse.issparse(weights) else weights).flags.writeable = False
+        return weights
 
     def set_params(self, **params: object) -> Self:
         """Change arguments.
@@ -231,6 +235,9 @@ class BaseSVM(Pickled):
         self._mercer = fit.shared.once("report", report)
         self.rank_ = max(note.rank or 0 for note in notes) or None
         self.certificate_ = solved.certificate
+        delivered = self._expansion, data, batch, solved, intercepts, scales
+        if self.certificate_.converged and (error := undelivered(*delivered)):
+            self.certificate_ = replace(self.certificate_, kkt_gap=2 * error, converged=False)
         self.fit_status_ = int(not self.certificate_.converged)
         self.solver_ = "+".join(dict.fromkeys(note.solver for note in notes))
         self.route_ = max((note.route for note in notes), key=len)
@@ -257,11 +264,8 @@ class BaseSVM(Pickled):
         vectors = np.empty((0, 0)) if source.kernel._precomputed else take(data.X, support)
         vectors = detached(source.kernel, vectors)
         support, sizes = data.rows[support].astype(np.int32), sizes.astype(np.int32)
-        expansion = Expansion(source.kernel, vectors, support, sizes, table, intercepts)
-        if source.origin is not None:
-            # With the very weights that predict, so that their rounding cancels.
-            intercepts -= expansion.weight_vectors @ source.origin
-        return expansion
+        origin = source.origin if fit.batch.balanced else None
+        return Expansion(source.kernel, vectors, support, sizes, table, intercepts, origin)
 
     def _arrange(
         self, data: Dataset, batch: Batch, coefficients: Array, intercepts: Array
@@ -282,7 +286,7 @@ class BaseSVM(Pickled):
         self.kernel_, self.support_ = expansion.kernel, expansion.support
         self.support_vectors_, self.n_support_ = expansion.vectors, expansion.class_sizes
         self.dual_coef_ = self._like_input(expansion.coefficients)
-        self.intercept_ = expansion.intercepts
+        self.intercept_ = expansion.intercepts_at_zero()
 
     def _like_input(self, array: Array) -> Any:
         vectors = self._expansion.vectors
@@ -291,8 +295,16 @@ class BaseSVM(Pickled):
     def _warnings(self, solved: Solved) -> Iterator[Warning]:
         if isinstance(self._mercer, MercerReport) and (report := self.mercer_):
             yield from repair_warnings(self.kernel_, report, self.indefinite)
-        if not self.certificate_.converged:
+        if self.certificate_.converged:
+            return
+        if not solved.converged.all():
             yield self._not_converged(solved)
+            return
+        yield NotConverged(
+            f"The solver reached tol={self.tol:g}, but the model's predictions may be "
+            f"{self.certificate_.kkt_gap / 2:.3g} away from that solution. The usual cause is "
+            "rounding in large terms that cancel. Centre and scale the data, lower C, or raise tol."
+        )
 
     def _not_converged(self, solved: Solved, opening: str = "") -> Warning:
         note = max(solved.notes, key=lambda note: note.kkt_gap)

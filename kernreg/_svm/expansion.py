@@ -1,24 +1,28 @@
 """A fitted decision function: coefficients on support vectors, in scikit-learn's layout."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from kernreg._base.lazy import lazy
-from kernreg._base.samples import Array, Samples, count, spans
+from kernreg._base.samples import Array, Samples, count, densified, spans
+from kernreg._base.threads import spread
 from kernreg._gram.views import Gram
 from kernreg._kernel_api.evaluator import Evaluator, require_finite
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._mercer.source import has_weight_vector
 from kernreg._plugins.cluster import active_client, capacity, distribute
-from kernreg._svm.formulations import class_pairs
+from kernreg._svm.formulations import pairs_of_classes
+from kernreg._svm.pair_loops import add_by_pair
 
 Finish = Callable[[Array], Array]
 
 # Values held at once, which bounds the working memory of a prediction.
 WORKING_VALUES = 2**22
+CACHED_VALUES = 2**17  # About what the second-level cache holds.
 CLUSTER_ROWS, CLUSTER_ENTRIES = 10_000, 10**7
 
 
@@ -36,19 +40,36 @@ class Expansion:
     class_sizes: Array
     coefficients: Array
     intercepts: Array
-    origin: Array | None = None  # A linear kernel's vectors are centred on it, to keep digits.
+    # A linear model subtracts this from all samples, as an offset would take their digits.
+    # `intercepts` are its values there.
+    origin: Array | None = None
     any_width: bool = False  # A LIBSVM file does not say how many columns there are.
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_encoded"}
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
-    @lazy
-    def weight_vectors(self) -> Array:
-        """For the linear kernel, a row for each output."""
-        vectors = self.vectors if self.origin is None else self.vectors - self.origin
-        return self._by_pair(
-            np.array([self.coefficients[:, s] @ vectors[s] for s in self._classes])
+    def weight_vectors(self) -> Any:
+        """For the linear kernel, a row for each output; sparse if the support vectors are."""
+        if self._has_dense_features:
+            return self.combine(self._centred_vectors)
+        labels = np.repeat(np.arange(len(self.class_sizes)), self.class_sizes)
+        rows, columns = self.coefficients.nonzero()
+        several = len(self.coefficients) > 1
+        outputs = (
+            pairs_of_classes(len(self.class_sizes))[labels[columns], rows] if several else rows
         )
+        entries = self.coefficients[rows, columns], (outputs, columns)
+        return sparse.csr_array(entries, (len(self.intercepts), len(self.support))) @ self.vectors
+
+    def intercepts_at_zero(self) -> Array:
+        """From the very weights that `coef_` shows, so that their rounding cancels."""
+        if self.origin is None:
+            return self.intercepts
+        if self._weights is not None:
+            return self.intercepts - self._weights @ self.origin  # type: ignore[no-any-return]
+        centred = self._centred_vectors
+        parts = spans(len(self.origin), WORKING_VALUES // len(self.intercepts))
+        return self.intercepts - sum(self.combine(centred[:, s]) @ self.origin[s] for s in parts)
 
     def decide_anywhere(self, X: Samples, finish: Finish, threads: int) -> Array:
         """As `decide`, but a large prediction goes to the cluster if there is one."""
@@ -66,14 +87,22 @@ class Expansion:
 
         Errors count rows from `first_row`.
         """
-        n = count(X)
-        results = []
-        for span in spans(n, self._batch_rows(X)):
-            with np.errstate(over="ignore", invalid="ignore"):
-                values = self._values(X[span] if span.stop - span.start < n else X, threads)
-            require_finite(values, self.kernel, first_row + np.arange(span.start, span.stop))
-            results.append(finish(values + self.intercepts))
-        return np.concatenate(results)
+        n, step = count(X), self._batch_rows(X)
+
+        def batch(span: slice) -> Array:
+            values = self.values(X[span] if step < n else X, threads).T
+            if not np.isfinite(values).all():
+                require_finite(values, self.kernel, first_row + np.arange(span.start, span.stop))
+            return finish(values)
+
+        if n <= step:
+            return batch(slice(0, n))
+        # One output's batches are large, and their products use the threads themselves.
+        side_by_side = len(self.coefficients) > 1
+        parts = list(spans(n, step))
+        return np.concatenate(
+            spread(batch, parts, threads) if side_by_side else [*map(batch, parts)]
+        )
 
     def decide_from(self, known: Gram, support: Array, columns: Array, finish: Finish) -> Array:
         """As `decide`, for samples whose kernel values are `known[support, columns]`."""
@@ -81,53 +110,82 @@ class Expansion:
             values = known.product(columns, support, self.coefficients[0])
             return finish(values[:, None] + self.intercepts)
         parts = spans(len(columns), WORKING_VALUES // (len(support) + 4 * len(self.intercepts)))
-        blocks = (self._from_block(known.block(support, columns[part])) for part in parts)
-        return np.concatenate([finish(values + self.intercepts) for values in blocks])
+        blocks = (self.combine(known.block(support, columns[part])) for part in parts)
+        return np.concatenate([finish(values.T + self.intercepts) for values in blocks])
+
+    @np.errstate(over="ignore", invalid="ignore")  # The caller sees it in the result.
+    def values(self, X: Samples, threads: int) -> Array:
+        """The decision values of one batch, with a row for each output."""
+        if self._weights is not None and X.dtype == float:
+            X = self._centred(X)
+            sums = densified(X @ self._weights.T).T if sparse.issparse(X) else self._weights @ X.T
+        elif len(self.coefficients) > 1 or count(X) <= 8 or not self._evaluates:
+            sums = self.combine(self.kernel_values(X, threads))
+        else:
+            evaluator, vectors, columns = self._encoded
+            samples, rows = evaluator.encode(X), np.arange(count(X))
+            sums = evaluator.product(samples, rows, vectors, columns, self.coefficients, threads)
+        sums += self.intercepts[:, None]
+        return sums  # type: ignore[no-any-return]
+
+    def kernel_values(self, X: Samples, threads: int) -> Array:
+        """With a row for each support vector, and a column for each sample."""
+        if not len(self.support):
+            return np.zeros((0, count(X)))
+        if self.kernel._precomputed:
+            return self.kernel._own_values(X.take(self.support, axis=1)).real.T
+        if self._has_dense_features and X.dtype == float:
+            return self._centred_vectors @ self._centred(X).T  # type: ignore[no-any-return]
+        evaluator, vectors, columns = self._encoded
+        return evaluator.block(
+            evaluator.encode(X), np.arange(count(X)), vectors, columns, threads
+        ).T
+
+    def combine(self, terms: Array) -> Array:
+        """From a row for each support vector to one for each output, by the coefficients."""
+        if len(self.coefficients) == 1:
+            return self.coefficients @ terms
+        out = np.zeros((len(self.intercepts), terms.shape[1]))
+        add_by_pair(self.coefficients, self.class_sizes, np.ascontiguousarray(terms, float), out)
+        return out
+
+    @property
+    def _has_dense_features(self) -> bool:
+        return has_weight_vector(self.kernel, self.vectors) and not sparse.issparse(self.vectors)
+
+    @property
+    def _evaluates(self) -> bool:
+        return len(self.support) > 0 and not self.kernel._precomputed
 
     def _batch_rows(self, X: Samples) -> int:
-        width = X[:1].size if isinstance(X, np.ndarray) else 256
-        return max(256, WORKING_VALUES // (width + 4 * len(self.intercepts)))
-
-    def _values(self, X: Samples, threads: int) -> Array:
-        if not len(self.support):
-            return np.zeros((count(X), len(self.intercepts)))
-        if self.kernel._precomputed:
-            return self._from_block(self.kernel._own_values(X[:, self.support]).real.T)
-        if has_weight_vector(self.kernel, self.vectors) and X.dtype == float:
-            return X @ self.weight_vectors.T  # type: ignore[no-any-return]
-        rows, columns = np.arange(count(X)), np.arange(len(self.support))
-        evaluator, vectors = self._encoded
-        sides = evaluator.encode(X), rows, vectors
-        if len(rows) <= 8:
-            return self._from_block(evaluator.block(*sides, columns, threads).T)
-        sums = [
-            evaluator.product(*sides, columns[span], self.coefficients[:, span], threads)
-            for span in self._classes
-        ]
-        return self._by_pair(np.array(sums)).T
-
-    def _from_block(self, K: Array) -> Array:
-        """K has a row for each support vector."""
-        return self._by_pair(np.array([self.coefficients[:, s] @ K[s] for s in self._classes])).T
-
-    def _by_pair(self, sums: Array) -> Array:
-        """`sums[c]` is the part of class c's support vectors in every row of coefficients."""
-        if len(sums) == 1:
-            return sums[0]  # type: ignore[no-any-return]
-        i, j = class_pairs(len(sums))
-        return sums[i, j - 1] + sums[j, i]  # type: ignore[no-any-return]
-
-    @lazy
-    def _classes(self) -> list[slice]:
+        is_dense = isinstance(X, np.ndarray) or self.origin is not None
+        width = X.shape[-1] if is_dense and X.ndim > 1 else 256
         if len(self.coefficients) == 1:
-            return [slice(None)]
-        ends = np.cumsum(self.class_sizes).tolist()
-        return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+            return max(64, WORKING_VALUES // (width + 4))
+        each = width + len(self.intercepts) + (len(self.support) if self._weights is None else 0)
+        return max(8, min(max(CACHED_VALUES // each, 128), WORKING_VALUES // each))
+
+    def _centred(self, X: Samples) -> Samples:
+        return X if self.origin is None else densified(X) - self.origin
 
     @lazy
-    def _encoded(self) -> tuple[Evaluator, Any]:
+    def _centred_vectors(self) -> Samples:
+        return self._centred(self.vectors)
+
+    @lazy
+    def _weights(self) -> Any:
+        """The weight vectors, if they are fewer than the support vectors that they stand for."""
+        if len(self.intercepts) > len(self.support) or not has_weight_vector(
+            self.kernel, self.vectors
+        ):
+            return None
+        weights = self.weight_vectors()
+        return weights.tocsc() if sparse.issparse(weights) else weights
+
+    @lazy
+    def _encoded(self) -> tuple[Evaluator, Any, Array]:
         evaluator = self.kernel._evaluator(self.vectors)
-        return evaluator, evaluator.encode(self.vectors)
+        return evaluator, evaluator.encode(self.vectors), np.arange(len(self.support))
 
 
 def _decide_batch(
