@@ -3,7 +3,7 @@ BIN := .venv/bin
 OLDEST := .venv/oldest
 PLUGINS := $(wildcard plugins/*)
 
-.PHONY: demo test oldest lint docs bench first-fits
+.PHONY: demo test oldest lint docs bench first-fits many-seeds
 
 demo: .venv/core
 	$(BIN)/kernreg compare breast_cancer --kernel poly --degree 2.5 --coef0 1 --solver smo,osqp,cvxopt
@@ -34,6 +34,10 @@ bench: .venv/dev
 # Fresh processes that start with a search on four threads must all finish.
 first-fits: .venv/dev
 	$(BIN)/python tests/benchmarks/first_fits.py $(ARGS)
+
+# 20,000 generated problems, judged in long double. None may be certified and wrong, crash or hang.
+many-seeds: .venv/dev
+	OMP_NUM_THREADS=1 $(BIN)/python tests/benchmarks/many_seeds.py $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
