@@ -1,0 +1,367 @@
+"""Advice that works: each test meets an error, does what its message says, and gets a model."""
+
+import math
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import gaussian_gram, noisy_plane
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.decomposition import PCA
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, StandardScaler, scale
+
+import kernreg
+from kernreg import SVC, SVR, Cached, FeatureMap, KernelSearchCV, NuSVC, NuSVR, Pairwise, get_kernel
+
+X, y = noisy_plane()
+K, DISTANCES = gaussian_gram(X), cdist(X, X)
+COMPLEX = X[:, :2] + 1j * X[:, 1:]
+FRAME = pd.DataFrame(X, columns=list("abc"))
+WORDS = ["a" * (3 + round(2 * x)) + "b" for x in X[:, 0]]
+LOPSIDED = np.where(X[:, 0] > 0.8, 1, -1)
+RBF, LINEAR = get_kernel("rbf", gamma=0.5), get_kernel("linear")
+FROM_DISTANCES = get_kernel("rbf", gamma=0.5, metric="precomputed")
+
+
+def fit(cls=SVC, X=X, y=y, weights=None, **arguments):
+    """A fit that is yet to be made. It returns the model and its training samples."""
+    return lambda: (cls(**arguments).fit(X, y, weights), X)
+
+
+def fit_with(make_kernel, X=X):
+    """For a kernel that may be refused as it is made."""
+    return lambda: fit(X=X, kernel=make_kernel())()
+
+
+def after(step, X=X, **arguments):
+    return lambda: (make_pipeline(step, SVC(**arguments)).fit(X, y), X)
+
+
+def changed(model, **params):
+    return lambda: (model.set_params(**params).fit(X, y), X)
+
+
+def one_pair(x, z):
+    return math.exp(-0.5 * np.sum((x - z) ** 2))
+
+
+def noisy(X, Z):
+    return gaussian_gram(X, Z) + 1e-3 * NOISE.normal(size=(len(X), len(Z)))
+
+
+NOISE = np.random.default_rng(0)
+
+
+@dataclass
+class Noisy(kernreg.Kernel):
+    def gram(self, X, Z):
+        return noisy(X, Z)
+
+
+@dataclass
+class Median(kernreg.Kernel):
+    width: float | None = None
+
+    def gram(self, X, Z):
+        return np.exp(-cdist(X, Z) / (self.width or np.median(cdist(X, Z))))
+
+
+class LearntMedian(Median):
+    def fit(self, X, sample_weight=None):
+        return Median(np.median(cdist(X, X)))
+
+
+@dataclass
+class Lengths(kernreg.Kernel):
+    gamma: float | str = "scale"
+
+    def gram(self, X, Z):
+        return np.exp(-self.gamma * np.subtract.outer([*map(len, X)], [*map(len, Z)]) ** 2)
+
+
+class Uncompilable(kernreg.SampleKernel):
+    @staticmethod
+    def formula(x, z):
+        return gaussian_gram([x], [z])[0, 0]
+
+
+class UncompilableDistance(kernreg.DistanceKernel):
+    @staticmethod
+    def formula(d2):
+        return pd.Series([-0.5 * d2]).map(math.exp)[0]
+
+
+class WithGram(UncompilableDistance):
+    def gram(self, X, Z):
+        return gaussian_gram(X, Z)
+
+
+class Failing(kernreg.Solver):
+    def solve(self, problem, options):
+        raise ZeroDivisionError
+
+
+# The advice as the message gives it: the mistake, and then each way out that it names.
+CASES = {
+    "Pass X.toarray": [
+        fit(X=sparse.csr_array(K), kernel="precomputed"),
+        fit(X=sparse.csr_array(K).toarray(), kernel="precomputed"),
+    ],
+    "Use 0 to leave a row out": [
+        fit(weights=np.r_[-1, np.ones(59)]),
+        fit(weights=np.arange(60) > 0),
+    ],
+    "drop its rows or give them a sample_weight of 0": [
+        fit(y=np.r_[0, y[1:]], class_weight={0: 0}),
+        fit(X=X[1:], y=y[1:]),
+        fit(y=np.r_[0, y[1:]], weights=np.arange(60) > 0, class_weight={0: 0}),
+    ],
+    'Lower nu, or use class_weight="balanced"': [
+        fit(NuSVC, y=LOPSIDED, nu=0.7),
+        fit(NuSVC, y=LOPSIDED, nu=0.2),
+        fit(NuSVC, y=LOPSIDED, nu=0.7, class_weight="balanced"),
+    ],
+    "Raise nu, or use a more flexible kernel": [
+        fit(NuSVC, kernel="linear", nu=0.05),
+        fit(NuSVC, kernel="linear", nu=0.6),
+        fit(NuSVC, gamma=2, nu=0.05),
+    ],
+    "no solution at C=inf. Use a finite C": [fit(NuSVR, C=math.inf), fit(NuSVR, C=10)],
+    "not separable.*Use a finite C": [fit(kernel="linear", C=math.inf), fit(kernel="linear", C=10)],
+    "Scale the data and the targets": [
+        fit(SVR, y=1e290 * y, C=1e290),
+        fit(SVR, y=scale(1e-290 * (1e290 * y))),
+    ],
+    "beyond float64. Scale the data": [fit(X=X * 1e200), after(MinMaxScaler(), X * 1e200)],
+    "scale the data or lower the kernel's parameters": [
+        fit(X=X * 1e30, kernel="poly", degree=12, gamma=1, coef0=1),
+        after(StandardScaler(), X * 1e30, kernel="poly", degree=12, gamma=1, coef0=1),
+        fit(X=X * 1e30, kernel="poly", degree=2, gamma=1e-60, coef0=1),
+    ],
+    "Try another": [fit(solver=Failing()), fit(solver="cvxopt")],
+    "Set the parameters on the kernel itself, or through kernel__": [
+        fit(kernel=RBF, kernel_params={"gamma": 1}),
+        fit(kernel=get_kernel("rbf", gamma=1)),
+        changed(SVC(kernel=get_kernel("rbf")), kernel__gamma=1),
+    ],
+    'Name one, such as solver="smo"': [
+        changed(SVC(), solver__shrinking=False),
+        changed(SVC(), solver="smo", solver__shrinking=False),
+    ],
+    "Did you mean 'rbf'": [fit(kernel="RBF"), fit(kernel="rbf")],
+    "Pass an instance, LearntMedian": [fit(kernel=LearntMedian), fit(kernel=LearntMedian())],
+    "Wrap a function of two single samples in kernreg.Pairwise": [
+        fit(kernel=one_pair),
+        fit(kernel=Pairwise(one_pair)),
+    ],
+    "'noisy' gave.*Wrap a noisy kernel in kernreg.Cached": [
+        fit(kernel=noisy),
+        fit_with(lambda: Cached(noisy)),
+    ],
+    "Noisy.* gave.*Wrap a noisy kernel in kernreg.Cached": [
+        fit(kernel=Noisy()),
+        fit_with(lambda: Cached(Noisy())),
+    ],
+    "once in Kernel.fit": [fit(kernel=Median()), fit(kernel=LearntMedian())],
+    "Give Lengths a number for gamma": [
+        fit(X=WORDS, kernel=Lengths()),
+        fit(X=WORDS, kernel=Lengths(0.3)),
+    ],
+    "otherwise use Pairwise": [
+        fit(kernel=Uncompilable()),
+        fit(kernel=Pairwise(Uncompilable.formula)),
+    ],
+    "otherwise write gram": [fit(kernel=UncompilableDistance()), fit(kernel=WithGram())],
+    'set indefinite to "flip", "clip", "shift" or "keep"': [
+        fit(kernel="sigmoid", indefinite=policy)
+        for policy in ("raise", "flip", "clip", "shift", "keep")
+    ],
+    '"metric": "precomputed"}, or negate the distances': [
+        fit(X=DISTANCES, kernel="precomputed"),
+        fit(X=DISTANCES, kernel="rbf", kernel_params={"metric": "precomputed"}),
+        fit(X=-DISTANCES, kernel="precomputed"),
+    ],
+    r"use \(K \+ K.T\) / 2": [
+        fit(X=(skewed := K + 0.05 * np.triu(K)), kernel="precomputed"),
+        fit(X=(skewed + skewed.T) / 2, kernel="precomputed"),
+    ],
+    'For a matrix of similarities, use kernel="precomputed"': [
+        fit(X=X @ X.T, kernel=FROM_DISTANCES),
+        fit(X=X @ X.T, kernel="precomputed"),
+    ],
+    'With distances, use "scale" or a number': [
+        fit(X=DISTANCES, gamma=gamma, kernel_params={"metric": "precomputed"})
+        for gamma in ("auto", "scale", 0.5)
+    ],
+    'compute the distances and pass them as "precomputed"': [
+        fit(kernel_params={"metric": "cityblock"}),
+        fit(X=cdist(X, X, "cityblock"), kernel_params={"metric": "precomputed"}),
+    ],
+    'Give all parts metric="precomputed", or none': [
+        fit_with(lambda: FROM_DISTANCES + RBF, DISTANCES),
+        fit_with(lambda: FROM_DISTANCES + FROM_DISTANCES, DISTANCES),
+        fit_with(lambda: RBF + RBF),
+    ],
+    "Use a factor from 0 up": [fit_with(lambda: -2 * RBF), fit_with(lambda: 2 * RBF)],
+    r"scale with MinMaxScaler\(clip=True\)": [
+        fit(kernel="chi2"),
+        after(MinMaxScaler(clip=True), kernel="chi2"),
+    ],
+    "Use nu=math.inf": [fit(kernel="matern", kernel_params={"nu": nu}) for nu in (1e6, math.inf)],
+    "Use a whole degree, or the fidelity kernel": [
+        fit(X=COMPLEX, kernel="poly", degree=2.5),
+        fit(X=COMPLEX, kernel="poly", degree=3, coef0=1),
+        fit(X=COMPLEX + 3, kernel="fidelity"),
+    ],
+    "Train on complex data with the linear, integer-degree poly, fidelity or a distance": [
+        fit(X=COMPLEX, kernel="sigmoid"),
+        *(fit(X=COMPLEX + 3, kernel=name) for name in ("linear", "poly", "fidelity", "rbf")),
+    ],
+    "Give real and imaginary parts columns of their own": [
+        fit(X=COMPLEX, kernel="tanimoto"),
+        fit(X=np.c_[COMPLEX.real, COMPLEX.imag], kernel="tanimoto"),
+    ],
+    "Pass a data frame, or give on_columns positions": [
+        fit_with(lambda: RBF.on_columns(["a"])),
+        fit_with(lambda: RBF.on_columns(["a"]), FRAME),
+        fit_with(lambda: RBF.on_columns([0])),
+    ],
+    "Name them there too": [
+        fit_with(lambda: RBF.on_columns(["a"]).on_columns(["b"]), FRAME),
+        fit_with(lambda: RBF.on_columns(["a"]).on_columns(["a", "b"]), FRAME),
+    ],
+    "rank= on an estimator": [
+        after(FeatureMap("laplacian"), kernel="linear"),
+        fit(kernel="laplacian", rank=20),
+    ],
+    r"as in FeatureMap\(kernel, order=4\)": [
+        after(FeatureMap(RBF), kernel="linear"),
+        after(FeatureMap(RBF, order=4), kernel="linear"),
+    ],
+    "Use order=None": [
+        after(FeatureMap(get_kernel("poly", coef0=0), order), kernel="linear")
+        for order in (1, None)
+    ],
+    "Lower the degree or the order, use fewer columns, or give the kernel to an SVM": [
+        after(FeatureMap(RBF, 30), np.tile(X, 10) / 3),
+        after(FeatureMap(RBF, 1), np.tile(X, 10) / 3),
+        after(FeatureMap(RBF, 30), X[:, :1]),
+        fit(X=np.tile(X, 10) / 3, kernel=RBF),
+    ],
+    "features overflow. Scale the data, or lower the order": [
+        after(FeatureMap("poly"), X * 1e120),
+        after(FeatureMap("poly"), X),
+        after(FeatureMap("poly", 1), X * 1e120),
+    ],
+}
+
+
+def assert_usable(model, samples):
+    svm = model[-1] if hasattr(model, "steps") else model
+    assert svm.certificate_.converged
+    assert len(np.unique(model.predict(samples))) > 1
+
+
+@pytest.mark.filterwarnings("ignore::kernreg.IndefiniteKernelWarning")
+@pytest.mark.parametrize("advice", CASES)
+def test_following_an_error_gives_a_model(advice):
+    mistake, *ways_out = CASES[advice]
+    with pytest.raises(kernreg.KernregError, match=advice):
+        mistake()
+    for way_out in ways_out:
+        assert_usable(*way_out())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "samples", "advice", "ways_out"),
+    [
+        ({"max_iter": 2}, X, "Raise max_iter", [fit(max_iter=10**4)]),
+        ({"time_limit": 0}, X, "Raise time_limit", [fit(time_limit=10**4)]),
+        (
+            {"kernel": "poly", "gamma": 1, "C": 10},
+            X + 300,
+            "[sS]cale the data, lower C, (or )?raise tol",
+            [
+                after(StandardScaler(), X + 300, kernel="poly", gamma=1, C=10),
+                fit(X=X + 300, kernel="poly", gamma=1, C=1e-9),
+            ],
+        ),
+        ({"tol": 1e-18}, X, "raise tol", [fit(tol=1e-9)]),
+    ],
+)
+def test_following_a_convergence_warning_gives_a_certificate(arguments, samples, advice, ways_out):
+    with pytest.warns(ConvergenceWarning, match=advice):
+        SVC(**arguments).fit(samples, y)
+    for way_out in ways_out:
+        assert_usable(*way_out())
+
+
+def test_naming_the_policy_silences_the_warning_and_keeps_the_model():
+    with pytest.warns(kernreg.IndefiniteKernelWarning) as caught:
+        model = SVC(kernel="sigmoid").fit(X, y)
+    with warnings.catch_warnings(action="error"):
+        named = SVC(kernel="sigmoid", **caught[0].message.way_out).fit(X, y)
+    assert np.array_equal(named.decision_function(X), model.decision_function(X))
+
+
+def test_probabilities_come_with_another_fit():
+    model = SVC().fit(X, y).set_params(probability=True)
+    with pytest.raises(NotFittedError, match="Fit again"):
+        model.predict_proba(X)
+    assert np.allclose(model.fit(X, y).predict_proba(X).sum(axis=1), 1)
+
+
+def test_a_problem_is_built_from_one_pair():
+    labels = np.arange(60) % 3
+    with pytest.raises(kernreg.InputError, match="Pass the rows of one pair"):
+        SVC().build_problem(X, labels)
+    assert SVC().build_problem(X[labels < 2], labels[labels < 2]).Q.shape == (40, 40)
+
+
+def test_other_estimators_go_to_grid_search():
+    with pytest.raises(kernreg.InputError, match="use GridSearchCV"):
+        KernelSearchCV(LogisticRegression(), {"C": [1]}).fit(X, y)
+    assert GridSearchCV(LogisticRegression(), {"C": [1]}).fit(X, y).best_score_ > 0.7
+
+
+def test_a_store_that_cannot_be_used_is_given_another_path(tmp_path):
+    (tmp_path / "notes").write_text("Not a store. " * 100)
+    with pytest.raises(kernreg.KernregError, match="Give another path"):
+        SVC(kernel=Cached(RBF, path=tmp_path / "notes")).fit(X, y)
+    assert_usable(*fit(kernel=Cached(RBF, path=tmp_path / "store"))())
+
+
+def stored(model, path):
+    kernreg.save(model, path / "model")
+    return kernreg.load(path / "model")
+
+
+def test_a_pipeline_that_cannot_be_saved(tmp_path):
+    model = make_pipeline(PCA(2), SVC()).fit(X, y)
+    with pytest.raises(kernreg.KernregError, match="Save the estimator alone"):
+        stored(model, tmp_path)
+    assert_usable(stored(model[-1], tmp_path), model[0].transform(X))
+
+
+def test_an_unfitted_model_is_fitted_and_saved(tmp_path):
+    with pytest.raises(kernreg.KernregError, match="Call fit first"):
+        stored(SVC(), tmp_path)
+    assert_usable(stored(SVC().fit(X, y), tmp_path), X)
+
+
+def test_an_unregistered_kernel_is_registered_and_saved(tmp_path):
+    @dataclass
+    class Unknown(Median): ...
+
+    model = SVC(kernel=Unknown(1.0)).fit(X, y)
+    with pytest.raises(kernreg.KernregError, match=r"Call kernreg.register_kernel\(name, Unknown"):
+        stored(model, tmp_path)
+    kernreg.register_kernel("advised", Unknown)
+    assert_usable(stored(model, tmp_path), X)
