@@ -21,6 +21,8 @@ from kernreg._plugins.discovery import (
 
 LOCAL = "local"
 KEYWORDS: dict[Kind, str] = {"kernel": "precomputed", "solver": "auto"}
+# Built-ins that came after the first release. Users may have taken these names, and keep them.
+YIELDING = {("kernel", "overlap")}
 
 _lock = threading.RLock()
 if hasattr(os, "register_at_fork"):  # The thread that held it is not in the child.
@@ -56,6 +58,9 @@ def _claims(kind: Kind, name: str) -> list[Entry]:
     if distribution:
         return [entry for entry in claims if entry.distribution == normalised(distribution)]
     built_in = [entry for entry in claims if entry.distribution == CORE]
+    if (kind, name) in YIELDING:
+        others = [entry for entry in claims if entry.distribution != CORE]
+        return others if others or (kind, name) in _inherited else built_in
     return built_in if built_in or name == KEYWORDS[kind] else claims
 
 
@@ -150,7 +155,8 @@ def create(kind: Kind, name: str, params: dict[str, Any]) -> Any:
 
 def register(kind: Kind, name: str, cls: type | str) -> None:
     require_name(name)
-    if name == KEYWORDS[kind] or any(e.distribution == CORE for e in _claims(kind, name)):
+    built_in = any(entry.distribution == CORE for entry in _claims(kind, name))
+    if name == KEYWORDS[kind] or (built_in and (kind, name) not in YIELDING):
         raise PluginError(f"The {kind} name {name!r} is reserved for a built-in. Choose another.")
     entry = Entry(kind, name, cls, LOCAL)
     if not isinstance(cls, str):

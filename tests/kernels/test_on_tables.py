@@ -209,3 +209,17 @@ def test_a_kernel_that_accepts_missing_values(reloaded, monkeypatch):
         kernreg.SVC(kernel=KnownParts() + rbf).fit(holes, y)
     with pytest.raises(kernreg.InputError, match="infinity"):
         model.predict([[np.inf, 0, 0]])
+
+
+def test_a_kernel_of_the_users_keeps_the_name_overlap(reloaded):
+    class Own(kernreg.Kernel):
+        def gram(self, X, Z):
+            return X @ Z.T
+
+    rows = [[1, 2], [1, 3]]
+    model = kernreg.SVC(kernel="overlap").fit(rows, [0, 1])
+    with kernreg.testing.registered({"overlap": Own}):
+        assert get_kernel("overlap")(rows)[0, 1] == 7
+        assert get_kernel("kernreg-svm:overlap")(rows)[0, 1] == 0.5
+        assert reloaded(model).kernel_(rows)[0, 1] == 0.5
+    assert get_kernel("overlap")(rows)[0, 1] == 0.5
