@@ -71,7 +71,12 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         X : array-like, sparse matrix, data frame, or sequence of objects
             For a precomputed kernel, a row of values against all training rows for each sample.
         """
+        self._require_one_way_to_vote()
         return self._decide(X, self._predictions)
+
+    def _require_one_way_to_vote(self) -> None:
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise InputError("break_ties must be False when decision_function_shape is 'ovo'")
 
     @property
     def _calibrates(self) -> bool:
@@ -129,8 +134,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         return self._votes(values, True) if self.decision_function_shape == "ovr" else values
 
     def _predictions(self, values: Array) -> Array:
-        if self.break_ties and self.decision_function_shape == "ovo":
-            raise InputError("break_ties must be False when decision_function_shape is 'ovo'")
+        self._require_one_way_to_vote()  # A search comes here without `predict`.
         if len(self.classes_) == 2:
             return self.classes_[(values[:, 0] > 0).astype(np.intp)]
         votes = self._votes(values, self.break_ties)
@@ -168,9 +172,13 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
     def _formulate(self, data: Dataset) -> Batch:
         self.classes_, labels = data.classes
         if len(self.classes_) < 2:
+            weighted = (
+                " with a positive weight. Invalid input - all samples with positive weights "
+                "belong to the same class"
+            )
             raise InputError(
                 "The number of classes has to be greater than one; got 1 class"
-                f"{' with a positive weight' if len(data.rows) < data.total else ''}."
+                f"{weighted if len(data.rows) < data.total else ''}."
             )
         self.class_weight_ = self._weigh_classes(data)
         return self._pairs(labels, data.weights * self.class_weight_[labels])

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from kernreg._base.errors import InputError, as_input_error
+from kernreg._base.errors import InputError, InputTypeError, as_input_error
 from kernreg._base.lazy import lazy
 from kernreg._base.samples import EPS, Array, Samples, as_samples, count, is_table, precision, take
 from kernreg._kernel_api.forms import conformed
@@ -58,7 +58,7 @@ def read_samples(
     like = estimator.support_vectors_ if like is None and not reset else like
     needs_vectors = domain.vectors if domain else is_table(like) and not kernel._by_column
     if kernel._precomputed and sparse.issparse(X):
-        raise InputError("Sparse precomputed matrices are not supported. Pass X.toarray().")
+        raise InputTypeError("Sparse precomputed matrices are not supported. Pass X.toarray().")
     with as_input_error():
         if needs_vectors and not _is_complex_table(X):
             options = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
@@ -138,7 +138,7 @@ def read_dataset(estimator: Any, kernel: Kernel, X: Any, y: Any, sample_weight: 
         raise InputError(f"X and y have inconsistent numbers of samples: {n} and {len(y)}.")
     if kernel._precomputed and X.shape[0] != X.shape[1]:
         raise InputError(
-            f"A precomputed matrix must be square for fit, not {X.shape[0]}x{X.shape[1]}."
+            f"Precomputed matrix must be a square matrix for fit, not {X.shape[0]}x{X.shape[1]}."
         )
     rows = weights.nonzero()[0]
     if len(rows) < n:
@@ -165,12 +165,13 @@ def _read_weights(sample_weight: Any, n: int) -> Array:
         raise InputError(
             f"sample_weight has shape {weights.shape}; it needs one value a row, ({n},)."
         )
-    if (weights < 0).any():
+    if weights.max() <= 0:
+        raise InputError(
+            "Invalid input - all samples have zero or negative weights. Sample weights must "
+            "contain at least one non-zero number, and no negative one."
+        )
+    if weights.min() < 0:
         raise InputError(
             "Negative values in sample_weight have no meaning. Use 0 to leave a row out."
-        )
-    if not weights.any():
-        raise InputError(
-            "Sample weights must contain at least one non-zero number, but all weights are zero."
         )
     return weights

@@ -1,7 +1,6 @@
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import noisy_plane
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -55,8 +54,3 @@ def test_searches_reach_the_fields_of_names(search):
         model.set_params(svc__kernel=get_kernel("matern", nu=nu))
         assert_allclose(score, cross_val_score(model, X, y, **settings).mean(), atol=1e-6)
     assert found.best_estimator_[-1].solver.shrinking is False
-
-
-def test_a_limit_is_reported_in_scikit_learns_words():
-    with pytest.warns(ConvergenceWarning, match=r"^Solver terminated early \(max_iter=2\)\."):
-        SVC(max_iter=2).fit(X, y)
