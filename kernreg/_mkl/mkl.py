@@ -21,6 +21,7 @@ from kernreg._kernel_api.kernel import Kernel
 from kernreg._mercer.source import Source
 from kernreg._mkl.descent import Descent, relative_gap
 from kernreg._mkl.parts import Parts, weighted_sum
+from kernreg._plugins.by_name import HoldsParts
 from kernreg._svm.arguments import SHORTCUTS, fit_kernel
 from kernreg._svm.classifiers import SVC
 from kernreg._svm.estimator import NotConverged
@@ -32,7 +33,7 @@ def _inner_has(name: str) -> Callable[["MKL"], bool]:
     return lambda mkl: hasattr(getattr(mkl, "estimator_", mkl.estimator), name)
 
 
-class MKL(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+class MKL(HoldsParts, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """Multiple kernel learning: an SVM on a weighted sum of kernels, whose weights are learnt.
 
     It minimises the SVM's optimal value over weights `d >= 0` of p-norm 1. With several classes,

@@ -18,6 +18,7 @@ from sklearn.utils import indexable
 from kernreg._base import foreign
 from kernreg._base.errors import InputError, as_input_error
 from kernreg._base.samples import Array, Samples, count
+from kernreg._plugins.by_name import HoldsParts
 from kernreg._search.candidates import Candidates
 from kernreg._svm.estimator import BaseSVM
 from kernreg._svm.wrappers import unwrap
@@ -26,7 +27,7 @@ Grid = Mapping[str, Iterable[object]]
 Scorer = str | Callable[..., object]
 
 
-class KernelSearchCV(GridSearchCV):  # type: ignore[misc]
+class KernelSearchCV(HoldsParts, GridSearchCV):  # type: ignore[misc]
     """`GridSearchCV` for a kernreg estimator, whose fits share their kernel values.
 
     Kernel values are computed once for all values of C, and once for all folds where nothing is

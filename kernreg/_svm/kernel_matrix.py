@@ -11,12 +11,12 @@ from kernreg._base.memory import available_memory
 from kernreg._base.samples import Array, Samples, SamplesLike, count, take
 from kernreg._kernel_api.adapters import KernelLike, as_kernel
 from kernreg._kernel_api.forms import detached
-from kernreg._plugins.by_name import packed, unpacked
+from kernreg._plugins.by_name import HoldsParts
 from kernreg._svm.arguments import check_arguments
 from kernreg._svm.dataset import read_samples
 
 
-class KernelMatrix(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class KernelMatrix(HoldsParts, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Turns samples into the real part of a kernel's values against the training samples.
 
     Put it before an estimator with `kernel="precomputed"`. It serves where that estimator could
@@ -120,9 +120,3 @@ class KernelMatrix(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         tags.input_tags.sparse = not tags.input_tags.pairwise
         tags.input_tags.allow_nan = getattr(self.kernel, "accepts_missing", False)
         return tags
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: packed(value) for key, value in vars(self).items()}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(unpacked(state))

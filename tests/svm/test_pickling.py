@@ -108,25 +108,49 @@ def test_only_the_support_vectors_are_kept(make):
     assert_allclose(reloaded(model).mercer_.eigenvalues, whole.eigenvalues)
 
 
+def with_columns(*steps):
+    columns = make_column_transformer(
+        (StandardScaler(), ["länge", "depth"]), (OneHotEncoder(), ["c"])
+    )
+    return make_pipeline(columns, *steps).fit(TABLE[:TRAINING], TWO)
+
+
+def through_skops(model, *ours):
+    content = skops.io.dumps(model)
+    asked = skops.io.get_untrusted_types(data=content)
+    assert {name for name in asked if not name.startswith("sklearn.")} == {
+        f"kernreg.{name}" for name in ours
+    }
+    back = skops.io.loads(content, trusted=asked)
+    assert_array_equal(back.decision_function(TABLE), model.decision_function(TABLE))
+    return back
+
+
 @pytest.mark.parametrize(
     "arguments",
     [
         {},
+        {"kernel": "linear", "probability": True},
         {"kernel": "sigmoid", "indefinite": "flip"},
         {"kernel": kinds.algebra(), "solver": get_solver("smo")},
     ],
 )
 def test_skops_needs_to_trust_the_estimator_alone(arguments):
-    columns = make_column_transformer(
-        (StandardScaler(), ["länge", "depth"]), (OneHotEncoder(), ["c"])
-    )
-    model = make_pipeline(columns, SVC(**arguments)).fit(TABLE[:TRAINING], TWO)
-    content = skops.io.dumps(model)
-    asked = skops.io.get_untrusted_types(data=content)
-    assert [name for name in asked if not name.startswith("sklearn.")] == ["kernreg.SVC"]
-    back = skops.io.loads(content, trusted=asked)
-    assert_array_equal(back.decision_function(TABLE), model.decision_function(TABLE))
-    assert str(back[-1].mercer_) == str(model[-1].mercer_)
+    model = with_columns(SVC(**arguments))
+    assert str(through_skops(model, "SVC")[-1].mercer_) == str(model[-1].mercer_)
+
+
+def test_skops_needs_no_trust_in_the_kernels_of_our_other_estimators():
+    kernels = [get_kernel("rbf"), get_kernel("linear")]
+    back = through_skops(with_columns(kernreg.MKL(SVC(), kernels)), "MKL", "SVC")
+    assert back[-1].kernels == kernels
+    matrix = kernreg.KernelMatrix(kernels[0]), SVC(kernel="precomputed")
+    through_skops(with_columns(*matrix), "KernelMatrix", "SVC")
+    grid = [{"kernel": kernels, "solver": [get_solver("smo")]}, {"C": [2]}]
+    model = with_columns(kernreg.KernelSearchCV(SVC(), grid, cv=2))
+    for search in (through_skops(model, "KernelSearchCV", "SVC")[-1], model[-1]):
+        assert search.param_grid == grid
+        assert search.cv_results_["param_kernel"].tolist() == [*kernels, None]
 
 
 def test_a_skops_file_brings_no_pickled_code(monkeypatch):
