@@ -1,7 +1,8 @@
 """Kernels on counts and proportions, which are valid only where nothing is negative."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from kernreg._kernels.checks import Widths, require_gamma
 from kernreg._kernels.featurewise import Featurewise
 
 
-def _draw_histograms(rng: np.random.Generator, n: int) -> Array:
-    shape = (n, int(rng.integers(2, 9)))
+def _draw_histograms(rng: np.random.Generator, n: int, width: int = 0) -> Array:
+    shape = (n, width or int(rng.integers(2, 9)))
     return rng.exponential(10 ** rng.uniform(-1, 1), shape) * (rng.random(shape) < 0.8)
 
 
@@ -63,6 +64,12 @@ class ChiSquared(_OnHistograms):
 
     def __post_init__(self) -> None:
         require_gamma(self)
+
+    @property
+    def domain(self) -> Domain:
+        if not isinstance(self.gamma, list | tuple):
+            return HISTOGRAMS
+        return replace(HISTOGRAMS, sample=partial(_draw_histograms, width=len(self.gamma)))
 
     @staticmethod
     def formula(distance: float, gamma: float) -> float:

@@ -87,7 +87,7 @@ def point_sets(kernel: Kernel, rng: np.random.Generator) -> Iterator[tuple[Sampl
         for _ in range(DOMAIN_DRAWS):
             yield as_samples(kernel.domain.sample(rng, POINTS)), True
         return
-    dimensions = _dimensions(kernel, rng)
+    dimensions = dimensions_taken(kernel, rng)
     for scale in SCALES:
         for dimension in dimensions:
             for shape in _shapes(rng, dimension):
@@ -109,7 +109,7 @@ def _shapes(rng: np.random.Generator, dimension: int) -> Iterator[Array]:
     yield lattice * (3 / side / np.sqrt(dimension))
 
 
-def _dimensions(kernel: Kernel, rng: np.random.Generator) -> list[int]:
+def dimensions_taken(kernel: Kernel, rng: np.random.Generator) -> list[int]:
     """The usual ones; but a kernel with a weight for each column takes only its own."""
 
     def accepts(dimension: int) -> bool:

@@ -34,6 +34,7 @@ from kernreg._kernel_api.evaluator import Evaluator, require_finite
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.kernel_gram import KernelGram
 from kernreg._mercer.check_mercer import check_mercer
+from kernreg._mercer.point_sets import dimensions_taken
 from kernreg._mercer.report import MercerReport, Verdict
 from kernreg._model_file.damage import Unsavable
 from kernreg._model_file.values import Decoder, Encoder
@@ -59,7 +60,8 @@ class Subject:
             n = count(self.data)
             return take(self.data, np.sort(rng.choice(n, min(n, MOST_ROWS), replace=False)))
         if domain is None or domain is VECTORS:
-            return rng.normal(size=(DRAWN_ROWS, 3))
+            widths = dimensions_taken(self.given, np.random.default_rng(0))
+            return rng.normal(size=(DRAWN_ROWS, min(widths, key=lambda w: abs(w - 3))))
         return self.given._settle(domain.sample(rng, DRAWN_ROWS))
 
     @property
@@ -133,7 +135,7 @@ def _fingerprint(arguments: tuple[Any, ...]) -> str:
 def repeatable(subject: Subject) -> None:
     subject.require_same(
         subject.K,
-        subject.block(subject.rows, subject.rows),
+        subject.kernel._own_values(subject.X),
         "it gives other values when asked again. Wrap a noisy kernel in kernreg.Cached.",
     )
 
@@ -348,6 +350,8 @@ def run_checks(names: list[str], kernel: Any, X: Any = None) -> None:
     kernel = as_kernel(kernel)
     if kernel._precomputed:
         raise InputError(f"{kernel!r} takes a matrix, not samples. Use kernreg.check_mercer on it.")
+    if X is None and (columns := kernel._column_names):
+        raise InputError(f"The kernel reads the columns {columns}. Pass a table that has them.")
     subject = Subject(kernel, None if X is None else kernel._settle(X))
     if X is not None and count(subject.data) < FEWEST_ROWS:
         raise InputError(f"The checks need at least {FEWEST_ROWS} samples. Pass more, or none.")
@@ -365,7 +369,7 @@ def check_kernel(kernel: KernelLike, X: SamplesLike | None = None) -> None:
         The kernel, its name, or a function `f(X, Z)`.
     X : array-like, sparse matrix or sequence of samples, optional
         At most 100 of them are used. By default they are drawn from the kernel's `domain`, or
-        are rows of three numbers.
+        are rows of three numbers, or of as many as it takes.
 
     Examples
     --------

@@ -173,7 +173,14 @@ def test_sound_kernels_pass_on_other_kinds_of_data(kernel, X):
     assert check_kernel(kernel, X) is None
 
 
+@pytest.mark.parametrize("name", ["rbf", "chi2"])
+def test_samples_are_drawn_with_a_column_for_each_width(name):
+    assert check_kernel(kernreg.get_kernel(name, gamma=np.linspace(0.1, 1, 11))) is None
+
+
 def test_bad_input_is_no_failed_check():
+    with pytest.raises(kernreg.InputError, match="Pass a table"):
+        check_kernel(kernreg.get_kernel("rbf").on_columns(["age"]))
     with pytest.raises(kernreg.InputError, match="check_mercer"):
         check_kernel("precomputed")
     with pytest.raises(kernreg.InputError, match="at least 4 samples"):
