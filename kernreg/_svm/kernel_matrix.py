@@ -25,7 +25,7 @@ class KernelMatrix(HoldsParts, ClassNamePrefixFeaturesOutMixin, TransformerMixin
     Parameters
     ----------
     kernel : Kernel, str or callable, default="rbf"
-        The kernel, its name, or a function `f(X, Z)`.
+        The kernel, its name, or a function `f(X, Z)`. A name has `get_kernel`'s defaults.
     n_jobs : int, optional
         Threads. By default, all cores; for a plain function, one.
 
@@ -104,6 +104,20 @@ class KernelMatrix(HoldsParts, ClassNamePrefixFeaturesOutMixin, TransformerMixin
         if kernel._precomputed:
             return kernel.real(samples)
         return kernel._real(samples, training, kernel._threads(self.n_jobs))
+
+    def set_params(self, **params: object) -> Self:
+        """Change arguments.
+
+        Parameters
+        ----------
+        **params
+            New values by name. With `kernel__NAME`, a kernel given by name becomes an instance.
+        """
+        if any(key.startswith("kernel__") for key in params):
+            kernel = params.get("kernel", self.kernel)
+            params["kernel"] = as_kernel(kernel) if isinstance(kernel, str) else kernel
+        super().set_params(**params)
+        return self
 
     @property
     def _n_features_out(self) -> int:

@@ -147,6 +147,13 @@ def test_the_matrix_of_strings_and_of_named_columns():
         assert_allclose(cross_val_predict(pipeline, data, target, cv=3), expected)
 
 
+def test_the_fields_of_a_named_kernel_can_be_searched():
+    pipeline = make_pipeline(kernreg.KernelMatrix("rbf"), KernelRidge(kernel="precomputed"))
+    ours = GridSearchCV(pipeline, {"kernelmatrix__kernel__gamma": [0.01, 3]}, cv=2)
+    theirs = GridSearchCV(KernelRidge(kernel="rbf"), {"gamma": [0.01, 3]}, cv=2)
+    assert_allclose(*(each.fit(X, y).cv_results_["mean_test_score"] for each in (ours, theirs)))
+
+
 def test_a_matrix_beyond_the_memory_is_refused():
     with pytest.raises(kernreg.InputError, match="8e\\+03 GB"):
         kernreg.KernelMatrix().fit_transform(np.zeros((10**6, 1)))
