@@ -1,5 +1,6 @@
 """The estimator."""
 
+import copy
 import math
 import warnings
 from collections.abc import Callable, Sequence
@@ -22,7 +23,7 @@ from kernreg._mercer.source import Source
 from kernreg._mkl.descent import Descent, relative_gap
 from kernreg._mkl.parts import Parts, weighted_sum
 from kernreg._plugins.by_name import HoldsParts
-from kernreg._svm.arguments import SHORTCUTS, fit_kernel
+from kernreg._svm.arguments import SHORTCUTS, choose_kernel, fit_kernel
 from kernreg._svm.classifiers import SVC
 from kernreg._svm.estimator import NotConverged
 from kernreg._svm.regressors import SVR
@@ -46,7 +47,8 @@ class MKL(HoldsParts, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         Its kernel is replaced, and its other arguments apply. `cache_size` is for all kernels
         together, and `time_limit` also ends the search for weights.
     kernels : list of Kernel, str or callable
-        The kernels to weigh. Each must be valid on the training data.
+        The kernels to weigh. Each must be valid on the training data. A built-in that is given by
+        name takes the estimator's `gamma`, `degree` and `coef0`.
     norm : float, default=1
         The p of the p-norm, from 1 up. 1 gives many weights of 0; `inf` gives the plain sum.
     tol : float, default=1e-3
@@ -239,7 +241,11 @@ class MKL(HoldsParts, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
                 "MKL takes kernels, not their matrices. Let X be a column of row numbers, and give "
                 "each matrix K as lambda X, Z: K[np.ix_(X[:, 0].astype(int), Z[:, 0].astype(int))]."
             )
-        return [as_kernel(kernel) for kernel in self.kernels]
+        return [self._named(k) if isinstance(k, str) else as_kernel(k) for k in self.kernels]
+
+    def _named(self, name: str) -> Kernel:
+        svm = copy.copy(self.estimator).set_params(kernel=name, kernel_params=None)
+        return choose_kernel(svm, quiet=True)
 
     def _open_gap(self, limit: str) -> Warning:
         advice = f"Raise {limit}" if self.estimator_.fit_status_ == 0 else "Let the SVM converge"

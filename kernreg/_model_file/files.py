@@ -10,7 +10,7 @@ from kernreg import __version__
 from kernreg._base.errors import InputError, PluginError
 from kernreg._model_file.archive import Archive, dump_manifest, write_archive
 from kernreg._model_file.damage import Damage, TooLarge, Unsavable, require
-from kernreg._model_file.models import build_model, describe_model
+from kernreg._model_file.models import build_model, describe_model, predictor_of
 from kernreg._model_file.rebuild_check import require_same_decisions
 from kernreg._model_file.records import Record
 from kernreg._model_file.streams import name_of, reading, writing
@@ -31,7 +31,7 @@ def save(model: BaseEstimator, path: str | os.PathLike[str] | IO[bytes]) -> None
     ----------
     model : estimator
         One of the five estimators, alone or in a pipeline after scikit-learn's plain scalers.
-        Of a fitted search, the best estimator is saved.
+        Of a fitted search, the best estimator is saved, and of an `MKL` its `estimator_`.
     path : str, path or open binary file
         The file to write. An open one is left open.
 
@@ -53,7 +53,7 @@ def save(model: BaseEstimator, path: str | os.PathLike[str] | IO[bytes]) -> None
         manifest = dump_manifest(header | {"model": describe_model(model, encoder)})
         decoder = Decoder(encoder.arrays.__getitem__)
         rebuilt = build_model(Record(json.loads(manifest)["model"], decoder, "model"))
-        require_same_decisions(unwrap(model).svm, unwrap(rebuilt).svm)
+        require_same_decisions(predictor_of(unwrap(model).svm), unwrap(rebuilt).svm)
         with destination as file:
             write_archive(file, manifest, encoder.arrays)
     except Unsavable as fault:

@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from kernreg._base.foreign import TARGET_DIMENSIONS
+from kernreg._mkl.mkl import MKL
 from kernreg._model_file import pipeline_steps, sizes
 from kernreg._model_file.damage import Unsavable, require_within
 from kernreg._model_file.machines import MACHINES, build_machine, describe_machine
@@ -22,7 +23,7 @@ _STEPS = {**pipeline_steps.SCALERS, "table": Preparation}
 
 
 def describe_model(model: Any, encoder: Encoder) -> dict[str, Any]:
-    model = _best(model)
+    model = predictor_of(model)
     kind = _kind(model, _PREDICTORS)
     if kind == "pipeline":
         *before, (name, last) = model.steps
@@ -50,8 +51,12 @@ def build_model(record: Record, depth: int = 0) -> Any:
     return build_machine(MACHINES[kind], record)
 
 
-def _best(model: Any) -> Any:
-    return _best(model.best_estimator_) if hasattr(model, "best_estimator_") else model
+def predictor_of(model: Any) -> Any:
+    """What a search or an `MKL` hands its predictions to."""
+    if isinstance(model, MKL):
+        _require_fitted(model)
+        return model.estimator_
+    return predictor_of(model.best_estimator_) if hasattr(model, "best_estimator_") else model
 
 
 def _kind(part: Any, kinds: dict[str, Any]) -> str:

@@ -13,6 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import kernreg
@@ -151,6 +153,23 @@ def test_the_estimator_is_an_ordinary_model_without_the_unused_kernels(tmp_path)
         assert_array_equal(copy.predict_proba(X), mkl.predict_proba(X))
     again = clone(mkl.estimator_).fit(X, y)
     assert_allclose(again.decision_function(X), mkl.decision_function(X), atol=0.01)
+
+
+def test_a_pipeline_that_ends_in_it_saves(tmp_path):
+    X, y, kernels, _ = problem()
+    pipeline = make_pipeline(StandardScaler(), MKL(SVC(), kernels)).fit(X, y)
+    kernreg.save(pipeline, tmp_path / "model")
+    loaded = kernreg.load(tmp_path / "model")
+    assert_array_equal(loaded.decision_function(X), pipeline.decision_function(X))
+    with pytest.raises(kernreg.InputError, match="MKL is not fitted"):
+        kernreg.save(MKL(SVC(), kernels), tmp_path / "model")
+
+
+@pytest.mark.parametrize(("name", "params"), [("rbf", {}), ("poly", {"gamma": 2, "degree": 2})])
+def test_a_name_means_what_it_does_to_the_estimator(name, params):
+    X, y, _, _ = problem()
+    mkl, peer = MKL(SVC(tol=1e-7, **params), [name]), svm.SVC(kernel=name, tol=1e-7, **params)
+    assert_allclose(*(each.fit(X, y).decision_function(X) for each in (mkl, peer)), atol=1e-3)
 
 
 def test_a_whole_sample_weight_repeats_a_row():
