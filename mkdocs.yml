@@ -31,6 +31,7 @@ nav:
   - From scikit-learn and LIBSVM: estimators.md
   - Guides:
       - Kernels: kernels.md
+      - Learning kernel weights: kernel-weights.md
       - Fractional degrees and indefinite kernels: indefinite-kernels.md
       - Backends and the certificate: backends.md
       - Comparing backends: comparing-backends.md
@@ -42,6 +43,7 @@ nav:
       - Converting models: converting-models.md
   - Plugins:
       - How plugins work: plugins.md
+      - Kernel tutorial: kernel-tutorial.md
       - Writing a kernel: writing-a-kernel.md
       - Writing a solver: writing-a-solver.md
   - Reference:

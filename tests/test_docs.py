@@ -14,7 +14,9 @@ def code_of(page):
     return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.S | re.M))
 
 
-PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if code_of(page)]
+TUTORIAL = ROOT / "docs/kernel-tutorial.md"  # It needs its package, so it has a test of its own.
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [page for page in PAGES if code_of(page) and page != TUTORIAL]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
