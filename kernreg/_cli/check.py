@@ -47,10 +47,9 @@ def run(
 
 def _samples(kernel: str, data: str, columns: ColumnFlags, file: FileFlags) -> Any:
     # A check without data need not wait for pandas and scikit-learn.
-    from kernreg._cli.job import choose_columns
-    from kernreg._tables import ReadOptions, read_data
+    from kernreg._cli.job import choose_columns, read_training
 
-    rows = read_data(data, ReadOptions(**asdict(file)))
+    rows = read_training(data, file, kernel)
     training = choose_columns(rows, columns, file, "outliers", kernel)
     if training.step.schema.kind == "table" and training.step.schema.target is None:
         terminal.note("No column is set aside as the target. If there is one, pass --target.")

@@ -38,7 +38,8 @@ class Candidate:
 
     @property
     def cells(self) -> list[str]:
-        form = ".4f" if 1e-2 <= abs(self.score) < 1e3 else ".6g"
+        size = abs(self.score)
+        form = ".3g" if size < 1e-2 else ".4f" if size < 1e3 else ".6g"
         return [format(self.score, form), format(self.spread, form)]
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _AXIS_CHARACTERS = 30
-_PHONE_CLASSES = 8  # With more, a narrow screen shows only a part of the matrix at a time.
+_PHONE_CLASSES = 6  # With more, a narrow screen shows only a part of the matrix at a time.
 
 
 def held_out_sections(job: Job, held: HeldOut) -> list[Section]:

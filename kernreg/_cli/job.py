@@ -105,8 +105,7 @@ def start(
     kernel = make_kernel(request.kernel, request.parameters)
     if solver != "auto":
         registry.find("solver", solver)
-    with terminal.waiting():
-        data = read_data(request.data, ReadOptions(**asdict(request.file)))
+    data = read_training(request.data, request.file, request.kernel)
     task: Task
     if request.model.task is None:
         task = guess_task(data, request.columns.target, data.notes)
@@ -123,6 +122,14 @@ def start(
         )
     cells = target_cells(data, request.columns.target) if task == "outliers" else []
     return Job(request, training, estimator, cells)
+
+
+def read_training(source: str, file: FileFlags, kernel: str) -> Table | SparseSet:
+    options = ReadOptions(**asdict(file))
+    if kernel == "precomputed":  # Its index 0 is no guess, and needs no note.
+        options = replace(options, zero_based=True)
+    with terminal.waiting():
+        return read_data(source, options)
 
 
 def choose_columns(

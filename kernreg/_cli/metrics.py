@@ -23,11 +23,21 @@ _OF_QUANTITIES = re.compile("^r2$|variance|error|deviance")
 _OF_PROBABILITIES = re.compile("log_loss|brier|roc_auc_ov")
 _OF_ONE_CLASS = re.compile("f1|precision|recall|jaccard|average_precision|.*likelihood_ratio")
 _AFFIRMATIVE = {"yes", "y", "true", "t", "positive", "pos"}
+_ABBREVIATIONS = {
+    "auc": "roc_auc",
+    "mae": "neg_mean_absolute_error",
+    "mape": "neg_mean_absolute_percentage_error",
+    "mcc": "matthews_corrcoef",
+    "mse": "neg_mean_squared_error",
+    "rmse": "neg_root_mean_squared_error",
+}
 
 
 def require_known(metric: str | None) -> None:
     if metric is not None and metric not in (names := get_scorer_names()):
-        raise InputError(f"There is no score {metric!r} (--scoring). {suggest(metric, names)}")
+        meant = _ABBREVIATIONS.get(metric.lower())
+        hint = f"Its name is {meant}." if meant else suggest(metric, names)
+        raise InputError(f"There is no score {metric!r} (--scoring). {hint}")
 
 
 def choose_metric(job: Job, given: str | None) -> str:

@@ -96,12 +96,13 @@ def write_model(
         "kkt_gap": svm.certificate_.kkt_gap,
         "n_support": len(svm.support_),
     }
+    backend = dict(zip(*_backend_table([measures]), strict=True))  # A row is too wide for a phone.
     sections = [
         Section("Best model" if searched else "Model", facts=facts),
         *(held_out_sections(job, held) if held is not None and held.baseline else ()),
         *searched,
         _mercer(svm.mercer_),
-        Section("Backend", table=_backend_table([measures]), remarks=[f"Route: {svm.route_}."]),
+        Section("Backend", facts=backend, remarks=[f"Route: {svm.route_}."]),
     ]
     _write(path, what, job, facts["kernel"], sections)
 

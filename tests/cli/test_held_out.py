@@ -157,7 +157,9 @@ def test_a_kernel_matrix_gives_the_model_of_its_kernel(run, wine):
     reference = SVC(kernel="precomputed", C=3, tol=1e-6)
     line = "tune train --kernel precomputed --grid C=3 --cv 3 --tol 1e-6 -o model --json"
     expected = cross_val_score(reference, K, y, cv=FOLDS).mean()
-    assert run(line).json["best_score"] == pytest.approx(expected)
+    tuned = run(line).json
+    assert tuned["best_score"] == pytest.approx(expected)
+    assert "numbered from 0" not in str(tuned["notes"])
     predicted = run("predict model new --json").json["predictions"]
     assert predicted == reference.fit(K, y).predict(K[::3]).tolist()
     assert run("check precomputed train --json").json["passed"]

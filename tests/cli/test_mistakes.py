@@ -44,6 +44,7 @@ MISTAKES = {
     f"{TUNE} --kernel rbf,linear --degree 2": "None of the kernels has",
     f"{FIT} --kernel rbf,linear": "Only `kernreg tune`",
     f"{TUNE} --scoring f1_makro": "Did you mean 'f1_macro'",
+    f"{TUNE} --scoring RMSE": "Its name is neg_root_mean_squared_error",
     f"{TUNE} --scoring roc_auc": "--scoring roc_auc_ovr",
     f"{TUNE} --scoring r2": "does not apply to classification",
     f"{FIT} --scoring accuracy": "Add --cv",
