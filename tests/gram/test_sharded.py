@@ -94,6 +94,31 @@ def test_every_formulation_gives_libsvms_model(requests, kind):
     assert_allclose(values(remote), values(kind(**settings).fit(X, target)), atol=1e-2)
 
 
+@pytest.mark.parametrize("name", ["cvxopt", "osqp"])
+def test_a_dense_backends_working_sets_are_sharded_too(requests, name):
+    remote = remote_fit(SVC(solver=name, gamma=0.1), X, y)
+    assert max(requests[:-1]) <= 200 < len(remote.support_)  # A round sends only what moved.
+    assert (remote.solver_, remote.certificate_.converged) == (name, True)
+    assert_allclose(values(remote), values(svm.SVC(gamma=0.1, tol=1e-5).fit(X, y)), atol=1e-2)
+
+
+def test_two_workers_share_the_kernel_and_the_client_computes_little(client, tmp_path):
+    def note(entries):
+        with (tmp_path / str(os.getpid())).open("a") as file:
+            print(entries, file=file)
+
+    X, y = noisy_plane(20_000)  # Sharded at the usual thresholds.
+    model = remote_fit(SVC(kernel=cauchy(note)), X, y)
+    entries = {
+        int(path.name): sum(map(int, path.read_text().split())) for path in tmp_path.iterdir()
+    }
+    total = sum(entries.values())
+    assert model.certificate_.converged
+    assert entries.pop(os.getpid()) < total / 10
+    assert len(entries) == 2
+    assert min(entries.values()) >= total / 3
+
+
 def test_a_product_is_the_matrixs_for_any_rows_and_columns(client, requests, monkeypatch):
     monkeypatch.setattr(sharded, "MOST_COLUMNS", 400)
     monkeypatch.setattr(cluster, "LARGEST_IN_GRAPH", 8000)  # The longer requests are scattered.

@@ -20,6 +20,9 @@ NEW_SHARE = 1 / 32
 # steps use, so there fewer and larger rounds pay.
 COMPUTED, IN_MEMORY = (224, 1024), (384, 1536)
 REMOTE = (1024, INDEX + 1)  # Where a round costs a journey to other machines.
+# The client computes each block alone, so up to that size a block holds at most this share of the
+# variables, or this many.
+REMOTE_SHARE, REMOTE_SMALLEST = 1 / 20, 512
 ALWAYS_WHOLE = 384
 STEPS_PER_VARIABLE = 20  # A block that takes more is ill-conditioned.
 
@@ -39,8 +42,10 @@ class Blocks:
         self.fewest_new, usual = (
             REMOTE if gram.latency else IN_MEMORY if gram.is_stored else COMPUTED
         )
-        self.state, self.most, self.rounds = state, int(most or usual), 0
         n = len(state.beta)
+        if gram.latency:
+            usual = min(usual, max(int(REMOTE_SHARE * n), REMOTE_SMALLEST))
+        self.state, self.most, self.rounds = state, int(most or usual), 0
         self.kept: Array = np.empty(0, np.intp)
         self.is_kept, self.age = np.zeros(n, bool), np.zeros(n, np.intp)
         self._last: tuple[Gram, Array, Array] | None = None
