@@ -41,7 +41,12 @@ def report_of_fit(
 
 
 def worst(reports: Sequence[MercerReport]) -> MercerReport:
-    return replace(max(reports, key=severity), exhaustive=all(each.exhaustive for each in reports))
+    errors = [each.approximation_error for each in reports if each.approximation_error is not None]
+    return replace(
+        max(reports, key=severity),
+        exhaustive=all(each.exhaustive for each in reports),
+        approximation_error=max(errors, default=None),
+    )
 
 
 @dataclass
@@ -61,7 +66,8 @@ class DeferredSpectrum:
             return replace(self.known, detail=detail)
         source = Source(self.kernel, self.X, eps=self.eps)
         found = source.examine(np.arange(source.size), source.size, 0, 0).report
-        return replace(found, exhaustive=self.known.exhaustive)
+        error = self.known.approximation_error
+        return replace(found, exhaustive=self.known.exhaustive, approximation_error=error)
 
 
 @dataclass

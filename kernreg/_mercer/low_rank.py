@@ -4,6 +4,8 @@ With landmark columns B and landmark block W, the approximation is B pinv(W) B'.
 diagonalised, so that each policy acts on its eigenvalues as it would on the whole matrix's.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from kernreg._base.samples import Array, spans
@@ -11,32 +13,70 @@ from kernreg._base.threads import spread
 from kernreg._gram.views import FactoredGram, Gram, ShiftedGram
 from kernreg._mercer.repair import Repaired, spectral_factors
 
-DEFAULT_RANK = 500
 # Directions below this share of the largest eigenvalue are rounding, which an inverse magnifies.
 CUTOFF = 1e-11
 SLAB = 1024
+MEASURED_ROWS = 500
+FEATURE_BYTES = 2**31  # For a repair whose size the user did not choose.
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    rows: Array
+    to_features: Array
+    signs: Array
+    error: float  # The mean share of another row's squared length that its features miss.
+
+    @classmethod
+    def of(cls, gram: Gram, weights: Array, rank: int, seed: int, eps: float) -> "Landmarks":
+        rows = draw(weights, rank, seed)
+        values, vectors = _significant(gram.subset(rows).dense(), max(CUTOFF, eps))
+        to_features, signs = vectors / np.sqrt(np.abs(values)), np.sign(values)
+        others = np.delete(gram.everything, rows)
+        if not len(others):
+            return cls(rows, to_features, signs, 0.0)
+        others = others[draw(weights[others], MEASURED_ROWS, seed)]
+        features = features_of(gram, others, rows, to_features)
+        errors = np.abs(gram.block(others, others) - (features * signs) @ features.T)
+        # A PSD matrix's error is largest on the diagonal; an indefinite one's need not be.
+        missed = np.maximum(errors.diagonal(), np.median(errors, axis=1))
+        whole = missed + np.square(features - np.median(features, axis=0)).sum(axis=1)
+        shares = np.divide(missed, whole, np.zeros(len(whole)), where=whole > 0)
+        return cls(rows, to_features, signs, float(shares.mean()))
+
+
+def draw(weights: Array, count: int, seed: int) -> Array:
+    """Up to `count` different rows, each as likely as its weight says."""
+    n, share = len(weights), weights / weights.sum()
+    return np.sort(np.random.default_rng(seed).choice(n, min(count, n), False, share))
+
+
+def most_features(rows: int) -> int:
+    return FEATURE_BYTES // (8 * rows)
+
+
+def features_of(gram: Gram, rows: Array, landmarks: Array, to_features: Array) -> Array:
+    features = np.empty((len(rows), to_features.shape[1]))
+
+    def fill(span: slice) -> None:
+        features[span] = gram.block(rows[span], landmarks) @ to_features
+
+    if features.size:
+        spread(fill, spans(len(rows), SLAB), gram.threads)
+    return features
 
 
 def approximate(
-    gram: Gram, weights: Array, rank: int, policy: str, seed: int, centre: bool, eps: float
+    gram: Gram, weights: Array, chosen: Landmarks, policy: str, centre: bool
 ) -> tuple[Repaired, bool]:
     """Return the matrix to train on, and whether it is PSD.
 
     With `centre`, the mean is taken out in feature space first. That changes no problem whose
     signed variables sum to 0, and it leaves a conditionally PSD kernel nothing to repair.
     """
-    share = weights / weights.sum()
-    landmarks = np.sort(np.random.default_rng(seed).choice(gram.size, rank, False, share))
-    values, vectors = _significant(gram.block(landmarks, landmarks), max(CUTOFF, eps))
-    to_features, signs = vectors / np.sqrt(np.abs(values)), np.sign(values)
-    slabs = list(spans(gram.size, SLAB))
-    features = np.empty((gram.size, len(values)))
-
-    def fill(span: slice) -> None:
-        features[span] = gram.block(gram.everything[span], landmarks) @ to_features
-
-    spread(fill, slabs, gram.threads)
-    mean = share @ features if centre else np.zeros(len(values))
+    landmarks, to_features, signs = chosen.rows, chosen.to_features, chosen.signs
+    features, width = features_of(gram, gram.everything, landmarks, to_features), len(signs)
+    mean = weights / weights.sum() @ features if centre else np.zeros(width)
     features -= mean
     if policy != "keep" and (signs < 0).any():
         rotation, eigenvalues = _diagonalise(features, signs, weights)
@@ -45,7 +85,7 @@ def approximate(
         )
         rotation, signs = rotation * np.abs(factors), np.where(factors < 0, -1.0, 1.0)
         # Columns that were dropped stay as zeros, so that the features turn in place.
-        missing = len(values) - len(signs)
+        missing = width - len(signs)
         rotation, signs = (
             np.pad(rotation, ((0, 0), (0, missing))),
             np.append(signs, np.ones(missing)),
@@ -54,7 +94,7 @@ def approximate(
         def turn(span: slice) -> None:
             features[span] = features[span] @ rotation
 
-        spread(turn, slabs, gram.threads)
+        spread(turn, spans(gram.size, SLAB), gram.threads)
         to_features, mean = to_features @ rotation, mean @ rotation
     definite = bool((signs > 0).all())
     factored = FactoredGram(features, 1.0 if definite else signs, gram.threads)

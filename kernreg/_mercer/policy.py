@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kernreg._base.errors import IndefiniteKernelWarning, MercerError
+from kernreg._base.errors import Advising, IndefiniteKernelWarning, MercerError
 from kernreg._base.samples import EPS, Array
 from kernreg._gram.views import DenseGram, Gram, ShiftedGram
 from kernreg._kernel_api.evaluator import require_finite
 from kernreg._kernel_api.kernel import Kernel
-from kernreg._mercer.low_rank import DEFAULT_RANK, approximate
+from kernreg._mercer.low_rank import Landmarks, approximate, most_features
 from kernreg._mercer.matrix import Cause, Examined
+from kernreg._mercer.negative_part import NegativePart
 from kernreg._mercer.repair import Repaired, repair_exactly, shift_without_matrix
 from kernreg._mercer.report import MercerReport, Verdict
 from kernreg._mercer.source import EXACT_ROWS, SAMPLE_ROWS, Source
@@ -21,7 +22,14 @@ from kernreg._qp.batch import Batch
 UNCHECKED = MercerReport(Verdict.UNCHECKED, exhaustive=False, detail="mercer_check is False.")
 # Gathering and factorising the matrix of n rows costs about n^2 (n + GATHERING) + OVERHEAD.
 GATHERING, OVERHEAD = 400, 3e6
+RANKS = (500, 1000, 2000)
+SMALL_ERROR = 0.01  # Of an approximate repair. Up to here, accuracy stayed within a point.
+MENDABLE_ERROR = 0.1  # More landmarks seldom bring an error above this down to a small one.
 POLICIES = ("auto", "flip", "clip", "shift", "keep", "raise")
+
+
+class RoughRepair(Advising, UserWarning):
+    """An approximate repair is far from the exact one."""
 
 
 @dataclass(frozen=True)
@@ -78,15 +86,19 @@ def prepare(source: Source, rows: Array, weights: Array, plan: Plan) -> Training
         report = None if kernel._proven else UNCHECKED
         if plan.rank is None:
             return Training(Repaired(gram), report, kernel._proven or None, True)
-        return _on_landmarks(gram, weights, plan, "flip", report, source.eps)
+        landmarks = Landmarks.of(gram, weights, plan.rank, plan.seed, source.eps)
+        return _on_landmarks(gram, weights, landmarks, plan, "flip", report)
     examined = source.examine(rows, plan.most_checked(n), SAMPLE_ROWS, plan.seed, spectrum=False)
     _refuse_if_hopeless(kernel, examined, plan.policy)
     report, policy = examined.report, _choose(kernel, examined, plan)
     indefinite = report.verdict is Verdict.INDEFINITE
     if indefinite and policy != "keep":
         report = replace(report, repair=policy)
-    if plan.rank is not None or (report.repair in ("flip", "clip") and n > EXACT_ROWS):
-        return _on_landmarks(gram, weights, plan, policy, report, examined.eps)
+    if plan.rank is not None:
+        landmarks = Landmarks.of(gram, weights, plan.rank, plan.seed, examined.eps)
+        return _on_landmarks(gram, weights, landmarks, plan, policy, report)
+    if report.repair in ("flip", "clip") and n > EXACT_ROWS:
+        return _approximately(gram, weights, plan, policy, report, examined.eps)
     if report.exhaustive and examined.real is not None:
         gram = DenseGram(examined.real, threads=source.threads)
     if report.repair == "shift" and plan.policy == "auto" and examined.cause is Cause.ROUNDING:
@@ -118,13 +130,41 @@ def _with_ridge(gram: Gram, examined: Examined, report: MercerReport) -> Trainin
     return Training(Repaired(shifted), report, report.exhaustive or None, definite)
 
 
-def _on_landmarks(
-    gram: Gram, weights: Array, plan: Plan, policy: str, report: MercerReport | None, eps: float
+def _approximately(
+    gram: Gram, weights: Array, plan: Plan, policy: str, report: MercerReport, eps: float
 ) -> Training:
-    rank = min(plan.rank or DEFAULT_RANK, gram.size)
+    """Flip or clip in the cheapest way whose measured error is small, or else in the best."""
+    ranks = [rank for rank in RANKS if rank == RANKS[0] or rank <= most_features(gram.size)]
+    tried: list[Landmarks] = []
+    for rank in ranks:
+        tried.append(Landmarks.of(gram, weights, rank, plan.seed, eps))
+        if not SMALL_ERROR < tried[-1].error < MENDABLE_ERROR:
+            break
+    if (error := min(each.error for each in tried)) > SMALL_ERROR:
+        part = NegativePart.of(gram, weights, policy, plan.seed, eps)
+        if part.error < min(error, MENDABLE_ERROR):
+            detail = f"{report.detail} Its negative part was estimated on {EXACT_ROWS:,} rows."
+            report = replace(report, detail=detail, approximation_error=part.error)
+            return Training(part.repair(gram), report, None, part.error == 0)
+        if len(tried) < len(ranks):
+            tried.append(Landmarks.of(gram, weights, ranks[-1], plan.seed, eps))
+    # With an indefinite matrix, more landmarks can be worse.
+    best = min(tried, key=lambda each: each.error)
+    return _on_landmarks(gram, weights, best, plan, policy, report)
+
+
+def _on_landmarks(
+    gram: Gram,
+    weights: Array,
+    landmarks: Landmarks,
+    plan: Plan,
+    policy: str,
+    report: MercerReport | None,
+) -> Training:
     centre = plan.balanced and not (report and report.verdict is Verdict.INDEFINITE)
-    matrix, definite = approximate(gram, weights, rank, policy, plan.seed, centre, eps)
-    return Training(matrix, report, definite, definite, rank)
+    matrix, definite = approximate(gram, weights, landmarks, policy, centre)
+    report = report and replace(report, approximation_error=landmarks.error)
+    return Training(matrix, report, definite, definite, len(landmarks.rows))
 
 
 def _refuse_if_hopeless(kernel: Kernel, examined: Examined, policy: str) -> None:
@@ -152,8 +192,10 @@ def describe_violation(kernel: Kernel, report: MercerReport) -> str:
     )
 
 
-def repair_warnings(kernel: Kernel, report: MercerReport, policy: str) -> Iterator[Warning]:
-    """What the user must be told of a fit's repair."""
+def repair_warnings(
+    kernel: Kernel, report: MercerReport, policy: str, rank: int | None
+) -> Iterator[Warning]:
+    """What the user must be told of the repair, given the arguments `indefinite` and `rank`."""
     if report.verdict is Verdict.UNCHECKED and policy not in ("auto", "keep"):
         yield UserWarning(f"indefinite={policy!r} is unused: mercer_check is False.")
     if report.repair and policy == "auto":
@@ -167,4 +209,11 @@ def repair_warnings(kernel: Kernel, report: MercerReport, policy: str) -> Iterat
             f"{describe_violation(kernel, report)} {done}{how}. Name that policy, "
             f'indefinite="{report.repair}", to silence this; {other}.',
             way_out={"indefinite": report.repair},
+        )
+    if rank is None and (error := report.approximation_error or 0.0) > SMALL_ERROR:
+        yield RoughRepair(
+            f"Beyond {EXACT_ROWS:,} rows a {report.repair} is approximate, and its measured error "
+            f"stayed at {error:.1%}, so the model may differ from the exact repair's. Choose the "
+            'number of landmarks with rank, or use indefinite="shift", which needs none.',
+            way_out={"indefinite": "shift"},
         )

@@ -106,6 +106,9 @@ class MercerReport:
         In a fitted model: "flip", "clip" or "shift", or None if none was applied.
     rank : int or None
         In a fitted model: the number of landmarks, if the fit was low-rank.
+    approximation_error : float or None
+        In a fitted model whose matrix was checked and then approximated: the error, from 0 to 1,
+        as measured on a sample. With several classes, that of the worst pair.
 
     Examples
     --------
@@ -131,6 +134,7 @@ class MercerReport:
     detail: str = ""
     repair: str | None = None
     rank: int | None = None
+    approximation_error: float | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         plain = {"verdict": self.verdict.value, "witness": self.witness and vars(self.witness)}
@@ -173,9 +177,11 @@ class MercerReport:
                 "negative mass": f"{self.negative_mass:.3g}",
                 "exact zeros": f"{self.zero_share:.1%}",
             }
+        error = self.approximation_error
         lines |= {
             "repair": self.repair or "",
             "landmarks": str(self.rank or ""),
+            "approx. error": "" if error is None else f"{error:.2g}",
             "note": self.detail,
         }
         return "\n".join(f"{name:<14}{text}" for name, text in lines.items() if text)

@@ -96,6 +96,8 @@ def _vector_for_each_pair(record: Record, key: str, pairs: int) -> Any:
 
 def _describe_report(report: MercerReport, encoder: Encoder) -> dict[str, Any]:
     fields = {"verdict": report.verdict.value, "eigenvalues": report.eigenvalues, "witness": None}
+    if report.approximation_error is not None:
+        fields["approximation_error"] = report.approximation_error
     node = encoder.fields(fields | {key: getattr(report, key) for key in _MERCER})
     if witness := report.witness:
         node["witness"] = encoder.fields({"points": witness.points, "vector": witness.vector})
@@ -103,7 +105,7 @@ def _describe_report(report: MercerReport, encoder: Encoder) -> dict[str, Any]:
 
 
 def _build_report(record: Record, rank: int | None) -> MercerReport:
-    witness = None
+    witness, error = None, "approximation_error"
     if record.raw("witness") is not None:
         proof = record.record("witness")
         witness = Witness(proof.get("points"), proof.floats("vector", None))
@@ -112,5 +114,6 @@ def _build_report(record: Record, rank: int | None) -> MercerReport:
         eigenvalues=record.floats("eigenvalues", None, finite=False),
         witness=witness,
         rank=rank,
+        approximation_error=record.get(error, _NUMBER) if record.has(error) else None,
         **{key: record.get(key, kind) for key, kind in _MERCER.items()},
     )

@@ -294,7 +294,7 @@ class BaseSVM(Pickled):
 
     def _warnings(self, solved: Solved) -> Iterator[Warning]:
         if isinstance(self._mercer, MercerReport) and (report := self.mercer_):
-            yield from repair_warnings(self.kernel_, report, self.indefinite)
+            yield from repair_warnings(self.kernel_, report, self.indefinite, self.rank)
         if self.certificate_.converged:
             return
         if not solved.converged.all():
