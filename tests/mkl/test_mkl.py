@@ -74,8 +74,7 @@ def cone_optimum(matrices, y, model, p):
     linear = map(cvxopt.matrix, (t / 2 - gain @ a, G, h))
     conic = ([cvxopt.matrix(each) for each in side] for side in zip(*cones, strict=True))
     equal = map(cvxopt.matrix, (A, np.zeros(len(A))))
-    options = {"show_progress": False, "feastol": 1e-6}
-    found = cvxopt.solvers.socp(*linear, *conic, *equal, options=options)
+    found = cvxopt.solvers.socp(*linear, *conic, *equal)
     assert found["status"] == "optimal"
     return -found["primal objective"]
 

@@ -6,6 +6,7 @@ from collections import Counter
 import networkx as nx
 import numpy as np
 import pytest
+from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 import kernreg
@@ -138,6 +139,15 @@ def test_leave_one_out_equals_that_on_the_matrix(name):
         for kernel, X in ((name, graphs), ("precomputed", matrix))
     )
     np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def test_a_gaussian_process_takes_an_array_of_graphs():
+    graphs, y = [nx.path_graph(3), nx.cycle_graph(4)], np.array([1.0, -1.0])
+    process = GaussianProcessRegressor(kernreg.get_kernel("weisfeiler_lehman", iterations=0))
+    process.set_params(alpha=1).fit(np.fromiter(graphs, object), y)
+    # Without iterations or labels, a value is the product of the numbers of nodes.
+    expected = [15, 20] @ np.linalg.solve([[10, 12], [12, 17]], y)
+    assert process.predict(np.fromiter([nx.path_graph(5)], object)) == pytest.approx([expected])
 
 
 def test_a_saved_model_decides_alike_in_another_process(tmp_path):
