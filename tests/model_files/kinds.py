@@ -1,19 +1,23 @@
 """A small model of every kind that a file can hold.
 
-Run as a script, this adds the version-1 files that are missing. Those that exist stand for
-files that users hold: never write them again, and never change the queries.
+Run as a script, this adds the files that are missing. Those that exist stand for files that
+users hold: never write them again, and never change the queries.
 """
 
 import json
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn import svm
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
@@ -22,7 +26,7 @@ import kernreg
 from kernreg import SVC, SVR, NuSVC, NuSVR, OneClassSVM, get_kernel
 from kernreg._tables import Preparation, Schema
 
-VERSION_1 = Path(__file__).with_name("version1")
+VERSION_1, VERSION_2 = (Path(__file__).with_name(f"version{number}") for number in (1, 2))
 TRAINING, QUERIES = 24, 10
 
 
@@ -161,14 +165,82 @@ KINDS = {
 }
 
 
+@dataclass
+class Converted:
+    model: object
+    convert: object
+
+    def fit(self, samples, target):
+        return self.convert(self.model.fit(samples, target))
+
+
+def through_libsvm(model):
+    with TemporaryDirectory() as folder:
+        kernreg.convert.write_libsvm(model, path := Path(folder, "model"))
+        path.write_text(path.read_text().replace("label 0 1 2", "label 7 -2 4"))
+        return kernreg.convert.read_libsvm(path)
+
+
+def on_named_columns():
+    numbers, categories = get_kernel("rbf", gamma=[0.5, 2.0]), get_kernel("kernreg-svm:overlap")
+    return numbers.on_columns(["länge", "depth"]) + categories.on_columns(["c", "width"])
+
+
+def on_graphs():
+    return get_kernel("weisfeiler_lehman", iterations=2) + get_kernel("shortest_path")
+
+
+# What version 2 added.
+LATER_KINDS = {
+    "probabilities": (lambda: SVC(probability=True), X, THREE),
+    "from_sklearn": (lambda: Converted(svm.NuSVR(), kernreg.convert.from_sklearn), X, TARGET),
+    "from_libsvm": (lambda: Converted(SVC(probability=True), through_libsvm), X, THREE),
+    "linear_far_from_zero": (lambda: SVC(kernel="linear"), X + 1e9, THREE),
+    "unchecked": (lambda: poly(mercer_check=False), abs(X), TWO),
+    "approximate": (lambda: poly(indefinite="flip", rank=8), X, TWO),
+    "working_sets": (lambda: SVC(solver="osqp", working_set=8, gamma=[0.5, 1, 2]), X, TWO),
+    "named_columns": (lambda: SVC(kernel=on_named_columns()), TABLE, TWO),
+    "graph_plugin": (
+        lambda: SVC(kernel=on_graphs()),
+        [nx.convert_node_labels_to_integers(nx.Graph(pairwise(codes))) for codes in CODES],
+        TWO,
+    ),
+    "libsvm_text_unused": (
+        lambda: make_pipeline(
+            Preparation(Schema("libsvm", "regression", n_features=60, unused=(20,))), SVR()
+        ),
+        WIDE,
+        TARGET,
+    ),
+    "libsvm_text_precomputed": (
+        lambda: make_pipeline(
+            Preparation(Schema("precomputed", "regression", n_features=TRAINING + 1)),
+            SVR(kernel="precomputed"),
+        ),
+        sparse.csr_array(np.c_[np.arange(len(X)) + 1, X @ X[:TRAINING].T]),
+        TARGET,
+    ),
+}
+ALL_KINDS = KINDS | LATER_KINDS
+
+
+def stored(kind):
+    return (VERSION_1 if kind in KINDS else VERSION_2) / f"{kind}.krm"
+
+
+def recorded(kind):
+    """What the stored model answered when it was saved."""
+    return json.loads(stored(kind).with_suffix(".json").read_text())
+
+
 @cache
 def fitted(kind):
-    make, samples, target = KINDS[kind]
+    make, samples, target = ALL_KINDS[kind]
     return make().fit(samples[:TRAINING], target)
 
 
 def queries(kind):
-    return KINDS[kind][1][TRAINING:]
+    return ALL_KINDS[kind][1][TRAINING:]
 
 
 def decisions(model, samples):
@@ -182,13 +254,15 @@ def machine(model):
 
 if __name__ == "__main__":
     register()
-    for kind in KINDS:
-        if not (path := VERSION_1 / f"{kind}.krm").exists():
+    for kind in LATER_KINDS:
+        if not (path := stored(kind)).exists():
             model, samples = fitted(kind), queries(kind)
             kernreg.save(model, path)
             expected = {
                 "decisions": decisions(model, samples),
                 "predictions": model.predict(samples),
             }
+            if hasattr(model, "predict_proba"):
+                expected["probabilities"] = model.predict_proba(samples)
             text = json.dumps({key: values.tolist() for key, values in expected.items()})
             path.with_suffix(".json").write_text(text + "\n")

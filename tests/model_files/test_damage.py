@@ -1,6 +1,5 @@
 import contextlib
 import io
-import json
 import pickle
 import random
 import struct
@@ -10,13 +9,13 @@ import zipfile
 import numpy as np
 import pytest
 from model_files.editing import pack, places, unpack
-from model_files.kinds import KINDS, VERSION_1, decisions, machine, queries
+from model_files.kinds import ALL_KINDS, decisions, machine, queries, recorded, stored
 from numpy.testing import assert_allclose
 
 import kernreg
 from kernreg import InputError, KernregError
 
-SVC_FILE = VERSION_1 / "svc.krm"
+SVC_FILE = stored("svc")
 DEBRIS = [
     *(None, True, 0, -1, 1, 3, 2**31, 10**30, 10**400, 0.5, -1e308, float("nan")),
     *("", "x", "precomputed", "pipeline", "array", "kernel", [], [[]], [1, 2], ["a"], {}),
@@ -53,8 +52,8 @@ def same_input(model, original):
 
 @pytest.mark.parametrize("kind", ["svc", "sparse", "table_regression"])
 def test_damaged_bytes_give_an_error_or_the_very_same_model(path, kind):
-    rng, whole = random.Random(kind), (VERSION_1 / f"{kind}.krm").read_bytes()
-    expected = decisions(kernreg.load(VERSION_1 / f"{kind}.krm"), queries(kind))
+    rng, whole = random.Random(kind), stored(kind).read_bytes()
+    expected = decisions(kernreg.load(stored(kind)), queries(kind))
     refused = 0
     for _ in range(100):
         start, noise = rng.randrange(len(whole)), rng.randbytes(rng.choice([0, 1, 1, 4]))
@@ -84,25 +83,24 @@ def damage(rng, part, arrays):
             container[key] = rng.choice(DEBRIS)
 
 
-def recorded_decisions(kind):
-    return json.loads((VERSION_1 / f"{kind}.json").read_text())["decisions"]
-
-
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning:sklearn")
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ALL_KINDS)
 def test_damaged_values_give_results_or_our_own_errors(path, kind):
     rng, samples, refused = random.Random(kind), queries(kind), 0
-    original = kernreg.load(pack(path, *unpack(VERSION_1 / f"{kind}.krm")))
-    assert_allclose(decisions(original, samples), recorded_decisions(kind), 1e-10, 1e-10)
+    original = kernreg.load(pack(path, *unpack(stored(kind))))
+    assert_allclose(decisions(original, samples), recorded(kind)["decisions"], 1e-10, 1e-10)
     for _ in range(15):
-        manifest, arrays = unpack(VERSION_1 / f"{kind}.krm")
+        manifest, arrays = unpack(stored(kind))
         damage(rng, manifest, arrays)
         try:
             model = kernreg.load(pack(path, manifest, arrays))
-            assert "verdict" in str(machine(model).mercer_)
+            inner = machine(model)
+            assert inner.certificate_ is None or "verdict" in str(inner.mercer_)
             # A file that is still a valid model, but of other columns, is not the loader's concern.
             if same_input(model, original):
                 assert len(model.predict(samples)) == len(decisions(model, samples)) == 10
+                if getattr(inner, "probA_", np.empty(0)).size and inner.probability is True:
+                    assert_allclose(model.predict_proba(samples).sum(axis=1), 1)
         except KernregError:
             refused += 1
     assert refused >= 3
@@ -112,13 +110,13 @@ def test_damaged_values_give_results_or_our_own_errors(path, kind):
 def test_damage_to_the_record_of_the_fit_never_changes_a_decision(path, kind):
     rng, loaded = random.Random(kind), []
     for _ in range(40):
-        manifest, arrays = unpack(VERSION_1 / f"{kind}.krm")
+        manifest, arrays = unpack(stored(kind))
         damage(rng, manifest["model"]["training"], arrays)
         with contextlib.suppress(InputError):
             loaded.append(kernreg.load(pack(path, manifest, arrays)))
     assert 0 < len(loaded) < 40
     for model in loaded:
-        assert_allclose(decisions(model, queries(kind)), recorded_decisions(kind), 1e-10, 1e-10)
+        assert_allclose(decisions(model, queries(kind)), recorded(kind)["decisions"], 1e-10, 1e-10)
 
 
 @pytest.mark.parametrize(
@@ -135,10 +133,14 @@ def test_damage_to_the_record_of_the_fit_never_changes_a_decision(path, kind):
         ("sparse", ["support_vectors", "row_starts"], lambda starts: starts * 2),
         ("sparse", ["support_vectors", "row_starts"], lambda s: np.r_[0, 999, s[2:]]),
         ("nu_svr", ["kernel", "parameters", "mean"], lambda mean: mean[1:]),
+        ("probabilities", ["sigmoids"], lambda sigmoids: sigmoids[:, 1:]),
+        ("from_libsvm", ["libsvm_order"], lambda order: order + 1),
+        ("from_libsvm", ["libsvm_order"], lambda order: order // 2),
+        ("linear_far_from_zero", ["origin"], lambda origin: origin[1:]),
     ],
 )
 def test_arrays_that_do_not_fit_together_are_refused(path, kind, keys, change):
-    manifest, arrays = unpack(VERSION_1 / f"{kind}.krm")
+    manifest, arrays = unpack(stored(kind))
     node = manifest["model"]["decision"]
     for key in keys:
         node = node[key]

@@ -11,19 +11,21 @@ import numpy as np
 import pytest
 from model_files.editing import places, unpack
 from model_files.kinds import (
+    ALL_KINDS,
     KINDS,
     TARGET,
     THREE,
     TRAINING,
     TWO,
-    VERSION_1,
     Overlap,
     X,
     decisions,
     fitted,
     machine,
     queries,
+    recorded,
     scaled_target,
+    stored,
 )
 from scipy import sparse
 from sklearn.base import clone
@@ -61,7 +63,7 @@ def public(model):
     return {name: value for name, value in sorted(vars(model).items()) if name[0] != "_"}
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ALL_KINDS)
 def test_every_argument_attribute_and_decision_comes_back(reloaded, kind):
     model = fitted(kind)
     loaded = reloaded(model)
@@ -94,20 +96,23 @@ def test_another_process_decides_bit_for_bit(tmp_path):
     assert json.loads(output) == [decisions(fitted(k), queries(k)).tolist() for k in kinds]
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_version_1_files_still_predict(kind):
-    model = kernreg.load(VERSION_1 / f"{kind}.krm")
-    expected = json.loads((VERSION_1 / f"{kind}.json").read_text())
+@pytest.mark.parametrize("kind", ALL_KINDS)
+def test_stored_files_still_predict(kind):
+    model = kernreg.load(stored(kind))
+    expected = recorded(kind)
     # Another processor may round differently.
     found = decisions(model, queries(kind))
     np.testing.assert_allclose(found, expected["decisions"], rtol=1e-10, atol=1e-10)
     assert model.predict(queries(kind)).tolist() == pytest.approx(expected["predictions"])
+    if "probabilities" in expected:
+        found = model.predict_proba(queries(kind))
+        np.testing.assert_allclose(found, expected["probabilities"], rtol=0, atol=1e-10)
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_version_1_files_open_whole(path, kind):
-    kernreg.save(kernreg.load(VERSION_1 / f"{kind}.krm"), path)
-    (old, old_arrays), (new, new_arrays) = unpack(VERSION_1 / f"{kind}.krm"), unpack(path)
+@pytest.mark.parametrize("kind", ALL_KINDS)
+def test_stored_files_open_whole(path, kind):
+    kernreg.save(kernreg.load(stored(kind)), path)
+    (old, old_arrays), (new, new_arrays) = unpack(stored(kind)), unpack(path)
 
     def assert_kept(before, after):
         if isinstance(before, dict) and before.get("type") in ("array", "scalar"):
@@ -124,8 +129,8 @@ def test_version_1_files_open_whole(path, kind):
     assert_kept(old["model"], new["model"])
 
 
-def test_every_built_in_has_its_fields_pinned_by_a_version_1_file():
-    manifests = [unpack(file)[0] for file in VERSION_1.glob("*.krm")]
+def test_every_built_in_has_its_fields_pinned_by_a_stored_file():
+    manifests = [unpack(stored(kind))[0] for kind in ALL_KINDS]
     nodes = [
         node for manifest in manifests for node, key in places(manifest) if key == "parameters"
     ]

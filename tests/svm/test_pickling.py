@@ -23,7 +23,7 @@ from kernreg import SVC, SVR, get_kernel, get_solver
 from kernreg._plugins import registry
 
 # The others are pipelines with the command's own step.
-ESTIMATORS = [kind for kind in kinds.KINDS if not kind.startswith(("table", "libsvm", "text"))]
+ESTIMATORS = [kind for kind in kinds.ALL_KINDS if not kind.startswith(("table", "libsvm", "text"))]
 
 
 @pytest.fixture(autouse=True)
@@ -53,7 +53,7 @@ def test_an_estimator_comes_back_whole(kind):
     fitted = [name for name in dir(svm) if name[0] != "_" == name[-1] and hasattr(svm, name)]
     assert [name for name in fitted if not hasattr(back, name)] == []
     assert (back.certificate_, str(back.mercer_)) == (svm.certificate_, str(svm.mercer_))
-    assert_array_equal(np.hstack(back.alpha_), np.hstack(svm.alpha_))
+    np.testing.assert_equal(back.alpha_, svm.alpha_)
     assert repr(back.kernel) == repr(svm.kernel)
 
 
