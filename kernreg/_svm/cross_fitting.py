@@ -1,16 +1,36 @@
 """Cross-validated decision values of every class pair, from one batch of problems."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
+from typing import Any
 
 import numpy as np
 
+from kernreg._base.errors import UnsolvableError
 from kernreg._base.samples import Array
 from kernreg._qp.batch import Batch
+from kernreg._qp.solver import Options
 from kernreg._svm.fitting import Fit
 from kernreg._svm.shared import Shared
-from kernreg._svm.solved import Solved
+from kernreg._svm.solved import PER_VARIABLE, Solved
 
 FOLDS = 5
+
+
+class Folds(Fit):
+    """A fold's classes may overlap by more than nu allows, although those of all rows do not."""
+
+    def _solve(self, k: int, options: Options, room: float) -> Solved:
+        try:
+            return super()._solve(k, options, room)
+        except UnsolvableError:
+            if not self.batch.per_margin:
+                raise
+        # Its optimal weight vector is 0, and so are its values.
+        zero = {field.name: np.zeros(1) for field in fields(Solved)}
+        zero |= {name: np.zeros(self.batch.sizes[k]) for name in list(zero)[:PER_VARIABLE]}
+        levels, counts = np.zeros((1, 2)), np.zeros(1, np.intp)
+        known: dict[str, Any] = {"highest": levels, "multipliers": levels, "n_iter": counts}
+        return Solved(**zero | known | {"converged": np.ones(1, bool), "notes": []})
 
 
 def deal(labels: Array, seed: int) -> Array:
@@ -44,7 +64,8 @@ def without_each_fold(fit: Fit, solved: Solved, labels: Array, folds: Array) -> 
     forgets = fit.max_iter is None and solved.certificate.is_global is not False
     start = solved.alpha[variables] if forgets else None
     shared = Shared(fit.shared.source, is_chain=fit.shared.is_chain)
-    return replace(fit, shared=shared, batch=parts, start=start)
+    same = {field.name: getattr(fit, field.name) for field in fields(Fit)}
+    return Folds(**same | {"shared": shared, "batch": parts, "start": start})
 
 
 def _same_nu(batch: Batch, parts: Batch) -> Array:

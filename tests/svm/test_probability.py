@@ -197,6 +197,21 @@ def test_the_largest_feasible_nu_stays_feasible_in_the_folds():
     assert NuSVC(nu=0.5, probability=True).fit(X, y).probA_ < 0
 
 
+def test_a_fold_without_a_margin_gives_values_of_zero():
+    rng = np.random.default_rng(14)
+    X = rng.normal(size=(40, 2))
+    y = X[:, 0] + rng.normal(size=40) > 0
+    model, values, refused = NuSVC(kernel="linear", tol=1e-7), np.zeros(40), 0
+    for train, test in PredefinedSplit(deal(1 * y, 0)).split():
+        try:
+            values[test] = model.fit(X[train], y[train]).decision_function(X[test])
+        except kernreg.SolverError:
+            refused += 1
+    assert 0 < refused < 5
+    model.set_params(probability=True).fit(X, y)
+    assert_allclose([*model.probA_, *model.probB_], platt(-values, ~y), atol=1e-3)
+
+
 def test_rows_of_weight_zero_and_the_unit_of_the_weights_change_nothing():
     X, y = three_classes()
     weights = np.random.default_rng(0).integers(3, size=len(y))
