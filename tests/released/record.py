@@ -68,7 +68,7 @@ def surface():
         by_users = name not in ("Problem.Q", "Comparison", "Verdict")
         found[name] = parameters(thing) if by_users else None
         for member in members(thing) if isinstance(thing, type) else ():
-            value = getattr(thing, member)
+            value = getattr(thing, member, None)  # Some exist on instances alone.
             found[f"{name}.{member}"] = parameters(value) if inspect.isroutine(value) else None
     return found
 
