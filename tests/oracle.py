@@ -138,7 +138,7 @@ def _infeasible(machine):
 def _not_optimal(model, machine, X, weights):
     # Moving the origin of a linear kernel changes only the intercept, and saves our own digits.
     centred = model.kernel == "linear" and not machine.one_class and not model.rank_
-    X = X.astype(np.longdouble) - centred * X[0].astype(np.longdouble)
+    X = X.astype(np.longdouble) - centred * X.mean(axis=0, dtype=np.longdouble)
     K = gram(model.kernel, model.kernel_, X, X)
     weight = max(np.abs(machine.beta).sum(), np.abs(machine.coefficients).sum())
     unit = float(np.abs(K).max() * weight)

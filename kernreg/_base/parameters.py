@@ -62,7 +62,7 @@ class Parametrised:
                 object.__setattr__(new, name, part._replace())
             elif isinstance(part, np.ndarray) or type(part) is list:
                 object.__setattr__(new, name, part.copy())
-        return new.set_params(**params)
+        return new.set_params(**params) if params else new
 
     @classmethod
     def _require_known(cls, names: Any) -> None:

@@ -149,19 +149,21 @@ def precision(values: Any) -> float:
 def moments(X: Samples, weights: Array | None) -> tuple[Array, Array]:
     """Weighted mean and variance of each column, without a copy of X. Dense NaNs are left out."""
     n, width = X.shape
-    share = np.full(n, 1 / n) if weights is None else np.asarray(weights) / np.sum(weights)
-    mean = share @ X
+    share = np.full(n, 1 / n) if weights is None else np.divide(weights, np.add.reduce(weights))
     if sparse.issparse(X):
+        mean = share @ X
         row_share = np.repeat(share, np.diff(X.indptr))
         stored = np.bincount(X.indices, row_share * np.abs(X.data - mean[X.indices]) ** 2, width)
         has_zeros = np.bincount(X.indices, minlength=width) < n
         zeros = has_zeros * np.maximum(1 - np.bincount(X.indices, row_share, width), 0)
         return mean, stored + zeros * np.abs(mean) ** 2
-    variance = np.zeros(width)
+    # Not BLAS, whose threads would go on spinning on the cores that the fit needs.
+    mean, variance = np.einsum("i,ij->j", share, X), np.zeros(width)
     for span in spans(n, 2**16 // max(width, 1)):
         deviation = X[span] - mean
-        variance += share[span] @ (deviation * deviation.conj()).real
-    for column in np.flatnonzero(np.isnan(mean)):
+        deviation *= deviation.conj()
+        variance += np.einsum("i,ij->j", share[span], deviation.real)
+    for column in np.isnan(mean).nonzero()[0].tolist():
         present = ~np.isnan(X[:, column]) & (share > 0)
         values, shares = X[present, column], share[present] / share[present].sum()
         mean[column] = shares @ values

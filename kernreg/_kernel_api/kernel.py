@@ -374,8 +374,9 @@ class Kernel(PickledByName, FixedKernel, Traits):
 
     def _fitted(self, X: Samples, weights: Array | None = None) -> "Kernel":
         """Call `fit` on a copy, in case it works in place, with the weights where it wants them."""
+        fit = type(self).fit
         try:
-            fitted = caller_of_fit(type(self).fit)(self._replace(), X, weights)
+            fitted = caller_of_fit(fit)(self if fit is Kernel.fit else self._replace(), X, weights)
         except KernregError:
             raise
         except Exception as error:

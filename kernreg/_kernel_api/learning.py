@@ -36,11 +36,12 @@ def gamma_by_rule(rule: str, X: Samples, weights: Array | None) -> float:
         return float(1 / X.shape[1])
     with np.errstate(over="ignore", invalid="ignore"):
         mean, variance = moments(X, weights)
-        spread = variance.sum() + np.sum(np.abs(mean - mean.mean()) ** 2)
+        apart = abs(mean - np.add.reduce(mean) / len(mean))
+        spread = float(np.add.reduce(variance + apart * apart))
     if not spread < 1e300 or (spread < 1e-300 and 0 < abs(X).max() < 1e-100):
         raise KernelError('The variance for gamma="scale" is beyond float64. Scale the data.')
-    constant = np.sqrt(spread) <= 4 * EPS * np.hypot.reduce(np.abs(mean))
-    return 1.0 if constant else float(1 / spread)
+    constant = spread**0.5 <= 4 * EPS * np.hypot.reduce(abs(mean))
+    return 1.0 if constant else 1 / spread
 
 
 def widths_around(params: Mapping[str, object], X: Samples) -> dict[str, list[Any]]:

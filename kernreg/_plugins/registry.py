@@ -31,6 +31,7 @@ _installed: Installed | None = None
 local: dict[tuple[Kind, str], Entry] = {}
 # The local registrations of the process that sent us an estimator, still pickled.
 _inherited: dict[tuple[Kind, str], bytes] = {}
+_resolve_once = cache(pkgutil.resolve_name)  # Not for plugins, which their authors reload.
 
 
 def installed() -> Installed:
@@ -54,7 +55,8 @@ def entries(kind: Kind) -> list[Entry]:
 
 def _claims(kind: Kind, name: str) -> list[Entry]:
     distribution, _, bare = name.rpartition(":")
-    claims = [entry for entry in entries(kind) if entry.name == bare]
+    known = *installed().entries, *local.values()
+    claims = [entry for entry in known if entry.name == bare and entry.kind == kind]
     if distribution:
         return [entry for entry in claims if entry.distribution == normalised(distribution)]
     built_in = [entry for entry in claims if entry.distribution == CORE]
@@ -97,8 +99,9 @@ def find(kind: Kind, name: str) -> type[Any]:
 
 def load(entry: Entry) -> type[Any]:
     """Import an entry's class, and check that it is what it claims to be."""
+    resolve = _resolve_once if entry.distribution == CORE else pkgutil.resolve_name
     try:
-        cls = pkgutil.resolve_name(entry.target) if isinstance(entry.target, str) else entry.target
+        cls = resolve(entry.target) if isinstance(entry.target, str) else entry.target
     except Exception as error:
         raise _unusable(entry.kind, entry.name, entry.distribution, error) from error
     if not (isinstance(cls, type) and getattr(cls, "_kind", None) == entry.kind):
@@ -145,12 +148,16 @@ def _names(kind: Kind) -> list[str]:
 
 
 def create(kind: Kind, name: str, params: dict[str, Any]) -> Any:
-    cls = find(kind, name)
+    return instance_of(find(kind, name), name, params)
+
+
+def instance_of(cls: type[Any], name: str, params: dict[str, Any]) -> Any:
+    """For a class that `find` gave for this name."""
     cls._require_known(params)
     try:
         return cls(**params)
     except TypeError as error:
-        raise cls._error(f"The {kind} {name!r} could not be created: {error}") from error
+        raise cls._error(f"The {cls._kind} {name!r} could not be created: {error}") from error
 
 
 def register(kind: Kind, name: str, cls: type | str) -> None:

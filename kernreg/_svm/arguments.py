@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Mapping
+from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,7 +14,6 @@ from kernreg._base.parameters import field_names
 from kernreg._base.samples import Array, Samples
 from kernreg._kernel_api.adapters import Precomputed, as_kernel
 from kernreg._kernel_api.kernel import Kernel
-from kernreg._kernel_api.names import get_kernel
 from kernreg._mercer.policy import POLICIES
 from kernreg._plugins import registry
 from kernreg._plugins.registry import is_built_in
@@ -97,14 +97,24 @@ _OPTIONAL = (
 
 
 def check_arguments(estimator: Any) -> None:
-    for name in field_names(type(estimator)):
+    cls: Any = type(estimator)
+    for name, usual in _checked_fields(cls):
         value = getattr(estimator, name, None)
-        if value is None and name in _OPTIONAL:
-            continue
-        if name in _RULES and not _RULES[name][0](value):
-            rule, owner = _RULES[name][1], type(estimator).__name__
+        if value is not usual and not _is_allowed(name, value):
+            rule, owner = _RULES[name][1], cls.__name__
             message = f"The {name!r} parameter of {owner} must be {rule}, not {value!r}."
             raise ArgumentError(message, rule)
+
+
+def _is_allowed(name: str, value: Any) -> bool:
+    return (value is None and name in _OPTIONAL) or _RULES[name][0](value)
+
+
+@cache
+def _checked_fields(cls: Any) -> list[tuple[str, object]]:
+    """The arguments that have a rule, each with its default if that needs no further check."""
+    defaults = [(name, getattr(cls, name, None)) for name in field_names(cls) if name in _RULES]
+    return [(name, value if _is_allowed(name, value) else object()) for name, value in defaults]
 
 
 def with_fields_of_names(estimator: Any, params: dict[str, Any]) -> dict[str, Any]:
@@ -164,7 +174,7 @@ def choose_kernel(estimator: Any, quiet: bool = False) -> Kernel:
         return as_kernel(kernel)
     if isinstance(params.get("gamma"), str) and not is_built_in(cls):
         del params["gamma"]  # A plugin gets the number, once there is data to learn it from.
-    return get_kernel(kernel, **params)
+    return registry.instance_of(cls, kernel, params)  # type: ignore[no-any-return]
 
 
 def _rule_for_plugin(estimator: Any, kernel: Kernel) -> str | None:

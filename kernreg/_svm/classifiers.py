@@ -33,7 +33,7 @@ from kernreg._svm.formulations import (
     nu_classification,
     pairs_of_classes,
 )
-from kernreg._svm.pair_loops import add_votes
+from kernreg._svm.pair_loops import add_votes, fill_table, find_support, measure_margins
 from kernreg._svm.probability import fit_sigmoids, probabilities
 from kernreg._svm.solved import Solved
 
@@ -229,7 +229,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
     def _held_out_values(self, data: Dataset, fit: Fit, solved: Solved, folds: Array) -> Array:
         """Each row's value against each other class. In a pair, positive means the first class."""
         batch, source, labels = fit.batch, fit.shared.source, data.classes[1]
-        k, pairs = len(self.classes_), len(self.intercept_)
+        k, pairs = len(self.classes_), len(self._expansion.intercepts)
         intercepts, scales = intercepts_and_scales(batch, solved.highest, solved.multipliers)
         coefficients = solved.coefficients * batch.repeat(scales)
         intercepts = (intercepts + solved.additions) * scales
@@ -248,24 +248,25 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         self, data: Dataset, batch: Batch, coefficients: Array, intercepts: Array
     ) -> tuple[Array, Array, Array, Array]:
         k, labels = len(self.classes_), data.classes[1]
+        sizes, columns = np.zeros(k, np.int32), np.empty(len(labels), np.intp)
+        support = find_support(batch.rows, coefficients, labels, sizes)
+        columns[support], table = np.arange(len(support)), np.zeros((k - 1, len(support)))
+        fill_table(batch.edges, batch.rows, batch.signs, coefficients, columns, table)
         # A pair's own positive class is j. With several classes, scikit-learn's is i.
-        sign = 1.0 if k == 2 else -1.0
-        table = np.zeros((len(labels), k - 1))
-        table[batch.rows, _opponents(batch, k)] = sign * coefficients + 0.0
-        used = np.flatnonzero(table.any(axis=1))
-        support = used[labels[used].argsort(kind="stable")]
-        sizes = np.bincount(labels[used], minlength=k)
-        return support, sizes, np.ascontiguousarray(table[support].T), sign * intercepts
+        return support, sizes, table, intercepts if k == 2 else -intercepts
 
     def _describe(
         self, data: Dataset, batch: Batch, solved: Solved, intercepts: Array, scales: Array
     ) -> None:
-        values = (solved.sums + batch.repeat(intercepts)) * batch.repeat(scales)
-        norms = scales**2 * batch.reduce(np.add, batch.signs * solved.alpha * solved.sums)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            margins = 2 / np.sqrt(norms + 0.0)
-        self.n_iter_, self._slacks = solved.n_iter, np.maximum(1 - batch.signs * values, 0)
-        self.primal_objective_ = _primal_objective(batch, solved, norms, self._slacks)
+        self._slacks, margins = np.empty(len(batch.rows)), np.empty(len(batch))
+        answer = solved.alpha, solved.sums, intercepts, scales
+        primal, soft = measure_margins(
+            batch.edges, batch.signs, batch.upper, *answer, self._slacks, margins
+        )
+        if batch.per_margin or not soft:  # With no cost for slack: the dual value plus the gap.
+            from_dual = float(np.sum(solved.objective + solved.duality_gap))
+            primal = from_dual if batch.per_margin or not math.isnan(from_dual) else primal
+        self.n_iter_, self.primal_objective_ = solved.n_iter, primal
         self.margin_ = float(margins[0]) if len(batch) == 1 else margins
         self.__dict__.pop("slacks_", None)
         if len(batch) == 1:
@@ -276,16 +277,6 @@ def _opponents(batch: Batch, classes: int) -> Array:
     """For each variable, its pair's other class, counted without the variable's own class."""
     i, j = class_pairs(classes)
     return np.where(batch.signs > 0, batch.repeat(i), batch.repeat(j - 1))
-
-
-def _primal_objective(batch: Batch, solved: Solved, norms: Array, slacks: Array) -> float:
-    """|w|^2 / 2 + C sum(slacks); for the others, the dual value plus the duality gap."""
-    soft = np.isfinite(batch.upper)
-    if batch.per_margin or not soft.all():
-        from_dual = float(np.sum(solved.objective + solved.duality_gap))
-        if batch.per_margin or not math.isnan(from_dual):
-            return from_dual
-    return float(norms.sum() / 2 + np.sum(batch.upper[soft] * slacks[soft]))
 
 
 @documented

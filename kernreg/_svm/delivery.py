@@ -29,7 +29,7 @@ def undelivered(
     """0 if the model's values are within `tol / 2` of the certified ones; else how far off."""
     if np.count_nonzero(model.coefficients) != np.count_nonzero(solved.coefficients):
         return math.inf  # A narrow kernel would hide a lost vector from the trial rows.
-    doubts, worst = np.zeros(len(batch)), np.full(min(TRIAL_ROWS, len(data.rows)), -math.inf)
+    doubts, worst = np.zeros(len(batch)), np.empty(min(TRIAL_ROWS, len(data.rows)))
     trial = np.zeros(len(worst), np.intp)
     n, layout = len(data.rows), (batch.edges, batch.rows, batch.signs)
     certified = solved.sums, solved.ridges, intercepts, scales
@@ -89,10 +89,12 @@ def _find_violators(
 ) -> None:
     """Fill `trial`; and `doubts` with how much further than the KKT gap a row is off its side."""
     stretches = trial.size / n
+    for stretch in range(worst.size):
+        worst[stretch] = -np.inf
     for k in range(doubts.size):
         margin = (multipliers[k, -1] - multipliers[k, 0]) / 2
         furthest = ridge = 0.0
-        for v in range(edges[k], edges[k + 1]):
+        for v in range(np.uint64(edges[k]), np.uint64(edges[k + 1])):
             slope = (signs[v] * (sums[v] + intercepts[k]) + p[v] - margin) * scales[k]
             violation = slope if alpha[v] >= upper[v] else abs(slope) if alpha[v] > 0 else -slope
             # A one-class boundary leaves a shift out on purpose.
@@ -131,14 +133,17 @@ def _compare(
     for k in range(doubts.size):
         # The trial rows may have no part in this pair.
         doubt = abs(sign * model_intercepts[k] - (intercepts[k] + additions[k]) * scales[k])
-        squares = 0.0
-        for v in range(edges[k], edges[k + 1]):
+        squares = largest = 0.0
+        for v in range(np.uint64(edges[k]), np.uint64(edges[k + 1])):
             squares += (coefficients[v] * magnitude[k]) ** 2
+            largest = max(largest, abs(sums[v]))
             stretch = int(rows[v] * stretches)
             if rows[v] == trial[stretch]:
                 certified = (sums[v] - ridges[v] + intercepts[k]) * scales[k]
                 error = abs(sign * values[k, stretch] - certified)
                 doubt = doubt if error <= doubt else error
+        # Both values may have been rounded alike, where float64 cannot resolve `tol`.
+        doubt += EPS / 2 * (largest + abs(intercepts[k])) * scales[k]
         doubts[k] = doubts[k] if doubt <= doubts[k] else doubt
         excess |= not doubts[k] <= tol[k] / 2
         spread = max(spread, math.sqrt(squares) * scales[k] / tol[k])

@@ -122,6 +122,12 @@ class BaseSVM(Pickled):
         alpha, edges, _ = self._solutions
         return np.split(alpha, edges[1:-1])
 
+    @cached_property
+    def intercept_(self) -> Array:
+        """The constant of each decision function. A linear model's needs its weight vectors."""
+        check_is_fitted(self)
+        return self._expansion.intercepts_at_zero()
+
     @property
     def mercer_(self) -> MercerReport | None:
         """The Mercer report of the worst class pair, with the repair that was applied."""
@@ -263,7 +269,7 @@ class BaseSVM(Pickled):
         support, sizes, table, intercepts = self._arrange(data, fit.batch, coefficients, intercepts)
         vectors = np.empty((0, 0)) if source.kernel._precomputed else take(data.X, support)
         vectors = detached(source.kernel, vectors)
-        support, sizes = data.rows[support].astype(np.int32), sizes.astype(np.int32)
+        support, sizes = data.rows[support].astype(np.int32), sizes.astype(np.int32, copy=False)
         origin = source.origin if fit.batch.balanced else None
         return Expansion(source.kernel, vectors, support, sizes, table, intercepts, origin)
 
@@ -286,7 +292,9 @@ class BaseSVM(Pickled):
         self.kernel_, self.support_ = expansion.kernel, expansion.support
         self.support_vectors_, self.n_support_ = expansion.vectors, expansion.class_sizes
         self.dual_coef_ = self._like_input(expansion.coefficients)
-        self.intercept_ = expansion.intercepts_at_zero()
+        self.__dict__.pop("intercept_", None)
+        if expansion.origin is None:
+            self.intercept_ = expansion.intercepts
 
     def _like_input(self, array: Array) -> Any:
         vectors = self._expansion.vectors

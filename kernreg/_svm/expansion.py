@@ -116,7 +116,7 @@ class Expansion:
     @np.errstate(over="ignore", invalid="ignore")  # The caller sees it in the result.
     def values(self, X: Samples, threads: int) -> Array:
         """The decision values of one batch, with a row for each output."""
-        if self._weights is not None and X.dtype == float:
+        if self.kernel._is_inner_product and self._weights is not None and X.dtype == float:
             X = self._centred(X)
             sums = densified(X @ self._weights.T).T if sparse.issparse(X) else self._weights @ X.T
         elif len(self.coefficients) > 1 or count(X) <= 8 or not self._evaluates:

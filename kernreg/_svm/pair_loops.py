@@ -1,39 +1,61 @@
-"""Compiled loops over the pairs of classes i < j. Arrays have a row for each pair, in order."""
+"""Compiled loops over the pairs of classes i < j, which come in scikit-learn's order.
 
-from kernreg._base.jit import jit
+Unsigned indices spare the test for negative ones.
+"""
+
+import numpy as np
+
+from kernreg._base.jit import helper, jit
 from kernreg._base.samples import Array
+
+
+@helper
+def _pair(own: int, row: int, k: int) -> int:
+    """The pair that a class's support vectors serve with this row of their coefficients."""
+    i, j = (own, row + 1) if row >= own else (row, own)
+    return i * (2 * k - i - 3) // 2 + j - 1
 
 
 @jit
 def add_by_pair(coefficients: Array, class_sizes: Array, terms: Array, out: Array) -> None:
     """Add to each pair's row its coefficients times the support vectors' rows of `terms`."""
-    k, width, end = class_sizes.size, terms.shape[1], 0
-    for own in range(k):
-        start, end = end, end + class_sizes[own]
+    k, width = class_sizes.size, terms.shape[1]
+    if width == 1:  # Nothing to vectorise. The time goes into reading the coefficients, in order.
         for row in range(k - 1):
-            i, j = (own, row + 1) if row >= own else (row, own)
-            pair = i * (2 * k - i - 3) // 2 + j - 1
-            factors, rows = coefficients[row, start:end], terms[start:end]
-            if width == 1:  # Nothing to vectorise, and a test for 0 would cost more than it saves.
-                total = out[pair, 0]
-                for s in range(factors.size):
-                    total += factors[s] * rows[s, 0]
-                out[pair, 0] = total
-                continue
-            for s in range(factors.size):
-                factor = factors[s]
+            end = np.uint64(0)
+            for own in range(k):
+                start, end, total = end, end + np.uint64(class_sizes[own]), 0.0
+                for s in range(start, end):
+                    total += coefficients[row, s] * terms[s, 0]
+                out[np.uint64(_pair(own, row, k)), 0] += total
+        return
+    end = np.uint64(0)
+    for own in range(k):
+        start, end = end, end + np.uint64(class_sizes[own])
+        for row in range(k - 1):
+            pair = np.uint64(_pair(own, row, k))
+            for s in range(start, end):
+                factor = coefficients[row, s]
                 if factor != 0:
                     for column in range(width):
-                        out[pair, column] += factor * rows[s, column]
+                        out[pair, column] += factor * terms[s, column]
 
 
 @jit
 def add_votes(values: Array, votes: Array, confidence: Array) -> None:
     """For each class, count the pairs that it wins; and sum its values, if there is room."""
-    pair = 0
-    for i in range(len(votes)):
-        for j in range(i + 1, len(votes)):
-            for column in range(votes.shape[1]):
+    (k, width), pair = votes.shape, 0
+    for i in range(k):
+        if width == 1 and not confidence.size:  # Vectorised over the opponents instead.
+            against, theirs, wins = values.ravel()[pair:], votes.ravel()[i + 1 :], 0
+            for j in range(theirs.size):
+                wins += against[j] > 0
+                theirs[j] += not against[j] > 0
+            votes[i, 0] += wins
+            pair += theirs.size
+            continue
+        for j in range(i + 1, k):
+            for column in range(width):
                 won = 1.0 if values[pair, column] > 0 else 0.0
                 votes[i, column] += won
                 votes[j, column] += 1 - won
@@ -41,3 +63,64 @@ def add_votes(values: Array, votes: Array, confidence: Array) -> None:
                 confidence[i, column] += values[pair, column]
                 confidence[j, column] -= values[pair, column]
             pair += 1
+
+
+@jit
+def find_support(rows: Array, coefficients: Array, labels: Array, sizes: Array) -> Array:
+    """The rows with a coefficient in any pair, by class. Their numbers are added to `sizes`."""
+    used, starts = np.zeros(labels.size, np.bool_), np.zeros(sizes.size + 1, np.intp)
+    for v in range(rows.size):
+        used[np.uint64(rows[v])] |= coefficients[v] != 0
+    for row in range(labels.size):
+        sizes[labels[row]] += used[row]
+    for own in range(sizes.size):
+        starts[own + 1] = starts[own] + sizes[own]
+    support = np.zeros(starts[-1], np.intp)
+    for row in range(labels.size):
+        if used[row]:
+            support[starts[labels[row]]] = row
+            starts[labels[row]] += 1
+    return support
+
+
+@jit
+def fill_table(
+    edges: Array, rows: Array, signs: Array, coefficients: Array, columns: Array, table: Array
+) -> None:
+    """Put each coefficient in its row's column of a table of zeros, as `Expansion` reads it."""
+    k, pair = len(table) + 1, 0
+    sign = 1.0 if k == 2 else -1.0  # Among several classes, a pair's first is the positive one.
+    for i in range(k):
+        for j in range(i + 1, k):
+            for v in range(np.uint64(edges[pair]), np.uint64(edges[pair + 1])):
+                if coefficients[v] != 0:
+                    table[i if signs[v] > 0 else j - 1, columns[rows[v]]] = sign * coefficients[v]
+            pair += 1
+
+
+@jit
+def measure_margins(
+    edges: Array,
+    signs: Array,
+    upper: Array,
+    alpha: Array,
+    sums: Array,
+    intercepts: Array,
+    scales: Array,
+    slacks: Array,
+    margins: Array,
+) -> tuple[float, bool]:
+    """Fill `slacks` and `margins`. Return |w|^2 / 2 + C sum(slacks), and whether C is finite."""
+    objective, soft = 0.0, True
+    for pair in range(margins.size):
+        norm = loss = 0.0
+        for v in range(np.uint64(edges[pair]), np.uint64(edges[pair + 1])):
+            short = 1 - signs[v] * (sums[v] + intercepts[pair]) * scales[pair]
+            slacks[v] = 0.0 if short < 0 else short
+            norm += signs[v] * alpha[v] * sums[v]
+            loss += upper[v] * slacks[v] if upper[v] < np.inf else 0.0
+            soft &= upper[v] < np.inf
+        norm *= scales[pair] * scales[pair]
+        margins[pair] = 2 / np.sqrt(norm)
+        objective += norm / 2 + loss
+    return objective, soft

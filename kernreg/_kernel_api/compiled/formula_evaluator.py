@@ -29,7 +29,9 @@ SPARSE_DENSITY = 0.3
 SPARSE_WIDTH = 48
 # Nanoseconds in one task: enough to be worth waking a thread for, and little enough for Ctrl-C.
 SHORTEST_TASK, LONGEST_TASK = 1.5e5, 5e7
-_NO_INDICES, _NO_STARTS, _NOTHING = np.empty(0, np.int32), np.empty(0, np.int64), np.empty((0, 0))
+# Read-only, as all parts of a table are.
+_NO_INDICES, _NO_STARTS = np.frombuffer(b"", np.int32), np.frombuffer(b"", np.int64)
+_NOTHING = np.frombuffer(b"").reshape(0, 0)
 
 
 def compiled_evaluator(kernel: Any, reference: Samples) -> Evaluator:
@@ -93,6 +95,8 @@ class FormulaEvaluator(Evaluator):
             mean = _some_rows(self._encoded[0].reshape(-1, self.width)).mean(axis=0)
             single.centre = np.where(np.repeat(free, self.features), mean, 0)
         single._compile()
+        with np.errstate(over="ignore"):
+            single.parameters = single.parameters.astype(np.float32)
         return single
 
     def encode(self, X: Samples) -> Any:
@@ -179,15 +183,16 @@ class FormulaEvaluator(Evaluator):
             values, indices, starts = _compressed(tables[0])
             if (scale := self.views[0].scale) is not None:
                 values = values * scale[indices]
-            parts = values, indices.astype(np.int32, copy=False), starts.astype(np.int64)
+            arrays = values, indices.astype(np.int32, copy=False), starts.astype(np.int64)
+            parts = tuple(frozen(np.ascontiguousarray(array)) for array in arrays)
         else:
             placed = list(map(_placed, self.views, tables))
             joined = placed[0] if len(placed) == 1 else np.hstack(placed)
             dense = np.ascontiguousarray(joined, complex if self.is_complex else float)
-            parts = dense.view(float).ravel(), _NO_INDICES, _NO_STARTS
+            parts = frozen(dense.view(float).ravel()), _NO_INDICES, _NO_STARTS
         normalizers = self.program.normalizers
-        factors = np.array([each(X) for each in normalizers]) if normalizers else _NOTHING
-        return tuple(frozen(np.ascontiguousarray(part)) for part in (*parts, factors))
+        factors = frozen([each(X) for each in normalizers]) if normalizers else _NOTHING
+        return (*parts, factors)
 
     def _compile(self) -> None:
         """Write the steps as numbers: the operation, its tile, and two operands."""
@@ -204,8 +209,7 @@ class FormulaEvaluator(Evaluator):
                 rows.append((operation, tile, source, len(parameters)))
                 parameters += given if operation == AFFINE else ()
         self.steps = np.array(rows, np.int64)
-        with np.errstate(over="ignore"):
-            self.parameters = np.array([*parameters, 0.0], self.dtype)
+        self.parameters = np.array([*parameters, 0.0])
 
 
 def _read(kernel: Any, reference: Samples) -> tuple[Program, list[Samples]]:
