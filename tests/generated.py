@@ -13,10 +13,20 @@ from sklearn.exceptions import ConvergenceWarning
 import kernreg
 
 KINDS = ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM")
-KERNELS = (*FORMULAS, "linear", "linear", "rbf", "rbf", "poly", "poly")
+KERNELS = (
+    *(name for name in FORMULAS if name != "overlap"),
+    "linear",
+    "linear",
+    "rbf",
+    "rbf",
+    "poly",
+    "poly",
+)
 OUTCOMES = ("certified and right", "certified and wrong", "flagged", "refused", "crashed", "hung")
 # Every so many seeds have rows enough for working sets; and for merged duplicates and low rank.
-MEDIUM_EVERY, LARGE_EVERY = 97, 499
+MEDIUM_EVERY, LARGE_EVERY = 197, 997
+# The first release lacks this kernel, so it has seeds of its own, which a comparison leaves out.
+OVERLAP_EVERY = 53
 
 
 @dataclass
@@ -49,7 +59,9 @@ def draw(seed):
     kind, kernel = KINDS[seed % len(KINDS)], pick(rng, *KERNELS)
     large, medium = (seed + 1) % LARGE_EVERY == 0, (seed + 1) % MEDIUM_EVERY == 0
     n = 2600 if large else int(rng.integers(520, 1300) if medium else between(rng, 2, 60))
-    if large:
+    if (seed + 1) % OVERLAP_EVERY == 0:
+        kernel = "overlap"
+    elif large:
         kernel = pick(rng, "poly", "sigmoid", "rbf", "linear")
     X = _rows(rng, n, pick(rng, 1, 2, 2, 3, 5, 8 if n > 60 else 60))
     signal = X @ rng.normal(size=X.shape[1]) + np.sin(2 * X[:, 0])

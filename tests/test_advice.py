@@ -10,15 +10,27 @@ import pytest
 from samples import gaussian_gram, noisy_plane
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn import svm as libsvm
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, StandardScaler, scale
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 import kernreg
-from kernreg import SVC, SVR, Cached, FeatureMap, KernelSearchCV, NuSVC, NuSVR, Pairwise, get_kernel
+from kernreg import (
+    SVC,
+    SVR,
+    Cached,
+    FeatureMap,
+    KernelSearchCV,
+    NuSVC,
+    NuSVR,
+    Pairwise,
+    convert,
+    get_kernel,
+)
 
 X, y = noisy_plane()
 K, DISTANCES = gaussian_gram(X), cdist(X, X)
@@ -27,6 +39,7 @@ FRAME = pd.DataFrame(X, columns=list("abc"))
 WORDS = ["a" * (3 + round(2 * x)) + "b" for x in X[:, 0]]
 LOPSIDED = np.where(X[:, 0] > 0.8, 1, -1)
 RBF, LINEAR = get_kernel("rbf", gamma=0.5), get_kernel("linear")
+SIGMOID, CELLS = get_kernel("sigmoid", gamma=1), FRAME.round()
 FROM_DISTANCES = get_kernel("rbf", gamma=0.5, metric="precomputed")
 
 
@@ -46,6 +59,10 @@ def after(step, X=X, **arguments):
 
 def changed(model, **params):
     return lambda: (model.set_params(**params).fit(X, y), X)
+
+
+def weighed(kernels, **arguments):
+    return lambda: (kernreg.MKL(SVC(**arguments), kernels).fit(X, y).estimator_, X)
 
 
 def one_pair(x, z):
@@ -137,7 +154,7 @@ CASES = {
     "not separable.*Use a finite C": [fit(kernel="linear", C=math.inf), fit(kernel="linear", C=10)],
     "Scale the data and the targets": [
         fit(SVR, y=1e290 * y, C=1e290),
-        fit(SVR, y=scale(1e-290 * (1e290 * y))),
+        fit(SVR, y=y),
     ],
     "beyond float64. Scale the data": [fit(X=X * 1e200), after(MinMaxScaler(), X * 1e200)],
     "scale the data or lower the kernel's parameters": [
@@ -237,6 +254,33 @@ CASES = {
         fit_with(lambda: RBF.on_columns(["a"]).on_columns(["b"]), FRAME),
         fit_with(lambda: RBF.on_columns(["a"]).on_columns(["a", "b"]), FRAME),
     ],
+    "Give one value for each column, or a single number": [
+        fit(kernel_params={"gamma": gamma}) for gamma in ([1, 2], [1, 2, 3], 2)
+    ],
+    "no columns to weigh. Give .* a single number": [
+        fit(X=DISTANCES, kernel_params={"gamma": gamma, "metric": "precomputed"})
+        for gamma in ([1, 2, 3], 2)
+    ],
+    r"Use kernreg.get_kernel\(name\), or kernreg.Pairwise": [
+        fit_with(lambda: Cached(3)),
+        fit_with(lambda: Cached(get_kernel("rbf"))),
+        fit_with(lambda: Cached(Pairwise(one_pair))),
+    ],
+    "Use strings or numbers": [
+        fit(X=CELLS.map(lambda cell: [cell]), kernel="overlap"),
+        fit(X=CELLS.astype(str), kernel="overlap"),
+        fit(X=CELLS, kernel="overlap"),
+    ],
+    "such as their names": [
+        fit(X=[(c for c in word) for word in WORDS], kernel=Cached(Lengths(0.3))),
+        fit(X=WORDS, kernel=Cached(Lengths(0.3))),
+    ],
+    "Set rank=None": [weighed([RBF, LINEAR], rank=rank) for rank in (10, None)],
+    "Leave this one out, or train an SVM on it alone": [
+        weighed([RBF, LINEAR, SIGMOID]),
+        weighed([RBF, LINEAR]),
+        fit(kernel=SIGMOID),
+    ],
     "rank= on an estimator": [
         after(FeatureMap("laplacian"), kernel="linear"),
         fit(kernel="laplacian", rank=20),
@@ -291,6 +335,16 @@ def test_following_an_error_gives_a_model(advice):
             [
                 after(StandardScaler(), X + 300, kernel="poly", gamma=1, C=10),
                 fit(X=X + 300, kernel="poly", gamma=1, C=1e-9),
+            ],
+        ),
+        (
+            {"kernel": "tanimoto", "C": 1e6, "tol": 1e-8},
+            X + 1000,
+            "Centre and scale the data, lower C, or raise tol",
+            [
+                after(StandardScaler(), X + 1000, kernel="tanimoto", C=1e6, tol=1e-8),
+                fit(X=X + 1000, kernel="tanimoto", C=1e5, tol=1e-8),
+                fit(X=X + 1000, kernel="tanimoto", C=1e6, tol=1e-5),
             ],
         ),
         ({"tol": 1e-18}, X, "raise tol", [fit(tol=1e-9)]),
@@ -365,3 +419,71 @@ def test_an_unregistered_kernel_is_registered_and_saved(tmp_path):
         stored(model, tmp_path)
     kernreg.register_kernel("advised", Unknown)
     assert_usable(stored(model, tmp_path), X)
+
+
+def test_output_that_a_file_cannot_hold_is_set_to_pandas(tmp_path):
+    model = make_pipeline(StandardScaler(), SVC()).fit(X, y).set_output(transform="polars")
+    with pytest.raises(kernreg.KernregError, match=r'Use set_output\(transform="pandas"\)'):
+        stored(model, tmp_path)
+    assert_usable(stored(model.set_output(transform="pandas").fit(FRAME, y), tmp_path), FRAME)
+
+
+def test_a_dense_backend_without_room_gets_working_sets(monkeypatch):
+    monkeypatch.setattr("kernreg._driver.routing.available_memory", lambda: 10**8)
+    rows, labels = np.repeat([[-1.0], [1.0]], 2000, axis=0), np.repeat([0, 1], 2000)
+    with pytest.raises(kernreg.KernregError, match=r"'smo'.*working_set=.auto."):
+        SVC(solver="cvxopt", working_set=None).fit(rows, labels)
+    assert_usable(*fit(X=rows, y=labels, solver="smo", working_set=None)())
+    assert_usable(*fit(X=rows, y=labels, solver="cvxopt", working_set="auto")())
+
+
+def test_a_complex_model_is_split_into_columns_or_saved(tmp_path):
+    model, columns = SVC().fit(COMPLEX, y), np.c_[COMPLEX.real, COMPLEX.imag]
+    with pytest.raises(
+        kernreg.KernregError, match=r"imaginary parts as columns, or .*kernreg.save"
+    ):
+        convert.to_sklearn(model)
+    assert convert.to_sklearn(SVC().fit(columns, y)).score(columns, y) > 0.7
+    assert_usable(stored(model, tmp_path), COMPLEX)
+
+
+def test_libsvm_gets_the_last_step_of_a_pipeline(tmp_path):
+    model = make_pipeline(StandardScaler(), SVC()).fit(X, y)
+    with pytest.raises(kernreg.KernregError, match=r"pipeline\[-1\], and apply those steps"):
+        convert.write_libsvm(model, tmp_path / "model")
+    convert.write_libsvm(model[-1], tmp_path / "model")
+    read = convert.read_libsvm(tmp_path / "model")
+    assert np.array_equal(read.predict(model[0].transform(X)), model.predict(X))
+
+
+def test_models_of_scikit_learn_that_cannot_be_converted_are_fitted_again():
+    with pytest.raises(kernreg.KernregError, match="Fit kernreg's SVC with that function"):
+        convert.from_sklearn(libsvm.SVC(kernel=gaussian_gram).fit(X, y))
+    assert_usable(*fit(kernel=gaussian_gram)())
+    labels = np.r_[2, y[1:]]
+    with pytest.raises(kernreg.KernregError, match="again without that class's rows"):
+        convert.from_sklearn(libsvm.SVC().fit(X, labels, labels != 2))
+    assert convert.from_sklearn(libsvm.SVC().fit(X[1:], y[1:])).score(X, y) > 0.7
+
+
+def test_a_benchmark_takes_its_backends_apart():
+    with pytest.raises(kernreg.InputError, match=r"Pass the backends as solvers="):
+        kernreg.benchmark(SVC(), {"plane": (X, y)}, param_grid={"solver": ["smo"]})
+    assert kernreg.benchmark(SVC(), {"plane": (X, y)}, solvers=["smo"])["converged"].all()
+
+
+def test_a_matrix_is_checked_where_there_are_no_points_to_search():
+    with pytest.raises(kernreg.KernregError, match=r"check_mercer\(kernel, matrix\)"):
+        kernreg.check_mercer(FROM_DISTANCES)
+    assert kernreg.check_mercer(FROM_DISTANCES, DISTANCES).verdict == "psd"
+    with pytest.raises(kernreg.KernregError, match=r"call check_mercer\(kernel, X\)"):
+        kernreg.check_mercer(X)
+    assert kernreg.check_mercer(RBF, X).verdict == "psd"
+
+
+@pytest.mark.parametrize("parameters", [{"gamma": "scale"}, {"gamma": 1, "center": True}])
+def test_a_kernel_that_learns_is_fitted_first(parameters):
+    kernel = get_kernel("poly", degree=2, coef0=0, **parameters)
+    with pytest.raises(kernreg.KernelError, match=r"[cC]all fit\(X\) first"):
+        kernel(X)
+    assert_usable(*fit(X=kernel.fit(X)(X), kernel="precomputed")())

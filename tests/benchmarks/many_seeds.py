@@ -21,16 +21,38 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from generated import OUTCOMES, draw, outcome
 
 FAILURES = ("certified and wrong", "crashed", "hung")
+WARM_UP = 40
+LONGEST_WAIT = 600  # Seconds. A deadlock uses no processor time, and compiled code hears no signal.
+
+
+class OutOfTime(BaseException):
+    """No `except Exception` on the way can swallow it."""
+
+
+def out_of_time(*_):
+    raise OutOfTime
+
+
+def within(seconds, case):
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    try:
+        return outcome(case)
+    except OutOfTime:
+        return None
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def serve(pipe, patience):
+    signal.signal(signal.SIGPROF, out_of_time)
+    for seed in range(WARM_UP):  # Compiling is no hang.
+        outcome(draw(seed))
     pipe.send("ready")
     while True:
         case, began = draw(pipe.recv()), time.process_time()
-        signal.setitimer(
-            signal.ITIMER_PROF, patience
-        )  # It ends the process, even in compiled code.
-        pipe.send((*outcome(case), round(time.process_time() - began, 3)))
+        seconds = patience * (1 if len(case.X) < 100 else 10)
+        found = within(seconds, case) or ("hung", f"no answer in {seconds} s")
+        pipe.send((*found, round(time.process_time() - began, 3)))
 
 
 def watched(seeds, patience):
@@ -45,15 +67,15 @@ def watched(seeds, patience):
             pipe.recv()
         pipe.send(seed)
         try:
-            if pipe.poll(30 * patience):  # A deadlock uses no processor time.
+            if pipe.poll(LONGEST_WAIT):
                 yield seed, *pipe.recv()
                 continue
             child.kill()
         except EOFError:
             pass
         child.join()
-        hung = child.exitcode in (-signal.SIGPROF, -signal.SIGKILL)
-        yield seed, "hung" if hung else "crashed", f"exit code {child.exitcode}", patience
+        hung = child.exitcode == -signal.SIGKILL
+        yield seed, "hung" if hung else "crashed", f"exit code {child.exitcode}", None
         child = None
     if child:
         child.kill()
@@ -64,7 +86,9 @@ def main():
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--seeds", type=int, default=20_000)
     parser.add_argument("--jobs", type=int, default=2, help="shards that run side by side")
-    parser.add_argument("--patience", type=int, default=60, help="processor seconds for a seed")
+    parser.add_argument(
+        "--patience", type=int, default=30, help="processor seconds for a small seed"
+    )
     parser.add_argument("--log", type=Path, help="a line for each seed; a run resumes from it")
     arguments = parser.parse_args()
     seeds, log, found = range(arguments.first, arguments.first + arguments.seeds), arguments.log, {}

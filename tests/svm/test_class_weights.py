@@ -43,3 +43,14 @@ def test_balanced_whole_weights_equal_repeated_rows(cls):
     theirs = svm.SVC(class_weight="balanced").fit(*repeated)
     assert_allclose(model.class_weight_, theirs.class_weight_)
     assert_allclose(model.decision_function(X), right.decision_function(X), atol=1e-6)
+
+
+def test_bagging_with_a_class_that_some_members_never_see():
+    """scikit-learn adds up the members' decision values as if all had seen every class."""
+    labels = np.where(np.arange(60) == 0, "rare", y)
+    bagging = BaggingClassifier(SVC(), 20, random_state=0).fit(X, labels)
+    assert {len(member.classes_) for member in bagging.estimators_} == {2, 3}
+    votes = np.mean([member.predict(X)[:, None] == range(3) for member in bagging], axis=0)
+    assert_allclose(bagging.predict_proba(X), votes)
+    with pytest.raises(ValueError, match="broadcast"):
+        bagging.decision_function(X)

@@ -5,6 +5,7 @@ import tracemalloc
 from dataclasses import dataclass, replace
 
 import numpy as np
+import oracle
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import BACKENDS, gaussian_gram, noisy_plane, standardised
@@ -184,3 +185,30 @@ def test_coef_cannot_be_changed(form):
     model = SVC(kernel="linear").fit(form(X), y)
     with pytest.raises(ValueError, match="read-only"):
         model.coef_[0, 0] = 0
+
+
+def test_certify_depends_on_its_arguments_alone():
+    alpha = SVC(gamma=0.5).fit(X, y).alpha_
+    used, fresh = (SVC(gamma=0.5).build_problem(X, y) for _ in range(2))
+    used.Q @ alpha
+    used.Q._products._last.values[:] = 0  # What the next product would build on.
+    assert used.certify(alpha) == fresh.certify(alpha)
+    right = oracle.kkt_gap(gaussian_gram(X), y, alpha, 1)
+    assert used.certify(alpha).kkt_gap == pytest.approx(right, abs=1e-12)
+
+
+def test_targets_too_large_to_resolve_tol_are_flagged():
+    with pytest.warns(ConvergenceWarning):
+        assert (
+            not SVR(C=1e-3, epsilon=0, tol=1e-9).fit(X, 1e12 + 1e6 * X[:, 0]).certificate_.converged
+        )
+
+
+@pytest.mark.parametrize("kernel", [{"gamma": 0.5}, {"kernel": "linear"}])
+def test_one_row_at_a_time_among_many_classes(kernel):
+    X, y = MANY
+    options, weights = {"tol": 1e-8, "decision_function_shape": "ovo"}, 1 + X[:, 0] ** 2
+    model, right = (cls(**kernel, **options).fit(X, y, weights) for cls in (SVC, svm.SVC))
+    values = np.vstack([model.decision_function(row[None]) for row in X])
+    assert_allclose(values, right.decision_function(X), atol=1e-4)
+    assert_array_equal([model.predict(row[None])[0] for row in X], right.predict(X))
