@@ -26,11 +26,11 @@ class Folds(Fit):
             if not self.batch.per_margin:
                 raise
         # Its optimal weight vector is 0, and so are its values.
-        zero = {field.name: np.zeros(1) for field in fields(Solved)}
+        zero: dict[str, Any] = {field.name: np.zeros(1) for field in fields(Solved)}
         zero |= {name: np.zeros(self.batch.sizes[k]) for name in list(zero)[:PER_VARIABLE]}
-        levels, counts = np.zeros((1, 2)), np.zeros(1, np.intp)
-        known: dict[str, Any] = {"highest": levels, "multipliers": levels, "n_iter": counts}
-        return Solved(**zero | known | {"converged": np.ones(1, bool), "notes": []})
+        zero |= {name: np.zeros((1, 2)) for name in ("highest", "multipliers")}
+        zero |= {"n_iter": np.zeros(1, np.intp), "converged": np.ones(1, bool), "notes": []}
+        return Solved(**zero)
 
 
 def deal(labels: Array, seed: int) -> Array:
@@ -64,8 +64,8 @@ def without_each_fold(fit: Fit, solved: Solved, labels: Array, folds: Array) -> 
     forgets = fit.max_iter is None and solved.certificate.is_global is not False
     start = solved.alpha[variables] if forgets else None
     shared = Shared(fit.shared.source, is_chain=fit.shared.is_chain)
-    same = {field.name: getattr(fit, field.name) for field in fields(Fit)}
-    return Folds(**same | {"shared": shared, "batch": parts, "start": start})
+    same = Folds(*(getattr(fit, field.name) for field in fields(Fit)))
+    return replace(same, shared=shared, batch=parts, start=start)
 
 
 def _same_nu(batch: Batch, parts: Batch) -> Array:
