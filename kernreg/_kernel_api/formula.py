@@ -14,10 +14,10 @@ from kernreg._kernel_api.kernel import Kernel
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def follows_formula(gram: Function) -> Function:
-    """Declare that the real part of what this `gram` returns is the formula's value."""
-    vars(gram)["follows_formula"] = True
-    return gram
+def follows_formula(method: Function) -> Function:
+    """Declare that the real part of what this method returns is what the tiles compute."""
+    vars(method)["follows_formula"] = True
+    return method
 
 
 class FormulaKernel(Kernel):

@@ -1,13 +1,14 @@
 """Kernels that compare two rows feature by feature."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from kernreg._base.samples import VECTORS, Array, Domain, Samples
 from kernreg._kernel_api.compiled.program import MANHATTAN
-from kernreg._kernel_api.formula import FormulaKernel, require_one_for_each_column
+from kernreg._kernel_api.formula import FormulaKernel, follows_formula, require_one_for_each_column
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.pairwise import SampleKernel
 from kernreg._kernels.checks import (
@@ -52,8 +53,36 @@ class Featurewise(FormulaKernel):
         super()._require_table(X)
 
 
+class SummedInTiles(Featurewise, SampleKernel):
+    """`formula(x, z, ...)` defines it. The tiles get the same values quicker, from `_of_sum`.
+
+    A subclass with a formula of its own is an ordinary `SampleKernel`.
+    """
+
+    _of_sum: Callable[..., float]
+
+    @follows_formula
+    def gram(self, X: Samples, Z: Samples) -> Array:
+        if self._is_tiled:
+            return super().gram(X, Z)
+        self._require_table(X)
+        self._require_table(Z)
+        return SampleKernel.gram(self, X, Z)
+
+    def _formula(self) -> Callable[..., float]:
+        return self._of_sum
+
+    @property
+    def _is_tiled(self) -> bool:
+        return hasattr(super()._formula(), "follows_formula")
+
+    @property
+    def _is_compiled(self) -> bool:
+        return self._is_tiled and super()._is_compiled
+
+
 @dataclass
-class Laplacian(Featurewise):
+class Laplacian(SummedInTiles):
     """The kernel "laplacian": exp(-gamma sum |x_i - z_i|).
 
     Parameters
@@ -77,7 +106,12 @@ class Laplacian(Featurewise):
         require_gamma(self)
 
     @staticmethod
-    def formula(distance: float, gamma: float) -> float:
+    @follows_formula
+    def formula(x: Array, z: Array, gamma: float) -> float:
+        return math.exp(-gamma * np.abs(x - z).sum())
+
+    @staticmethod
+    def _of_sum(distance: float, gamma: float) -> float:
         return math.exp(-gamma * distance)
 
     def feature_dimension(self, n_features: int) -> float:

@@ -9,8 +9,9 @@ import numpy as np
 from kernreg._base.errors import InputError, KernelError
 from kernreg._base.samples import Array, Domain, Samples, densified, moments, spans
 from kernreg._kernel_api.compiled.program import CHI_SQUARED, MINIMUM
+from kernreg._kernel_api.formula import follows_formula
 from kernreg._kernels.checks import Widths, require_gamma
-from kernreg._kernels.featurewise import Featurewise
+from kernreg._kernels.featurewise import SummedInTiles
 
 
 def _draw_histograms(rng: np.random.Generator, n: int, width: int = 0) -> Array:
@@ -21,7 +22,7 @@ def _draw_histograms(rng: np.random.Generator, n: int, width: int = 0) -> Array:
 HISTOGRAMS = Domain("rows of non-negative numbers", _draw_histograms, vectors=True)
 
 
-class _OnHistograms(Featurewise):
+class _OnHistograms(SummedInTiles):
     @property
     def domain(self) -> Domain:
         return HISTOGRAMS
@@ -72,7 +73,12 @@ class ChiSquared(_OnHistograms):
         return replace(HISTOGRAMS, sample=partial(_draw_histograms, width=len(self.gamma)))
 
     @staticmethod
-    def formula(distance: float, gamma: float) -> float:
+    @follows_formula
+    def formula(x: Array, z: Array, gamma: float) -> float:
+        return math.exp(-gamma * np.sum((x - z) ** 2 / np.where(x + z == 0, 1.0, x + z)))
+
+    @staticmethod
+    def _of_sum(distance: float, gamma: float) -> float:
         return math.exp(-gamma * distance)
 
     def _learn_gamma(self, rule: str, X: Samples, weights: Array | None) -> float:
@@ -105,5 +111,10 @@ class Intersection(_OnHistograms):
     _geometry = MINIMUM
 
     @staticmethod
-    def formula(total: float) -> float:
+    @follows_formula
+    def formula(x: Array, z: Array) -> float:
+        return float(np.minimum(x, z).sum())
+
+    @staticmethod
+    def _of_sum(total: float) -> float:
         return total

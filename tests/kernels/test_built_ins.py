@@ -181,3 +181,22 @@ def test_refuses_strings_and_unequal_widths(name):
 def test_names_a_bad_parameter(name, params):
     with pytest.raises(kernreg.KernelError, match=next(iter(params))):
         get_kernel(name, **params)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "expected"),
+    [("laplacian", [1], np.exp(-3)), ("chi2", [1], np.exp(-1.2)), ("intersection", [], 3)],
+)
+def test_the_formula_of_two_rows_gives_the_value(name, arguments, expected):
+    kernel, x, z = get_kernel(name), np.array([1.0, 3, 0]), np.array([3.0, 2, 0])
+    assert kernel.formula(x, z, *arguments) == pytest.approx(expected)
+    assert kernel([x], [z]) == pytest.approx(expected)
+
+
+def test_a_subclass_of_laplacian_keeps_its_own_formula():
+    class Chebyshev(type(get_kernel("laplacian"))):
+        @staticmethod
+        def formula(x, z, gamma):
+            return np.exp(-gamma * max(abs(x[0] - z[0]), abs(x[1] - z[1])))
+
+    assert (2 * Chebyshev()).real([[1, 3]], [[3, 2]]) == pytest.approx(2 * np.exp(-2))
