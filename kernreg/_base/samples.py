@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from kernreg._base.errors import InputError
+from kernreg._base.threads import serial_blas
 
 Array: TypeAlias = NDArray[Any]
 # What users pass: an array, a data frame, a sparse matrix or any sequence of samples.
@@ -171,6 +172,7 @@ def moments(X: Samples, weights: Array | None) -> tuple[Array, Array]:
     return mean, variance
 
 
+@serial_blas()  # Its threads would go on spinning on the cores that the fit needs.
 def first_copies(X: Samples) -> Array:
     """For each row, an equal row that stands for it. Equal rows may be missed, never invented."""
     n, width = X.shape

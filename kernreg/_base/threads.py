@@ -14,6 +14,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 import joblib
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from kernreg._base.foreign import joblib_context
@@ -22,10 +23,14 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+class _Stop:
+    is_set = False
+
+
 class _Worker(threading.local):
     """What the pool must know of a thread: which jobs of `spread` it is working for."""
 
-    stops: tuple[threading.Event, ...] = ()
+    stops: tuple[_Stop, ...] = ()
     is_busy = False  # With a job that has the cores already.
 
 
@@ -43,6 +48,35 @@ class _Process:
         self.pool = ThreadPoolExecutor(max(32, os.cpu_count() or 1), "kernreg")
         self.lock = threading.Lock()
         self.blas_limits: set[Any] = set()
+        self.calls: deque[_Job] = deque()  # One for each helper that a job wants.
+        self.bell = np.zeros(1, np.int64)  # It changes with every call for help.
+        self.idle = 0  # Helpers that will look at `calls` again without being woken.
+
+    def call(self, job: "_Job", helpers: int) -> None:
+        with self.lock:
+            self.calls.extend([job] * helpers)
+            for _ in range(min(len(self.calls) - self.idle, helpers)):
+                self.pool.submit(self._help)
+                self.idle += 1
+        self.bell[0] += 1
+
+    def _help(self) -> None:
+        """Linger between jobs: waking a thread can take longer than a solver's round."""
+        may_linger = True
+        while True:
+            with self.lock:
+                rung, job = self.bell[0], self.calls.popleft() if self.calls else None
+                if job or not may_linger:
+                    self.idle -= 1
+                    if not job:
+                        return
+            if job:
+                job.help()
+                del job
+                with self.lock:
+                    self.idle, may_linger = self.idle + 1, True
+            else:
+                may_linger = _changes_soon(self.bell, rung)
 
     def restart(self) -> None:
         for limit in self.blas_limits:
@@ -62,7 +96,7 @@ def usable(threads: int) -> int:
 
 
 @contextmanager
-def _working(is_busy: bool, *stops: threading.Event) -> Iterator[None]:
+def _working(is_busy: bool, *stops: _Stop) -> Iterator[None]:
     before = _worker.is_busy, _worker.stops
     _worker.is_busy, _worker.stops = is_busy, stops
     try:
@@ -100,7 +134,7 @@ def serial_blas() -> Iterator[None]:
 def checkpoint() -> None:
     """Call between steps of long work, so that Ctrl-C ends it in worker threads too."""
     for stop in _worker.stops:
-        if stop.is_set():
+        if stop.is_set:
             raise Abandoned
 
 
@@ -109,35 +143,59 @@ def spread(work: Callable[[Item], Result], items: Iterable[Item], threads: int) 
     queue = list(items)
     if len(queue) == 1:
         return [work(queue[0])]
-    results: list[Any] = [None] * len(queue)
-    others = min(usable(threads), len(queue)) - 1
-    # Without the GIL, threads cannot share an iterator. Each of them ends at a None.
-    pending = deque([*range(len(queue)), *[None] * (max(others, 0) + 1)])
-    stop, outer = threading.Event(), _worker.stops
-    failures: list[BaseException] = []
-
-    def take_part() -> None:
+    others = max(min(usable(threads), len(queue)) - 1, 0)
+    job = _Job(work, queue, others)
+    with serial_blas() if others else nullcontext():
         try:
-            with _working(True, *outer, stop):
-                while (position := pending.popleft()) is not None:
-                    checkpoint()
-                    results[position] = work(queue[position])
-        except BaseException as failure:
-            failures.append(failure)
-            stop.set()
-
-    with serial_blas() if others > 0 else nullcontext():
-        helpers = [_process.pool.submit(take_part) for _ in range(others)]
-        try:
-            take_part()
-            for helper in helpers:
-                if not helper.cancel():
-                    helper.result()
+            if others:
+                _process.call(job, others)
+            job.take_part()
+            job.wait()
         finally:
-            stop.set()
-    if failures:
-        raise failures[0]
-    return results
+            job.stop.is_set = True
+    if job.failures:
+        raise job.failures[0]
+    return job.results
+
+
+class _Job:
+    def __init__(self, work: Callable[[Any], Any], items: list[Any], helpers: int) -> None:
+        self.work, self.items, self.stop, self.outer = work, items, _Stop(), _worker.stops
+        self.results: list[Any] = [None] * len(items)
+        self.failures: list[BaseException] = []
+        # Without the GIL, threads cannot share an iterator. Each of them ends at a None.
+        self.pending = deque([*range(len(items)), *[None] * (helpers + 1)])
+        self.helpers: list[tuple[Any, Any]] = []
+
+    def take_part(self) -> None:
+        try:
+            with _working(True, *self.outer, self.stop):
+                while (position := self.pending.popleft()) is not None:
+                    checkpoint()
+                    self.results[position] = self.work(self.items[position])
+        except BaseException as failure:
+            self.failures.append(failure)
+            self.stop.is_set = True
+
+    def help(self) -> None:
+        done, busy = np.zeros(1, np.int64), threading.Lock()
+        with busy:
+            self.helpers.append((done, busy))
+            self.take_part()
+        done[0] = 1
+
+    def wait(self) -> None:
+        """For the helpers that came in time. Later ones find nothing left to do."""
+        for done, busy in list(self.helpers):
+            if not (done[0] or _changes_soon(done, 0)):
+                with busy:
+                    pass
+
+
+def _changes_soon(cell: Any, value: int) -> bool:
+    from kernreg._base.spinning import changes_soon
+
+    return changes_soon(cell, value)
 
 
 @cache

@@ -100,8 +100,9 @@ def _check_columns(estimator: Any, kernel: Kernel, X: Any, samples: Samples, res
 def _is_clean_array(X: Any) -> bool:
     """The common case, which needs none of `check_array`'s conversions or its time."""
     plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype == float and X.flags.c_contiguous
-    # One pass with no copy. Values whose squares overflow take the long way.
-    return bool(plain and X.size and math.isfinite(np.vdot(X, X)))
+    # One pass, with no copy and no BLAS, whose threads would go on spinning during the fit.
+    # Values whose squares overflow take the long way.
+    return bool(plain and X.size and math.isfinite(np.einsum("ij,ij", X, X)))
 
 
 def _has_same_columns(estimator: Any, X: Array, reset: bool) -> bool:

@@ -12,7 +12,8 @@ from kernreg._base.threads import serial_blas, spread
 
 
 def blas_threads():
-    return {library["num_threads"] for library in blas().info()}
+    threaded = (each for each in blas().info() if each.get("threading_layer") != "disabled")
+    return {library["num_threads"] for library in threaded}
 
 
 def blas():
