@@ -176,28 +176,30 @@ def _compile_exp(x):  # type: ignore[no-untyped-def]
     fraction_bits = np.finfo(real).nmant
     # Single precision flushes early: products with subnormal numbers are slow.
     lowest, highest = (real(-60), real(88)) if single else (real(-708), real(709.78))
-    # Adding this rounds to an integer k, and leaves the exponent of 2^(k-1) in the low bits.
-    rounder = real(1.5 * 2**fraction_bits + np.finfo(real).maxexp - 2)
+    rounder = real(1.5 * 2**fraction_bits)  # Adding it leaves an integer k in the low bits.
     log2_e = real(1 / math.log(2))
     ln2_high, ln2_low = real(0.693359375), real(-2.1219444005469057e-4)
-    # The Taylor series of 2 exp(r), economised on the reduced range.
-    taylor = np.polynomial.Polynomial([2 / math.factorial(k) for k in range(20)])
-    economised = taylor.convert(domain=[-0.3466, 0.3466], kind=np.polynomial.Chebyshev)
+    # The Taylor series of exp(r), economised on the reduced range. In single precision, r is in
+    # units of log(2): that rounds no worse than x itself was, and saves a product.
+    unit = math.log(2) if single else 1.0
+    taylor = np.polynomial.Polynomial([unit**k / math.factorial(k) for k in range(20)])
+    reach = 0.3466 / unit
+    economised = taylor.convert(domain=[-reach, reach], kind=np.polynomial.Chebyshev)
     series = economised.cutdeg(5 if single else 11).convert(kind=np.polynomial.Polynomial).coef
-    leading, *rest = (real(c) for c in (*series[:0:-1], 2))
+    leading, *rest = (real(c) for c in (*series[:0:-1], 1))
     coefficients = tuple(rest)
 
     def compiled(x):  # type: ignore[no-untyped-def]
         x = real(x)
         rounded = x * log2_e + rounder
         k = rounded - rounder
-        r = x - k * ln2_high - k * ln2_low
+        r = x * log2_e - k if single else x - k * ln2_high - k * ln2_low
         total = leading
         for coefficient in coefficients:
             total = total * r + coefficient
-        total *= reinterpret(integer(reinterpret(rounded) << fraction_bits))
+        total = reinterpret(integer(reinterpret(total) + (reinterpret(rounded) << fraction_bits)))
         total = real(0) if x < lowest else total
-        return real(np.inf) if x > highest else total
+        return total if x <= highest else x + real(np.inf)  # NaN stays NaN.
 
     return compiled
 

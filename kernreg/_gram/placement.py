@@ -47,6 +47,10 @@ def bytes_to_store(rows: int, checked: bool) -> int:
     return rows * rows * (32 if checked else 8)
 
 
+def is_worth_caching(gram: Gram) -> bool:
+    return gram.fast().cost >= WORTH_CACHING
+
+
 def place(
     gram: Gram,
     readers: Readers,
@@ -80,9 +84,9 @@ def place(
         return gram
     if workers and gains_from_workers(gram):
         return ShardedGram(gram, workers)
-    fast = gram.fast()
-    if shared or fast.cost < WORTH_CACHING:
+    if shared or not is_worth_caching(gram):
         return gram
+    fast = gram.fast()
     # The precision that does most of the work gets the cache.
     if fast is gram:
         return CachedGram(gram, room, np.float64)

@@ -25,7 +25,7 @@ class CachedGram(Gram):
         known = slots >= 0
         if not known.any():
             return self.base.block(rows, columns)
-        out = gathered(self.store, np.where(known, slots, slots.max()), columns)
+        out = gathered(self.store, np.where(known, slots, slots.max()), columns, self.threads)
         new = np.flatnonzero(~known)
         if rows is columns:
             out[new] = out[:, new].T

@@ -18,10 +18,11 @@ LINE = 8  # Float64 values in a cache line.
 TINY, HUGE = 2.0**-126, 2.0**127  # Within these, float32 is a normal number.
 
 
-def gathered(matrix: Array, rows: Array, columns: Array) -> Array:
+def gathered(matrix: Array, rows: Array, columns: Array, threads: int = 1) -> Array:
     """`matrix[rows][:, columns]`."""
     out = np.empty((len(rows), len(columns)), matrix.dtype)
-    _gather(matrix, rows, columns, out)
+    parts = spans(len(rows), 2**16 // max(len(columns), 1) if threads > 1 else len(rows))
+    spread(lambda part: _gather(matrix, rows[part], columns, out[part]), parts, threads)
     return out
 
 

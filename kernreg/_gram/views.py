@@ -34,8 +34,19 @@ class Gram:
         """`K[rows, columns] @ weights`, in float64."""
         raise NotImplementedError
 
+    def blocks(self, rows: Array, edges: Array) -> Array:
+        """`K[own, own]` for each run of `rows` between two `edges`, one below the other.
+
+        Beyond a run's own columns, the array is not filled in. Values may be non-finite.
+        """
+        out = np.empty((len(rows), (edges[1:] - edges[:-1]).max()))
+        for run in map(slice, edges[:-1], edges[1:]):
+            if len(own := rows[run]):
+                out[run, : len(own)] = self.block(own, own)
+        return out
+
     def products(self, rows: Array, edges: Array, weights: Array) -> Array:
-        """`K[own, own] @ weights` in float64, for each run of `rows` between two `edges`."""
+        """`K[own, own] @ weights` for each such run, in float64. Values may be non-finite."""
         out = np.zeros(len(rows))
         for run in map(slice, edges[:-1], edges[1:]):
             if len(used := weights[run].nonzero()[0]):
@@ -193,6 +204,9 @@ class IndexedGram(Gram):
     @property
     def is_stored(self) -> bool:  # type: ignore[override]
         return self.base.is_stored
+
+    def blocks(self, rows: Array, edges: Array) -> Array:
+        return self.base.blocks(self.index[rows], edges)
 
     def products(self, rows: Array, edges: Array, weights: Array) -> Array:
         return self.base.products(self.index[rows], edges, weights)

@@ -8,6 +8,7 @@ import numpy as np
 from kernreg._base.samples import Array, Samples, count
 from kernreg._base.stopwatch import Stopwatch
 from kernreg._gram.views import Gram
+from kernreg._kernel_api.compiled.formula_evaluator import FormulaEvaluator
 from kernreg._kernel_api.evaluator import Evaluator, require_finite
 
 
@@ -43,6 +44,19 @@ class KernelGram(Gram):
         terms = self.encoded, rows, self.encoded, self.rows[columns], weights[None]
         sums = self.watch.time("kernel", self.evaluator.product, *terms, self.threads)
         return self._checked(sums[0], rows)
+
+    def blocks(self, rows: Array, edges: Array) -> Array:
+        if not isinstance(self.evaluator, FormulaEvaluator):
+            return super().blocks(rows, edges)
+        return self.watch.time(
+            "kernel", self.evaluator.blocks, self.encoded, self.rows[rows], edges
+        )
+
+    def products(self, rows: Array, edges: Array, weights: Array) -> Array:
+        if not isinstance(self.evaluator, FormulaEvaluator):
+            return super().products(rows, edges, weights)
+        terms = self.encoded, self.rows[rows], edges, weights
+        return self.watch.time("kernel", self.evaluator.products, *terms)
 
     def fast(self) -> Gram:
         quick = self.evaluator.fast()

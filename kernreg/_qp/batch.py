@@ -3,10 +3,11 @@
 Class pairs and folds are the same thing: some rows of the matrix, with bounds of their own.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from kernreg._base.lazy import lazy
 from kernreg._base.samples import Array
 from kernreg._gram.views import Gram, IndexedGram
 from kernreg._qp.hessian import Hessian
@@ -37,7 +38,7 @@ class Batch:
         """Whether the signed variables sum to 0, so that a shift in feature space is harmless."""
         return bool(self.b[0, 0] == 0)
 
-    @property
+    @lazy
     def sizes(self) -> Array:
         return self.edges[1:] - self.edges[:-1]
 
@@ -67,11 +68,6 @@ class Batch:
         variables = self.repeat(problems)
         edges = np.concatenate([[0], self.sizes[problems].cumsum()])
         return self._of(variables, edges, self.b[problems]), variables
-
-    def compacted(self) -> tuple[Array, "Batch"]:
-        """The rows that these problems read, and the problems over the matrix of those alone."""
-        rows, places = np.unique(self.rows, return_inverse=True)
-        return rows, replace(self, rows=places)
 
     def neighbourhoods(self, rows: int) -> Array:
         """A number for each row, the same for those that belong to the same problems."""

@@ -175,7 +175,7 @@ class Solver(PickledByName):
             Problem k has the entries `edges[k]:edges[k + 1]` of `rows`, `signs`, `p` and `upper`,
             and the row `b[k]`. Nothing is rescaled, and nothing may be written to.
         gram : Gram
-            The stored matrix that `batch.rows` refers to.
+            The matrix that `batch.rows` refers to. Its `blocks` and `products` take a whole batch.
         start : ndarray
             A feasible value for each variable.
         tol, max_iter : ndarray

@@ -1,6 +1,6 @@
 """Each kind of SVM as data for the one `Problem`, as in LIBSVM (Chang and Lin, 2011)."""
 
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -9,16 +9,17 @@ from kernreg._base.samples import Array
 from kernreg._qp.batch import Batch
 
 
-@cache
+@lru_cache(4)
 def class_pairs(classes: int) -> tuple[Array, ...]:
     """The classes i and j of each pair i < j, in scikit-learn's order."""
     return np.triu_indices(classes, 1)
 
 
+@lru_cache(4)
 def pairs_of_classes(k: int) -> Array:
     """For each class, the numbers of its k - 1 pairs."""
     i, j = class_pairs(k)
-    pair_of = np.empty((k, k), np.min_scalar_type(len(i)))  # Small integers sort quickest.
+    pair_of = np.empty((k, k), np.intp)
     pair_of[i, j] = pair_of[j, i] = np.arange(len(i))
     return pair_of[~np.eye(k, dtype=bool)].reshape(k, k - 1)
 
@@ -27,11 +28,15 @@ def c_classification(labels: Array, weights: Array, C: float) -> Batch:
     """A problem for each pair of classes i < j, over its rows in their order. Class j is +1."""
     sizes = np.bincount(labels)
     k, (i, j) = len(sizes), class_pairs(len(sizes))
-    rows = pairs_of_classes(k)[labels].ravel().argsort(kind="stable") // (k - 1)
-    counts = sizes[i] + sizes[j]
+    rows, counts, edges = np.arange(len(labels)), sizes[i] + sizes[j], np.zeros(len(i) + 1, np.intp)
+    if k > 2:  # Sorting keys that end in the row is many times as quick as a stable argsort.
+        bits = len(labels).bit_length()
+        rows = ((pairs_of_classes(k) << bits)[labels] | rows[:, None]).ravel()
+        rows.sort()
+        rows &= (1 << bits) - 1
+    counts.cumsum(out=edges[1:])
     signs = 2.0 * (labels[rows] == j.repeat(counts)) - 1
-    edges, p = np.concatenate([[0], counts.cumsum()]), np.full(len(rows), -1.0)
-    return Batch(edges, rows, signs, p, C * weights[rows], np.zeros((len(i), 1)))
+    return Batch(edges, rows, signs, -signs * signs, (C * weights)[rows], np.zeros((len(i), 1)))
 
 
 def nu_classification(labels: Array, weights: Array, nu: float) -> Batch:

@@ -1,6 +1,5 @@
 """A batch of small problems whose matrix needs no repair, in a few compiled calls."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -9,7 +8,7 @@ from kernreg._base.samples import Array
 from kernreg._base.threads import spread, usable
 from kernreg._driver.routing import Backend, described
 from kernreg._driver.together import solve_together
-from kernreg._gram.placement import SMALL_ROWS, Readers, place
+from kernreg._gram.placement import SMALL_ROWS, is_worth_caching
 from kernreg._gram.views import Gram
 from kernreg._mercer.policy import Training
 from kernreg._qp.batch import Batch
@@ -21,11 +20,13 @@ FEWEST_ENTRIES, MOST_VARIABLES = 2**17, 2**15
 
 
 def is_small(batch: Batch, gram: Gram, backend: Backend) -> bool:
-    """Whether the backend takes these problems as a batch, and their matrices are at hand."""
+    """Whether the backend takes these problems as a batch, and none needs a home for its values."""
     largest = int(batch.sizes.max())
     if largest > backend.solver.batch_limit or backend.at_once(largest) < largest:
         return False
-    return gram.is_stored or len(batch.rows) <= SMALL_ROWS * batch.runs * len(batch)
+    if gram.is_stored or largest <= SMALL_ROWS:
+        return True
+    return len(batch) > 1 and not (gram.latency or is_worth_caching(gram))
 
 
 def solve_small(
@@ -42,12 +43,9 @@ def solve_small(
     tol, route = batch.tolerance(tol, gram), described(backend)
 
     def solve_part(problems: slice) -> Solved:
-        part, own = batch.part(problems), gram
+        part = batch.part(problems)
         first = None if start is None else start[batch.edges[problems.start] :][: len(part.rows)]
-        if not gram.is_stored:
-            rows, part = part.compacted()
-            own = place(gram.subset(rows), Readers.DENSE_SOLVER, math.inf)
-        found = solve_together(part, own, backend, first, tol, max_iter if has_time() else 0)
+        found = solve_together(part, gram, backend, first, tol, max_iter if has_time() else 0)
         coefficients, zeros = part.signs * found.alpha, np.zeros(len(part))
         if part.runs > 1:
             net = coefficients.reshape(part.runs, -1).sum(axis=0)
@@ -61,7 +59,7 @@ def solve_small(
             multipliers=found.multipliers,
             additions=zeros,
             objective=found.objective,
-            magnitude=zeros + own.magnitude,
+            magnitude=zeros + gram.magnitude,
             tol=zeros + tol,
             kkt_gap=found.kkt_gap,
             duality_gap=found.duality_gap,
@@ -77,8 +75,6 @@ def solve_small(
 
 
 def _variables_in_a_part(batch: Batch, gram: Gram) -> int:
-    if not gram.is_stored:  # A part's matrix is formed whole, and most of it is never read.
-        return SMALL_ROWS
     variables, threads = len(batch.rows), usable(gram.threads)
     share = variables if threads == 1 else variables // (3 * threads)
     return min(max(share, FEWEST_ENTRIES * len(batch) // variables), MOST_VARIABLES)

@@ -66,9 +66,10 @@ def count_kernel_entries():
 
     counts, sweep = [], FormulaEvaluator._sweep
 
-    def counting(self, wide, wide_rows, tall, tall_rows, *out):
-        counts.append(len(wide_rows) * len(tall_rows))
-        sweep(self, wide, wide_rows, tall, tall_rows, *out)
+    def counting(self, wide, wide_rows, tall, tall_rows, edges=None, **out):
+        whole = len(wide_rows) * len(tall_rows)
+        counts.append(whole if edges is None else np.dot(*np.diff(edges)))
+        return sweep(self, wide, wide_rows, tall, tall_rows, edges, **out)
 
     FormulaEvaluator._sweep = counting
     return counts

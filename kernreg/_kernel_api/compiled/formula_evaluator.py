@@ -113,13 +113,12 @@ class FormulaEvaluator(Evaluator):
 
     def block(self, A: Any, rows: Array, B: Any, columns: Array, threads: int = 1) -> Array:
         out = np.empty((len(rows), len(columns)), self.dtype)
-        nothing = np.empty((0, 0), self.dtype)
 
         def fill(span: slice) -> None:
             if by_columns:
-                self._sweep(B, columns[span], A, rows, nothing, out, span.start, np.empty((0, 0)))
+                self._sweep(B, columns[span], A, rows, block=out, block_at=span.start)
             else:
-                self._sweep(B, columns, A, rows[span], nothing, out[span], 0, np.empty((0, 0)))
+                self._sweep(B, columns, A, rows[span], block=out[span])
 
         # Each task lays out all of the side that is not cut, so that is the shorter one.
         by_columns = len(columns) > 2 * len(rows)
@@ -134,15 +133,26 @@ class FormulaEvaluator(Evaluator):
             return weights @ self.block(A, rows, B, columns, threads).T
         with np.errstate(over="ignore"):  # The caller sees it in the result.
             weights = np.array(weights, self.dtype, order="C")
-        nothing = np.empty((0, 0), self.dtype)
 
         def add(span: slice) -> Array:
-            sums = np.zeros((len(weights), span.stop - span.start))
-            self._sweep(A, rows[span], B, columns, weights, nothing, 0, sums)
-            return sums
+            return self._sweep(A, rows[span], B, columns, weights=weights)
 
         parts = spread(add, self._tasks(len(rows), len(columns), threads), threads)
         return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+    def blocks(self, A: Any, rows: Array, edges: Array) -> Array:
+        """As `Gram.blocks`, in one compiled call."""
+        out = np.empty((len(rows), (edges[1:] - edges[:-1]).max()), self.dtype)
+        self._sweep(A, rows, A, rows, np.array([edges, edges]), block=out)
+        return out
+
+    def products(self, A: Any, rows: Array, edges: Array, weights: Array) -> Array:
+        """As `Gram.products`, in one compiled call."""
+        used = (weights != 0).nonzero()[0]
+        with np.errstate(over="ignore"):
+            weights = weights[None, used].astype(self.dtype, "C")
+        edges = np.array([used.searchsorted(edges), edges])
+        return self._sweep(A, rows, A, rows[used], edges, weights=weights)[0]  # type: ignore[no-any-return]
 
     def _tasks(self, rows: int, columns: int, threads: int) -> list[slice]:
         row_cost, threads = self.cost * (columns + 16), usable(threads)
@@ -151,11 +161,28 @@ class FormulaEvaluator(Evaluator):
         time = min(max(share / parts, SHORTEST_TASK), LONGEST_TASK)
         return list(spans(rows, 64 * (int(time / row_cost / 64) + 1)))
 
-    def _sweep(self, wide: Any, wide_rows: Array, tall: Any, tall_rows: Array, *out: Any) -> None:
+    def _sweep(
+        self,
+        wide: Any,
+        wide_rows: Array,
+        tall: Any,
+        tall_rows: Array,
+        edges: Array | None = None,
+        *,
+        weights: Array | None = None,
+        block: Array | None = None,
+        block_at: int = 0,
+    ) -> Array:
         from kernreg._kernel_api.compiled.tiles import sweep
 
+        if edges is None:
+            edges = np.array([[0, len(tall_rows)], [0, len(wide_rows)]])
+        nothing = np.empty((0, 0), self.dtype)
+        weights, block = (nothing if given is None else given for given in (weights, block))
+        sides, sums = (wide, wide_rows, tall, tall_rows), np.zeros((len(weights), len(wide_rows)))
         layout = self.width, self.centre, np.empty(self.width, np.int32) if self.is_sparse else None
-        sweep(wide, wide_rows, tall, tall_rows, *layout, self.steps, self.parameters, *out)
+        sweep(*sides, edges, *layout, self.steps, self.parameters, weights, block, block_at, sums)
+        return sums
 
     def _ignores_shifts(self, view: int) -> bool:
         return all(k._geometry in SHIFT_INVARIANT for k, read in self.program.parts if read == view)

@@ -57,6 +57,7 @@ def sweep(
     wide_rows: Array,
     tall: Table,
     tall_rows: Array,
+    edges: Array,
     width: int,
     centre: Array,
     slot_of: Array | None,
@@ -67,11 +68,12 @@ def sweep(
     block_at: int,
     sums: Array,
 ) -> None:
-    """Evaluate K[tall_rows, wide_rows] in the precision of `parameters`.
+    """Evaluate the diagonal blocks of K[tall_rows, wide_rows] in the precision of `parameters`.
 
-    With no `weights`, it is stored in `block` from column `block_at` on. Otherwise `weights @ K`
-    is added to `sums`. Sparse data needs `slot_of`, scratch space for each feature; with None
-    there, the sparse route is not compiled.
+    They lie between `edges`, which has a row for the tall side and one for the wide. With no
+    `weights`, each is stored in `block` from column `block_at` on. Otherwise `weights @ K` is added
+    to `sums`. Sparse data needs `slot_of`, scratch space for each feature; with None there, the
+    sparse route is not compiled.
     """
     lanes = STRIP_BYTES // parameters.itemsize
     area, height = GROUP * lanes, 0
@@ -80,16 +82,20 @@ def sweep(
     stack, strip = _zeros(height * area, parameters), _zeros(lanes, parameters)
     wide_norms = _zeros(lanes, parameters)
     across = _zeros((lanes * width if slot_of is None else 0) + SQUARE, parameters)
-    for chunk_at in range(0, tall_rows.size, CHUNK):
-        chunk = tall_rows[chunk_at : chunk_at + CHUNK]
+    run, chunk_end = 0, edges[0, 0]
+    while chunk_end < tall_rows.size:
+        while edges[0, run + 1] == chunk_end:
+            run += 1
+        chunk_at, chunk_end = chunk_end, min(chunk_end + CHUNK, edges[0, run + 1])
+        chunk, left, right = tall_rows[chunk_at:chunk_end], edges[1, run], edges[1, run + 1]
         if slot_of is not None:
             values, slots, starts, norms, used = _gather_sparse(tall, chunk, slot_of, stack)
         else:
             values, used = _zeros((chunk.size + STRIPS) * width, parameters), width
             _gather_dense(tall[0], chunk, width, centre, values)
         panel = _zeros((used + SQUARE) * lanes, parameters)
-        for strip_at in range(0, wide_rows.size, lanes):
-            rows = wide_rows[strip_at : strip_at + lanes]
+        for strip_at in range(left, right, lanes):
+            rows = wide_rows[strip_at : min(strip_at + lanes, right)]
             if slot_of is not None:
                 _scatter(wide, rows, slot_of, 1.0, panel, wide_norms)
             else:
@@ -133,7 +139,8 @@ def sweep(
                 done = chunk_at + first
                 if weights.shape[0] == 0:
                     for j in range(size):
-                        source, target = stack[j * lanes :], block[done + j, block_at + strip_at :]
+                        source = stack[j * lanes :]
+                        target = block[done + j, block_at + strip_at - left :]
                         for i in range(rows.size):
                             target[i] = source[i]
                 for output in range(weights.shape[0]):

@@ -8,7 +8,7 @@ from kernreg._qp.batch import Batch
 from kernreg._qp.problem import Problem
 from kernreg._qp.solver import Capabilities, Options, Solution, Solver
 
-LARGEST_BLOCK = 2048  # An index has to fit the low bits of a selection key.
+LARGEST_BLOCK = 2048
 
 
 @dataclass

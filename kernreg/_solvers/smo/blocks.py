@@ -1,6 +1,5 @@
 """The working set of a round: how it is chosen, and how its subproblem is solved."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,7 @@ from kernreg._base.jit import frozen
 from kernreg._base.samples import Array
 from kernreg._gram.views import Gram
 from kernreg._qp.newton import descend
-from kernreg._solvers.smo.pairs import INDEX, solve_blocks
+from kernreg._solvers.smo.pairs import scratch_for, solve_blocks
 from kernreg._solvers.smo.scores import Scores, is_free
 from kernreg._solvers.smo.selection import choose
 
@@ -19,7 +18,7 @@ NEW_SHARE = 1 / 32
 # The fewest new variables, and the most in all. A block from memory costs only the rows that
 # steps use, so there fewer and larger rounds pay.
 COMPUTED, IN_MEMORY = (224, 1024), (384, 1536)
-REMOTE = (1024, INDEX + 1)  # Where a round costs a journey to other machines.
+REMOTE = (1024, 2048)  # Where a round costs a journey to other machines.
 # The client computes each block alone, so up to that size a block holds at most this share of the
 # variables, or this many.
 REMOTE_SHARE, REMOTE_SMALLEST = 1 / 20, 512
@@ -48,6 +47,8 @@ class Blocks:
         self.state, self.most, self.rounds = state, int(most or usual), 0
         self.kept: Array = np.empty(0, np.intp)
         self.is_kept, self.age = np.zeros(n, bool), np.zeros(n, np.intp)
+        # The extreme pairs come on top of `most`.
+        self._scratch = scratch_for(min(self.most + 4, n), float)
         self._last: tuple[Gram, Array, Array] | None = None
         self._keep(is_free(state.beta, state.bounds).nonzero()[0])
 
@@ -62,20 +63,13 @@ class Blocks:
             )
         )
         whole = len(rows) <= min(max(1.5 * (kept + new), ALWAYS_WHOLE), self.most)
-        groups = [slice(0, state.split), slice(state.split, None)][: len(state.groups)]
+        runs = np.array([[0, state.split], [state.split, len(rows)]])
         # Each equality's extreme pair comes on top of those that are wanted.
-        wanted = len(rows) if whole else max(new // len(groups) - 2, 0)
-        variables, stuck = np.empty(self.most + 5, np.intp), np.empty(len(rows), bool)
+        wanted = len(rows) if whole else max(new // len(state.groups) - 2, 0)
         point, seed = (state.score, state.beta, state.bounds), self.rounds * len(state.beta)
-        sizes, gap, n_stuck = [0], -math.inf, 0
-        for group in groups:
-            out = variables[sum(sizes) :], stuck[group]
-            own_gap, size, shrinkable = choose(
-                *point, rows[group], self.is_kept, wanted, seed, *out
-            )
-            sizes.append(size)
-            gap, n_stuck = max(gap, own_gap), n_stuck + shrinkable
-        return Block(variables[: sum(sizes)], sizes[1], gap, stuck, n_stuck)
+        found = choose(point, self.is_kept, rows, runs, np.array([wanted, wanted]), seed)
+        gap = max(found.gaps.tolist())
+        return Block(found.variables, int(found.edges[1]), gap, found.stuck, found.n_stuck)
 
     def solve(self, block: Block, target: float, most_steps: int) -> tuple[Array, int]:
         """Return new values for the block's variables, and the steps that it took."""
@@ -85,7 +79,7 @@ class Blocks:
         patience = STEPS_PER_VARIABLE * max(len(own), 64)
         block_at = K, places, np.array([0, len(own)]), np.array([block.split])
         limits = np.array([target]), state.exact.magnitude, np.array([min(patience, most_steps)])
-        arguments = (*block_at, score, beta, bounds, *limits)
+        arguments = (*block_at, score, beta, bounds, *limits, self._scratch.view(K.dtype))
         steps = int(solve_blocks(*arguments)[0])
         if steps == patience and np.isfinite(beta).all():
             steps += self._newton(block, score, beta, most_steps - steps)

@@ -1,20 +1,27 @@
 """The inner loop: SMO with second-order selection (Fan, Chen and Lin, 2005) on blocks.
 
-It has no branch inside a pass, so that every pass vectorises. Whether a variable may move is an
-additive mask of 0 or infinity. An argmax is a maximum of integer keys: a value's leading bits,
-with the index in the rest.
+A step is two passes without a branch. Whether a variable may move is an additive mask of 0 or
+infinity. In units of the gap and of a large entry, any problem is within float32's range.
 """
+
+from typing import Any
 
 import numpy as np
 
 from kernreg._base.jit import helper, jit
+from kernreg._base.lanes import LANES, Lanes, maximising
 from kernreg._base.samples import Array
-from kernreg._base.simd import reinterpret
+from kernreg._base.simd import LINE_BYTES
 
 AIM = 0.9  # Of `tol`, so that the float64 check usually passes at the first try.
-INDEX = 2047
-LOWEST = -(2**31)
-VECTORS = 4  # That the scratch space holds before any rows of the matrix.
+# The rows of the scratch space. Each equality has its two masks; the matrix's own rows follow.
+SCORE, DIAGONAL, RISE, FALL, FETCHED = 0, 1, 2, 4, 6
+TINY = 1e-18  # Added to all entries, since products with subnormal numbers are slow.
+
+
+def scratch_for(variables: int, dtype: Any) -> Array:
+    """Room for a block of so many. Keep it between rounds, as fresh pages are slow to touch."""
+    return np.empty((FETCHED + variables + 1) * (variables + LANES), dtype)
 
 
 def solve_blocks(
@@ -28,84 +35,103 @@ def solve_blocks(
     targets: Array,
     magnitude: float,
     most_steps: Array,
+    scratch: Array,
 ) -> Array:
     """Move `beta` in place until each block's gap is at most its target. Returns their steps.
 
     Blocks lie end to end between `edges`, and their variables before and after `splits` belong
     to different equalities. A variable ranges from 0 to its bound, which may be negative. Its
-    row is `matrix[place][places]`, fetched when a step first needs it. With no `places`, the
-    matrix is that of the one block.
+    row is `matrix[place][places]`, fetched into `scratch` when a step first needs it. With no
+    `places`, the matrix holds the blocks' own, one below the other.
     """
-    size, steps = int((edges[1:] - edges[:-1]).max()), np.empty(len(splits), np.intp)
-    scratch = np.empty((VECTORS + (size if len(places) else 0)) * size, matrix.dtype)
+    starts, steps = np.empty(len(beta), np.intp), np.empty(len(splits), np.intp)
     blocks = edges, splits, scores, beta, bounds, targets, magnitude, most_steps
-    _solve(matrix, places, *blocks, scratch, np.empty(size + 1, np.intp), steps)
+    _solve(matrix, places, *blocks, scratch, starts, steps)
     return steps
+
+
+@maximising
+def _update(score: Lanes, mask: Lanes, one: Lanes, other: Lanes, move: Lanes) -> Any:
+    """Apply a step to the scores, and find the highest that can rise."""
+    score.store(moved := score - move * (one - other))
+    return moved + mask, mask
+
+
+@maximising
+def _partner(score: Lanes, mask: Lanes, diagonal: Lanes, row: Lanes, *numbers: Lanes) -> Any:
+    """The variable whose pair step gains most, and the largest violation against `top`."""
+    top, own, flattest, zero = numbers
+    violation = (top - score - mask).at_least(zero)
+    return violation * violation / (own + diagonal - row - row).at_least(flattest), violation
 
 
 @jit
 def _solve(
     matrix: Array,
-    all_places: Array,
+    places: Array,
     edges: Array,
     splits: Array,
     scores: Array,
-    all_beta: Array,
-    all_bounds: Array,
+    beta: Array,
+    bounds: Array,
     targets: Array,
     magnitude: float,
     most_steps: Array,
     scratch: Array,
-    slots: Array,
+    starts: Array,
     all_steps: Array,
 ) -> None:
-    real = matrix.dtype.type
-    # In units of the gap and of a large entry, any problem fits single precision.
-    unit, flattest = real(1 / magnitude), real(1e-7 if matrix.itemsize == 4 else 1e-16)
+    real, unit = scratch.dtype.type, 1 / magnitude
+    flattest, finest = (1e-7, 2e-6) if scratch.itemsize == 4 else (1e-16, 0.0)
+    aligned = -np.intp(scratch.ctypes.data) % LINE_BYTES // scratch.itemsize
     for block in range(splits.size):
-        first, last = edges[block], edges[block + 1]
-        size, split, target = last - first, splits[block] - first, targets[block]
-        places, beta, bounds = all_places[first:last], all_beta[first:last], all_bounds[first:last]
-        score, diagonal = scratch[:size], scratch[size : 2 * size]
-        rise_mask, fall_mask = scratch[2 * size : 3 * size], scratch[3 * size : 4 * size]
-        slots[-1] = 0  # It counts the fetched rows, which are packed to touch little memory.
+        first, split = edges[block], splits[block]
+        size = edges[block + 1] - first
+        width = (size + LANES - 1) // LANES * LANES
+        score, diagonal = aligned + SCORE * width, aligned + DIAGONAL * width
+        rise, fall, free = aligned + RISE * width, aligned + FALL * width, aligned + FETCHED * width
+        for at in range(score, free):
+            scratch[np.uint64(at)] = 0 if at < rise else -np.inf if at < fall else np.inf
         for k in range(size):
-            place = places[k] if places.size else k
-            diagonal[k], slots[k] = matrix[place, place] * unit, 0
-            _bar(k, beta, bounds, rise_mask, fall_mask)
-        gap = _centre(scores[first:last], rise_mask, fall_mask, split, score)
+            own = np.uint64(first + k)
+            entry = matrix[places[own], places[own]] if places.size else matrix[own, k]
+            scratch[diagonal + k], starts[k] = entry * unit + TINY, 0
+            _bar(scratch, rise + k + width * (first + k >= split), width, beta[own], bounds[own])
+        gap = _centre(scores, first, split, size, scratch, score, width)
+        target, stride = _above(targets[block] / gap, finest), gap * unit
 
         # The equalities take turns, until both are idle.
-        steps, idle, a, b, near, other_near = 0, 0, 0, split, real(0), real(0)
-        while gap > target and idle < 2 and steps < most_steps[block]:
-            if split < size:
-                a, b = (split, size) if b == split else (0, split)
-                near, other_near = other_near, near
-            idle += 1
-            i = a + _highest(score[a:b], rise_mask[a:b], near)
-            if a == b or rise_mask[i] != 0:
+        turn, both = 0, width if split < first + size else 0
+        steps, idle, move, row_i, row_j = 0, 0, real(0), diagonal, diagonal
+        while target < 1 and idle < 2 and steps < most_steps[block]:
+            turn, idle = both - turn, idle + 1
+            i, _ = _update(scratch, width, (score, rise + turn, row_i, row_j), (move,))
+            move, top = real(0), scratch[np.uint64(score + i)]
+            if scratch[np.uint64(rise + turn + i)] != 0:
                 continue
-            top = near = score[i]
-            row_i = _row(matrix, places, scratch, slots, i)
-            passes = score[a:b], fall_mask[a:b], diagonal[a:b], row_i[a:b]
-            best, spread = _partner(*passes, top, diagonal[i], unit, flattest)
-            j = a + best
-            if not (spread * gap > target and fall_mask[j] == 0 and score[j] < top):
+            if not starts[np.uint64(i)]:
+                starts[i], free = free, _fetch(matrix, places, first, size, i, unit, scratch, free)
+            row_i, own = starts[np.uint64(i)], scratch[np.uint64(diagonal + i)]
+            numbers = top, own, real(flattest), real(0)
+            j, spread = _partner(scratch, width, (score, fall + turn, diagonal, row_i), numbers)
+            violation = top - scratch[np.uint64(score + j)] - scratch[np.uint64(fall + turn + j)]
+            if not (spread > target and violation > 0):
                 continue
-            curvature = _above(diagonal[i] + diagonal[j] - 2 * row_i[j] * unit, flattest)
-            high, low = _above(bounds[i], 0.0), -_above(-bounds[j], 0.0)
-            room_i, room_j = high - beta[i], beta[j] - low
-            step = (top - score[j]) * gap / (curvature * magnitude)
+            if not starts[np.uint64(j)]:
+                starts[j], free = free, _fetch(matrix, places, first, size, j, unit, scratch, free)
+            row_j, between = starts[np.uint64(j)], scratch[np.uint64(row_i + j)]
+            curvature = own + scratch[np.uint64(diagonal + j)] - between - between
+            a, b = np.uint64(first + i), np.uint64(first + j)
+            high, low = _above(bounds[a], 0.0), -_above(-bounds[b], 0.0)
+            room_i, room_j = high - beta[a], beta[b] - low
+            step = violation * stride / _above(curvature, flattest)
             step = room_i if room_i < step else step
             step = room_j if room_j < step else step
-            beta[i] = high if step == room_i or beta[i] + step > high else beta[i] + step
-            beta[j] = low if step == room_j or beta[j] - step < low else beta[j] - step
-            _bar(i, beta, bounds, rise_mask, fall_mask)
-            _bar(j, beta, bounds, rise_mask, fall_mask)
-            move, row_j = real(step / gap), _row(matrix, places, scratch, slots, j)
-            for k in range(size):
-                score[k] -= move * (row_i[k] - row_j[k])
-            steps, idle = steps + 1, 0
+            beta[a] = high if (step == room_i) | (beta[a] + step > high) else beta[a] + step
+            beta[b] = low if (step == room_j) | (beta[b] - step < low) else beta[b] - step
+            _bar(scratch, rise + turn + i, width, beta[a], bounds[a])
+            _bar(scratch, rise + turn + j, width, beta[b], bounds[b])
+            move, steps, idle = real(step * (1 / stride)), steps + 1, 0
         all_steps[block] = steps
 
 
@@ -115,72 +141,46 @@ def _above(value: float, least: float) -> float:
 
 
 @helper
-def _bar(k: int, beta: Array, bounds: Array, rise_mask: Array, fall_mask: Array) -> None:
-    rise_mask[k] = 0 if (beta[k] < bounds[k]) | (beta[k] < 0) else -np.inf
-    fall_mask[k] = 0 if (beta[k] > bounds[k]) | (beta[k] > 0) else np.inf
+def _bar(scratch: Array, at: int, width: int, beta: float, bound: float) -> None:
+    """Set the masks of the variable whose first one is `at`."""
+    scratch[np.uint64(at)] = 0 if (beta < bound) | (beta < 0) else -np.inf
+    rises_to_falls = (FALL - RISE) * width
+    scratch[np.uint64(at + rises_to_falls)] = 0 if (beta > bound) | (beta > 0) else np.inf
 
 
 @helper
-def _centre(scores: Array, rise_mask: Array, fall_mask: Array, split: int, out: Array) -> float:
+def _centre(
+    scores: Array, first: int, split: int, size: int, scratch: Array, at: int, width: int
+) -> float:
     """Write each score's distance from its equality's middle, over the gap. Returns the gap."""
     gap, before, after = 0.0, 0.0, 0.0
     for second in range(2):
-        highest, lowest = -np.inf, np.inf
-        for k in range(split * second, scores.size if second else split):
-            highest = _above(scores[k] + rise_mask[k], highest)
-            lowest = -_above(-scores[k] - fall_mask[k], -lowest)
+        highest, lowest, masks = -np.inf, np.inf, at + second * width - first
+        for k in range(split if second else first, first + size if second else split):
+            value = scores[np.uint64(k)]
+            highest = _above(value + scratch[np.uint64(masks + RISE * width + k)], highest)
+            lowest = -_above(-value - scratch[np.uint64(masks + FALL * width + k)], -lowest)
         gap = _above(highest - lowest, gap)
         before, after = after, (highest + lowest) / 2 if highest - lowest > -np.inf else 0.0
-    for k in range(scores.size):
-        out[k] = (scores[k] - (before if k < split else after)) / gap
+    for k in range(first, first + size):
+        middle = before if k < split else after
+        scratch[np.uint64(at + k - first)] = (scores[np.uint64(k)] - middle) / gap
     return gap
 
 
 @helper
-def _row(matrix: Array, places: Array, scratch: Array, slots: Array, i: int) -> Array:
-    if not places.size:
-        return matrix[i]  # type: ignore[no-any-return]
-    is_new = not slots[i]
-    if is_new:
-        slots[i] = slots[-1] = slots[-1] + 1
-    row = scratch[(VECTORS + slots[i] - 1) * places.size :]
-    if is_new:
-        source = matrix[places[i]]
-        for k in range(places.size):
-            row[k] = source[np.uint64(places[k])]
-    return row
-
-
-@helper
-def _highest(score: Array, mask: Array, near: float) -> int:
-    """Keys keep 12 bits of a value, so they are taken relative to one `near` the maximum."""
-    best = np.int32(LOWEST)
-    for k in range(score.size):
-        bits = reinterpret(np.float32(score[k] - near + mask[k]))
-        ordered = np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
-        best = max(best, np.int32((ordered & ~INDEX) | k))
-    return int(best & INDEX)
-
-
-@helper
-def _partner(
-    score: Array,
-    mask: Array,
-    diagonal: Array,
-    row: Array,
-    top: float,
-    own: float,
-    unit: float,
-    flattest: float,
-) -> tuple[int, float]:
-    """The variable whose pair step gains most, and the largest violation against `top`."""
-    best, widest, zero = np.int32(0), np.int32(0), np.float32(0)
-    twice = unit + unit
-    for k in range(score.size):
-        violation = np.float32(top - score[k] - mask[k])
-        violation = violation if violation > zero else zero
-        curvature = own + diagonal[k] - twice * row[k]
-        gain = violation * violation / np.float32(curvature if curvature > flattest else flattest)
-        widest = max(widest, reinterpret(violation))
-        best = max(best, np.int32((reinterpret(gain) & ~INDEX) | k))
-    return int(best & INDEX), reinterpret(widest)
+def _fetch(
+    matrix: Array, places: Array, first: int, size: int, i: int, unit: float, out: Array, at: int
+) -> int:
+    """Copy a variable's row, and return where the next one goes. Packed, they touch less memory."""
+    row, own = np.uint64(places[first + i] if places.size else first + i), np.uint64(first)
+    start, end = np.uint64(at), at + (size + LANES - 1) // LANES * LANES
+    for k in range(np.uint64(LANES)):
+        out[np.uint64(end - LANES) + k] = 0
+    if places.size:
+        for k in range(np.uint64(size)):
+            out[start + k] = matrix[row, np.uint64(places[own + k])] * unit + TINY
+    else:
+        for k in range(np.uint64(size)):
+            out[start + k] = matrix[row, k] * unit + TINY
+    return end

@@ -24,7 +24,7 @@ class Scores:
     def __init__(self, problem: Problem, alpha: Array) -> None:
         self.problem, self.signs = problem, problem.A[0]
         self.exact: Gram = problem.Q.gram
-        self.gram = _trusted_fast(self.exact)
+        self.gram = trusted_fast(self.exact)
         self.beta: Array = self.signs * alpha
         self.bounds: Array = self.signs * problem.upper  # A variable lies between 0 and its bound.
         movable = problem.upper > 0
@@ -118,7 +118,7 @@ def is_free(beta: Array, bounds: Array) -> Array:
     return (beta != 0) & (beta != bounds)  # type: ignore[no-any-return]
 
 
-def _trusted_fast(exact: Gram) -> Gram:
+def trusted_fast(exact: Gram) -> Gram:
     fast = exact.fast()
     if fast is exact or not 1e-20 < exact.magnitude < 1e20:
         return exact
