@@ -23,6 +23,7 @@ from kernreg._qp.solver import Limit, Options, Solver, get_solver
 DENSE_BYTES_PER_ENTRY = 80
 HAND_OVER_VARIABLES = 4000
 TIGHTENINGS = 8
+LONG_WORK = 3e7  # Steps times variables.
 
 
 @dataclass(frozen=True)
@@ -147,7 +148,7 @@ def _see_through(problem: Problem, definite: bool, backend: Backend, options: Op
         noise = 1e-12 * problem.Q.magnitude * float(np.linalg.norm(answer.alpha))
         if answer.limit or max(rho, gap) <= noise:
             break
-        if answer.certificate.converged or gap > options.tol:
+        if answer.certificate.converged or gap > options.tol or _has_no_margin(problem, answer):
             break
         options = replace(options, tol=problem.tol * max(rho, gap) / 2)
         answer = after(answer, run(resumed(options, answer)))
@@ -158,6 +159,14 @@ def _see_through(problem: Problem, definite: bool, backend: Backend, options: Op
             "overlap by more than nu allows. Raise nu, or use a more flexible kernel."
         )
     return answer
+
+
+def _has_no_margin(problem: Problem, answer: Answer) -> bool:
+    """Whether long work has shown no margin in half of float64's digits. The rest costs most."""
+    varies = problem.Q.scale * float(np.ptp(problem.Q.gram.probe[1]))
+    digits = 3e-8 * varies * float(np.linalg.norm(answer.alpha))
+    crawled = answer.n_iter * len(problem.p) > LONG_WORK
+    return crawled and margin(answer.levels) <= kkt_gap(answer.levels) <= digits
 
 
 def _solve_at_once(definite: bool, backend: Backend, problem: Problem, options: Options) -> Answer:

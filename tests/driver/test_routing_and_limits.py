@@ -174,7 +174,7 @@ def test_regression_does_not_double_the_kernel_work():
         return gaussian_gram(X, Z)
 
     SVR(kernel=counting).fit(X, X[:, 0])
-    assert sum(entries) < 1.01 * len(X) ** 2
+    assert sum(entries) < 1.01 * len(X) ** 2 + 8 * len(X)  # Eight rows try the finished model.
 
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_matrix])

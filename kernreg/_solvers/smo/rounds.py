@@ -84,7 +84,9 @@ class Rounds:
             if self.unbounded and self._diverged():
                 return Stop.UNBOUNDED
             self.gained += gain
-            idle = 0 if block.gap < least_gap or gain > 1e-15 * self.gained else idle + 1
+            # Rounding alone can keep up a show of gain for ever.
+            gains = gain > 1e-15 * self.gained and block.gap > state.worst_noise()
+            idle = 0 if gains or block.gap < 0.99 * least_gap else idle + 1
             least_gap, goal = min(least_gap, block.gap), max(AIM * self.tol, state.noise())
             block = self.blocks.choose()
             if state.shrunk and goal < block.gap < unshrunk_at / UNSHRINK_AFTER:

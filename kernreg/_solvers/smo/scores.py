@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from kernreg._base.samples import Array
+from kernreg._base.samples import EPS, Array
 from kernreg._gram.views import Gram
 from kernreg._qp.problem import Problem
 
@@ -65,6 +65,10 @@ class Scores:
             return self.rounding
         drift = self.beta - self.anchor
         return self.rounding + 1e-7 * self.exact.magnitude * math.sqrt(drift @ drift)
+
+    def worst_noise(self) -> float:
+        """The same in float64, if all entries were large."""
+        return 16 * EPS * self.exact.magnitude * float(np.abs(self.beta).max())
 
     def move(self, variables: Array, beta: Array) -> float:
         """Set new values, and return the gain in the objective: positive if anything moved."""
