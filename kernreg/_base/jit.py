@@ -1,8 +1,10 @@
 """Numba compilation, on first use and cached on disk."""
 
+import gc
 import os
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
@@ -37,12 +39,26 @@ def require_compiler() -> None:
         )
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """The compiler makes so many objects that looking for garbage takes a tenth of its time."""
+    with compiler_lock:
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_enabled:
+                gc.enable()
+
+
 def jit(function: Function, on_disk: bool = True, **options: Any) -> Function:
     """Compile a function that Python calls. It releases the GIL."""
     if numba.config.DISABLE_JIT:  # Importing kernreg is no fault; using it is.
         return cast(Function, lambda *arguments: require_compiler())
     options = {"nogil": True, "no_cfunc_wrapper": True, **OPTIONS, **options}
     compiled = numba.njit(**options)(function)
+    compiled.compile = _uncollected()(compiled.compile)  # A call with new types goes through it.
     if on_disk:
         set_code_cache(compiled, CodeCache(function))
     return cast(Function, compiled)
@@ -59,7 +75,8 @@ def callback(function: Callable[..., Any], signature: Any, on_disk: bool) -> Any
     compiled = uncompiled_cfunc(function, signature, dict(OPTIONS))
     if on_disk:
         set_code_cache(compiled, CodeCache(function))
-    compiled.compile()
+    with _uncollected():
+        compiled.compile()
     return compiled
 
 

@@ -118,11 +118,12 @@ def _load(point: EntryPoint) -> list[Entry]:
     if not used:
         raise PluginError(f"It has no hook. Decorate {' or '.join(known)} with @kernreg.hookimpl.")
     entries: list[Entry] = []
+    origin = _origin(point)  # It parses the distribution's metadata each time.
     for kind in KINDS:
 
         def register(name: str, target: type | str, kind: Kind = kind) -> None:
             require_name(name)
-            entries.append(Entry(kind, name, target, *_origin(point)))
+            entries.append(Entry(kind, name, target, *origin))
 
         getattr(manager.hook, f"register_{kind}s")(register=register)
     return entries

@@ -1,5 +1,6 @@
 """Compiled code on disk is reused, and is never stale, damaged or a reason to fail."""
 
+import gc
 import importlib
 import multiprocessing
 import os
@@ -146,3 +147,15 @@ for kernel in ("rbf", "linear", "laplacian", "precomputed"):
         print(str(error).split(",")[0])
 """
     assert python(code, NUMBA_DISABLE_JIT="1").stdout == "NUMBA_DISABLE_JIT is set\n" * 4
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_compiling_leaves_the_garbage_collector_as_it_was(enabled):
+    try:
+        (gc.enable if enabled else gc.disable)()
+        assert jit(lambda x: x + 1, on_disk=False)(1) == 2
+        with pytest.raises(numba.TypingError):
+            jit(lambda x: x.missing, on_disk=False)(1)
+        assert gc.isenabled() == enabled
+    finally:
+        gc.enable()

@@ -1,12 +1,8 @@
-"""What kernels other than the Gaussian cost: plugins, fractional degrees, and start-up."""
+"""What kernels other than the Gaussian cost: plugins and fractional degrees."""
 
 import argparse
 import multiprocessing
-import os
 import resource
-import subprocess
-import sys
-import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -48,16 +44,6 @@ FITS = {
     "magic, degree 3, scikit-learn": ("magic", lambda: svm.SVC(kernel="poly", coef0=1)),
     "skin, degree 2.5, kernreg": ("skin", lambda: kernreg.SVC(**FRACTIONAL)),
 }
-FIRST_FIT = """
-import time, numpy as np, kernreg
-X = np.random.default_rng(0).normal(size=(2000, 5))
-model, times = kernreg.SVC(), []
-for _ in range(2):
-    began = time.perf_counter()
-    model.fit(X, X[:, 0] > X[:, 1] ** 2)
-    times.append(time.perf_counter() - began)
-print(times[0] - times[1])
-"""
 
 
 def fit_once(title, folder):
@@ -123,16 +109,8 @@ def entries(folder):
             print(f"{title}, float{precision}: {ours:.2f} / {base:.2f} ns = {ours / base:.2f}")
 
 
-def start(folder):
-    with tempfile.TemporaryDirectory() as cache:
-        for title in ("The first fit ever", "The first fit in a later process"):
-            environment = os.environ | {"NUMBA_CACHE_DIR": cache}
-            added = subprocess.check_output([sys.executable, "-c", FIRST_FIT], env=environment)
-            print(f"{title} adds {float(added):.2f} s")
-
-
 def main():
-    parts = {part.__name__: part for part in (fits, entries, ridge, start)}
+    parts = {part.__name__: part for part in (fits, entries, ridge)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
