@@ -9,6 +9,7 @@ import contextlib
 import hashlib
 import inspect
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
@@ -72,6 +73,16 @@ def folders() -> list[Path]:
     if numba.config.CACHE_DIR:
         return [Path(numba.config.CACHE_DIR) / "kernreg"]
     return [PACKAGE / "__pycache__", Path(AppDirs("numba", False).user_cache_dir) / "kernreg"]
+
+
+def writable_folder() -> Path | None:
+    """Where new code would be stored."""
+    for folder in folders():
+        with contextlib.suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return folder
+    return None
 
 
 def _checksum(name: str, code: bytes) -> bytes:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kernreg._base.jit import frozen
 from kernreg._base.samples import Array, spans
 from kernreg._gram.row_loops import combined_rows, gathered
 from kernreg._gram.views import Gram
@@ -14,7 +15,8 @@ class CachedGram(Gram):
         self.base, self.size, self.cost, self.threads = base, base.size, base.cost, base.threads
         row_bytes = self.size * np.dtype(dtype).itemsize
         capacity = int(min(self.size, room // row_bytes))
-        self.store: Array = np.empty((capacity, self.size), dtype)  # Untouched pages cost nothing.
+        self._room: Array = np.empty((capacity, self.size), dtype)  # Untouched pages cost nothing.
+        self.store: Array = frozen(self._room)
         self.slot_of = np.full(self.size, -1)
         self.owner = np.full(capacity, -1)
         self.last_used = np.full(capacity, -1)
@@ -56,5 +58,5 @@ class CachedGram(Gram):
         evicted = self.owner[slots]
         self.slot_of[evicted[evicted >= 0]] = -1
         for span in spans(len(rows), max(64, 2**23 // self.size)):
-            self.store[slots[span]] = self.base.block(rows[span], self.everything)
+            self._room[slots[span]] = self.base.block(rows[span], self.everything)
         self.slot_of[rows], self.owner[slots], self.last_used[slots] = slots, rows, self.clock

@@ -35,7 +35,7 @@ def undelivered(
     certified = solved.sums, solved.ridges, intercepts, scales
     conditions = batch.p, batch.upper, solved.alpha, solved.multipliers, solved.kkt_gap
     _find_violators(*layout, *certified, *conditions, n, worst, trial, doubts)
-    values = model.values(_as_given(model, data, trial), 1)
+    values = np.ascontiguousarray(model.values(_as_given(model, data, trial), 1))
     terms = solved.additions, solved.coefficients, solved.magnitude, solved.tol
     excess, spread = _compare(
         *layout, *certified, *terms, model.intercepts, n, trial, values, doubts
