@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 import kernreg
 
 SMO = type(kernreg.get_solver("smo"))
-ENOUGH = 2_000_000
+ENOUGH = 10_000_000  # About five seconds of steps.
 
 
 def far_out(seed):
