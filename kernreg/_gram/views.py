@@ -14,6 +14,7 @@ from kernreg._gram.row_loops import combined_rows, dot_rows, gathered, mirror_ti
 
 TILE_ROWS, TILE_COLUMNS = 512, 128
 WORTH_MIRRORING = 3e5  # Nanoseconds for the whole matrix, from which half is worth saving.
+WORTH_THREADS = 1e6
 
 
 class Gram:
@@ -89,9 +90,11 @@ class Gram:
                 for top in tops
             ]
 
-        # From the last strip up, each task is the first to touch only its own rows' pages.
-        strips = spread(run, reversed(list(spans(self.size, TILE_COLUMNS))), self.threads)
-        return [result for results in strips for result in results]
+        # From the last strip up, each task is the first to touch only its own rows' pages. With
+        # few strips it matters more that threads end together, so the longest comes first.
+        strips = list(spans(self.size, TILE_COLUMNS))[:: -1 if self.size > 32 * TILE_COLUMNS else 1]
+        threads = self.threads if self.size**2 * (self.cost or 1) > WORTH_THREADS else 1
+        return [result for results in spread(run, strips, threads) for result in results]
 
     def subset(self, rows: Array) -> "Gram":
         return IndexedGram(self, rows)

@@ -7,6 +7,7 @@ import numpy as np
 from kernreg._base.errors import InputError
 from kernreg._base.samples import Array
 from kernreg._qp.batch import Batch
+from kernreg._svm.pair_loops import merge_classes
 
 
 @lru_cache(4)
@@ -27,16 +28,11 @@ def pairs_of_classes(k: int) -> Array:
 def c_classification(labels: Array, weights: Array, C: float) -> Batch:
     """A problem for each pair of classes i < j, over its rows in their order. Class j is +1."""
     sizes = np.bincount(labels)
-    k, (i, j) = len(sizes), class_pairs(len(sizes))
-    rows, counts, edges = np.arange(len(labels)), sizes[i] + sizes[j], np.zeros(len(i) + 1, np.intp)
-    if k > 2:  # Sorting keys that end in the row is many times as quick as a stable argsort.
-        bits = len(labels).bit_length()
-        rows = ((pairs_of_classes(k) << bits)[labels] | rows[:, None]).ravel()
-        rows.sort()
-        rows &= (1 << bits) - 1
-    counts.cumsum(out=edges[1:])
-    signs = 2.0 * (labels[rows] == j.repeat(counts)) - 1
-    return Batch(edges, rows, signs, -signs * signs, (C * weights)[rows], np.zeros((len(i), 1)))
+    pairs, variables = len(sizes) * (len(sizes) - 1) // 2, len(labels) * (len(sizes) - 1)
+    edges, rows = np.zeros(pairs + 1, np.intp), np.empty(variables, np.intp)
+    signs, p, upper = np.empty((3, variables))
+    merge_classes(labels.argsort(kind="stable"), sizes, C * weights, edges, rows, signs, p, upper)
+    return Batch(edges, rows, signs, p, upper, np.zeros((pairs, 1)))
 
 
 def nu_classification(labels: Array, weights: Array, nu: float) -> Batch:

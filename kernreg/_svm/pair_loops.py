@@ -17,6 +17,35 @@ def _pair(own: int, row: int, k: int) -> int:
 
 
 @jit
+def merge_classes(
+    by_class: Array,
+    sizes: Array,
+    bounds: Array,
+    edges: Array,
+    rows: Array,
+    signs: Array,
+    p: Array,
+    upper: Array,
+) -> None:
+    """Fill a batch with each pair's rows in their order. `by_class` has them class by class."""
+    pair, v, first = 0, 0, 0
+    for i in range(sizes.size):
+        second = first + sizes[i]
+        for j in range(i + 1, sizes.size):
+            a, a_end, b, b_end = first, first + sizes[i], second, second + sizes[j]
+            for _ in range(sizes[i] + sizes[j]):
+                one = by_class[np.uint64(a)] if a < a_end else by_class.size
+                other = by_class[np.uint64(b)] if b < b_end else by_class.size
+                at, row = np.uint64(v), one if one < other else other
+                rows[at], upper[at], p[at] = row, bounds[np.uint64(row)], -1.0
+                signs[at] = 2.0 * (other < one) - 1
+                a, b, v = a + (one < other), b + (other < one), v + 1
+            pair, second = pair + 1, b_end
+            edges[pair] = v
+        first += sizes[i]
+
+
+@jit
 def add_by_pair(coefficients: Array, class_sizes: Array, terms: Array, out: Array) -> None:
     """Add to each pair's row its coefficients times the support vectors' rows of `terms`."""
     k, width = class_sizes.size, terms.shape[1]
