@@ -20,18 +20,17 @@ from kernreg._base.samples import Array, Samples, spans
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._mercer.source import Source
 from kernreg._qp.batch import Batch
-from kernreg._svm.cross_fitting import deal, without_each_fold
+from kernreg._svm.cross_fitting import deal, values_in_own_pairs, without_each_fold
 from kernreg._svm.dataset import Dataset
 from kernreg._svm.docstrings import documented
 from kernreg._svm.estimator import BaseSVM
-from kernreg._svm.expansion import WORKING_VALUES, Expansion
+from kernreg._svm.expansion import Expansion
 from kernreg._svm.fitting import Fit
 from kernreg._svm.formulations import (
     c_classification,
     class_pairs,
     intercepts_and_scales,
     nu_classification,
-    pairs_of_classes,
 )
 from kernreg._svm.pair_loops import add_votes, fill_table, find_support, measure_margins
 from kernreg._svm.probability import fit_sigmoids, probabilities
@@ -233,15 +232,12 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         intercepts, scales = intercepts_and_scales(batch, solved.highest, solved.multipliers)
         coefficients = solved.coefficients * batch.repeat(scales)
         intercepts = (intercepts + solved.additions) * scales
-        found, own_pairs = np.empty((len(labels), k - 1)), pairs_of_classes(k)
+        found = np.empty((len(labels), k - 1))
         for fold, own in enumerate(spans(len(batch), pairs)):
             variables = slice(batch.edges[own.start], batch.edges[own.stop])
             parts = self._arrange(data, batch.part(own), coefficients[variables], intercepts[own])
             model, held = Expansion(source.kernel, [], *parts), np.flatnonzero(folds == fold)
-            for span in spans(len(held), -(-WORKING_VALUES // pairs)):
-                rows = held[span]
-                values = model.decide_from(source.gram, model.support, rows, np.asarray)
-                found[rows] = np.take_along_axis(values, own_pairs[labels[rows]], axis=1)
+            found[held] = values_in_own_pairs(model, source.gram, held, labels)
         return -found if k == 2 else found
 
     def _arrange(

@@ -6,14 +6,19 @@ from typing import Any
 import numpy as np
 
 from kernreg._base.errors import UnsolvableError
-from kernreg._base.samples import Array
+from kernreg._base.samples import Array, spans
+from kernreg._base.threads import spread
+from kernreg._gram.views import Gram
 from kernreg._qp.batch import Batch
 from kernreg._qp.solver import Options
+from kernreg._svm.expansion import WORKING_VALUES, Expansion
 from kernreg._svm.fitting import Fit
+from kernreg._svm.formulations import pairs_of_classes
 from kernreg._svm.shared import Shared
 from kernreg._svm.solved import PER_VARIABLE, Solved
 
 FOLDS = 5
+ROWS_AT_ONCE = 64  # Whose kernel values stay in the processor's cache until they are summed.
 
 
 class Folds(Fit):
@@ -73,3 +78,17 @@ def _same_nu(batch: Batch, parts: Batch) -> Array:
     nu = batch.b[:, 1] / batch.reduce(np.add, batch.upper)
     total, lead = (parts.reduce(np.add, side * parts.upper) for side in (1, parts.signs))
     return np.minimum(np.resize(nu, len(parts)) * total, total - np.abs(lead))  # type: ignore[no-any-return]
+
+
+def values_in_own_pairs(model: Expansion, gram: Gram, rows: Array, labels: Array) -> Array:
+    """Each row's decision values in the pairs that its class belongs to."""
+    k, pairs = len(model.class_sizes), len(model.intercepts)
+    if k == 2:  # One product, which uses the threads itself.
+        return model.decide_from(gram, model.support, rows, np.asarray)
+
+    def of_some(span: slice) -> Array:
+        values = model.decide_from(gram, model.support, rows[span], np.asarray)
+        return np.take_along_axis(values, pairs_of_classes(k)[labels[rows[span]]], axis=1)
+
+    step = min(ROWS_AT_ONCE, -(-WORKING_VALUES // pairs))
+    return np.concatenate(spread(of_some, spans(len(rows), step), gram.threads))
