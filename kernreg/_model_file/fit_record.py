@@ -95,7 +95,8 @@ def _vector_for_each_pair(record: Record, key: str, pairs: int) -> Any:
 
 
 def _describe_report(report: MercerReport, encoder: Encoder) -> dict[str, Any]:
-    fields = {"verdict": report.verdict.value, "eigenvalues": report.eigenvalues, "witness": None}
+    fields: dict[str, Any] = {"verdict": report.verdict.value, "eigenvalues": report.eigenvalues}
+    fields["witness"] = None
     if report.approximation_error is not None:
         fields["approximation_error"] = report.approximation_error
     node = encoder.fields(fields | {key: getattr(report, key) for key in _MERCER})
