@@ -3,7 +3,7 @@ BIN := .venv/bin
 OLDEST := .venv/oldest
 PLUGINS := $(wildcard plugins/*)
 
-.PHONY: demo test oldest lint docs bench first-fits many-seeds
+.PHONY: demo test oldest lint docs bench bench-backends bench-cluster first-fits many-seeds
 
 demo: .venv/core
 	$(BIN)/kernreg compare breast_cancer --kernel poly --degree 2.5 --coef0 1 --solver smo,osqp,cvxopt
@@ -30,6 +30,15 @@ bench: .venv/dev
 	@test -d "$(DATA)" || { echo "Name the data folder: make bench DATA=folder"; exit 2; }
 	-$(BIN)/pip install -q scikit-learn-intelex
 	$(BIN)/python tests/benchmarks/speed.py "$(DATA)" $(ARGS)
+
+# make bench-backends DATA=folder [ARGS="--released checkout"]. It redraws the manual's picture.
+bench-backends: .venv/dev
+	@test -d "$(DATA)" || { echo "Name the data folder: make bench-backends DATA=folder"; exit 2; }
+	$(BIN)/python tests/benchmarks/dense_backends.py "$(DATA)" $(ARGS)
+	$(BIN)/python tests/benchmarks/profiles.py
+
+bench-cluster: .venv/dev
+	$(BIN)/python tests/benchmarks/cluster.py $(ARGS)
 
 # Fresh processes that start with a search on four threads must all finish.
 first-fits: .venv/dev

@@ -34,6 +34,7 @@ nav:
       - Learning kernel weights: kernel-weights.md
       - Fractional degrees and indefinite kernels: indefinite-kernels.md
       - Backends and the certificate: backends.md
+      - Choosing a backend: choosing-a-backend.md
       - Comparing backends: comparing-backends.md
       - Tuning: tuning.md
       - Clusters: clusters.md

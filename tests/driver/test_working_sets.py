@@ -176,7 +176,11 @@ def test_progress_shows_the_whole_problems_gap(capsys):
     assert f"KKT gap {gap.kkt_gap:.2e}" in capsys.readouterr().err
 
 
-def test_ctrl_c_ends_the_rounds():
+def test_ctrl_c_ends_the_rounds(request):
+    # A job in the background starts with the signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+
     class Pressed(Spy):
         def solve(self, problem, options):
             if len(self.seen) == 2:

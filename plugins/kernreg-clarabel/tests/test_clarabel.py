@@ -18,10 +18,13 @@ def test_keeps_the_contract(kernreg_solver_check):
     kernreg_solver_check("clarabel")
 
 
+@pytest.mark.parametrize("working_set", [None, 9])
 @pytest.mark.parametrize("name", ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"])
-def test_matches_libsvm(name):
-    ours = getattr(kernreg, name)(solver="clarabel", tol=1e-6).fit(X, y)
-    theirs = getattr(svm, name)(tol=1e-8).fit(X, y)
+def test_matches_libsvm(name, working_set):
+    rows = (X[::4], y[::4]) if working_set else (X, y)
+    ours = getattr(kernreg, name)(solver="clarabel", tol=1e-6, working_set=working_set).fit(*rows)
+    theirs = getattr(svm, name)(tol=1e-8).fit(*rows)
+    assert ("working sets of 9" in ours.route_) == bool(working_set)
     method = "predict" if name.endswith("SVR") else "decision_function"
     assert ours.solver_ == "clarabel"
     np.testing.assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), atol=1e-4)
@@ -46,8 +49,11 @@ def test_hard_margin_on_overlapping_classes_is_refused():
         kernreg.SVC(kernel="linear", C=np.inf, solver="clarabel").fit(X[:, :1], y == 0)
 
 
-def test_ctrl_c_ends_the_solve_at_the_next_iteration(capfd):
+def test_ctrl_c_ends_the_solve_at_the_next_iteration(capfd, request):
     """The signal arrives while Clarabel's own code runs."""
+    # A job in the background starts with the signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     rng = np.random.default_rng(0)
     problem = kernreg.SVC().build_problem(rng.normal(size=(400, 5)), rng.random(400) < 0.5)
     reports, solving = [], threading.Event()
