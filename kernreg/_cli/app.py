@@ -177,5 +177,5 @@ def new(
     else:
         terminal.show(f"Wrote {folder}. Next:")
         terminal.show(
-            f"  pip install -e ./{folder.name}\n  pytest {folder.name}\n  kernreg plugins"
+            f'  pip install -e "./{folder.name}[test]"\n  pytest {folder.name}\n  kernreg plugins'
         )

@@ -31,7 +31,7 @@ def test_plugins_says_why_one_failed(run, monkeypatch):
 
 @pytest.mark.parametrize("kind", ["kernel", "solver"])
 def test_new_writes_a_package_once(run, kind):
-    assert "pip install -e ./kernreg-mine" in run(f"new {kind} mine").out
+    assert 'pip install -e "./kernreg-mine[test]"' in run(f"new {kind} mine").out
     assert f"register_{kind}s" in Path("kernreg-mine/kernreg_mine.py").read_text()
     assert "exists already" in run(f"new {kind} mine", code=2).err
 
