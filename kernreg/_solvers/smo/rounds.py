@@ -14,11 +14,10 @@ from kernreg._solvers.smo.scores import Scores
 
 # A block is solved to this share of the gap. Further, and later rounds undo most of the steps,
 # unless the block holds all active variables, or all that there are.
-REDUCTION, REDUCTION_IF_ACTIVE, REDUCTION_IF_ALL = 0.25, 0.03, 1e-3
-SMALL, REDUCTION_IF_SMALL = 4096, 0.05  # With few variables, a round costs more than its steps.
-UNSHRINK_AFTER = 30  # The factor by which the gap falls before shrunk variables are updated.
+REDUCTION, REDUCTION_IF_ACTIVE, REDUCTION_IF_ALL = 0.08, 0.03, 1e-3
+UNSHRINK_AFTER = 100  # The factor by which the gap falls before shrunk variables are updated.
 # Shrinking has to drop this share of the variables, and to save nanoseconds enough for its cost.
-SHRINK_SHARE, SHRINK_TIME = 1 / 8, 3e5
+SHRINK_SHARE, SHRINK_TIME = 0.2, 3e5
 IDLE_ROUNDS = 100
 FUTILE_REFRESHES = 4
 
@@ -97,7 +96,7 @@ class Rounds:
     def _round(self, block: Block, goal: float) -> float:
         """Solve one block, and return the gain in the objective."""
         state, most = self.state, self.options.max_iter
-        reduction = REDUCTION if len(state.rows) > SMALL else REDUCTION_IF_SMALL
+        reduction = REDUCTION
         if len(block.variables) == len(state.rows):
             reduction = REDUCTION_IF_ACTIVE if state.shrunk else REDUCTION_IF_ALL
         target = max(AIM * goal, block.gap * reduction)
