@@ -25,11 +25,13 @@ lint: .venv/dev
 docs: .venv/dev
 	$(BIN)/mkdocs build --strict 
 
-# make bench DATA=folder [ARGS=--quick]
+# make bench [DATA=folder [ARGS=--quick]]: the everyday suite, and with data the large one too.
 bench: .venv/dev
-	@test -d "$(DATA)" || { echo "Name the data folder: make bench DATA=folder"; exit 2; }
+	$(BIN)/python tests/benchmarks/everyday.py $(if $(DATA),"$(DATA)")
+ifdef DATA
 	-$(BIN)/pip install -q scikit-learn-intelex
 	$(BIN)/python tests/benchmarks/speed.py "$(DATA)" $(ARGS)
+endif
 
 # make bench-backends DATA=folder [ARGS="--released checkout"]. It redraws the manual's picture.
 bench-backends: .venv/dev

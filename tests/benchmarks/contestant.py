@@ -2,6 +2,7 @@
 
 import importlib
 import resource
+import sys
 import time
 
 import numpy as np
@@ -75,11 +76,13 @@ def count_kernel_entries():
     return counts
 
 
-def serve(pipe, library, name, folder):
-    """Answer "fit" and "describe" until the pipe closes."""
+def serve(pipe, library, name, folder, checkout):
+    """Answer "fit" and "describe" until the pipe closes. The library "other" is in `checkout`."""
+    if library == "other":
+        sys.path.insert(0, checkout)
     case = CASES[name]
     X, y = case.load(folder)
-    cls = getattr(importlib.import_module(MODULES[library]), case.estimator)
+    cls = getattr(importlib.import_module(MODULES.get(library, "kernreg")), case.estimator)
     model = cls(cache_size=2000, **case.params)
     order = np.random.default_rng(0).permutation(len(y))
     model.fit(X[order[:1500]], y[order[:1500]]).predict(X[:50])  # Loads compiled code.
@@ -91,6 +94,7 @@ def serve(pipe, library, name, folder):
 
     pipe.send("ready")
     while pipe.recv() == "fit":
+        time.sleep(0.15)  # Until the last contestant's threads have stopped spinning.
         pipe.send(timed(fit))
     share = sum(entries) / (len(y) * len(model.support_))
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3

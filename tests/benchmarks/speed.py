@@ -18,8 +18,8 @@ def race(name, libraries, arguments):
     context, pipes, processes = multiprocessing.get_context("spawn"), {}, {}
     for library in libraries:
         pipes[library], theirs = context.Pipe()
-        target = {"target": serve, "args": (theirs, library, name, arguments.data), "daemon": True}
-        processes[library] = context.Process(**target)
+        given = theirs, library, name, arguments.data, arguments.against
+        processes[library] = context.Process(target=serve, args=given, daemon=True)
         processes[library].start()
         theirs.close()
     for pipe in pipes.values():
@@ -92,6 +92,16 @@ def draw(table, path):
     figure.savefig(path, dpi=100)
 
 
+def against(arguments):
+    leads = []
+    for name in arguments.cases:
+        results = race(name, ["kernreg", "other"], arguments)
+        leads.append(ratio(results, "other", "fit"))
+        memory = " against ".join(f"{each['peak MB']:.0f}" for each in results.values())
+        print(f"{name}: {leads[-1]:.2f} times as fast; peak MB {memory}", flush=True)
+    print(f"Geometric mean: {geometric_mean(leads):.2f}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="the folder of NAME.npz and NAME.svm.xz files")
@@ -100,7 +110,10 @@ def main():
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--cut-off", type=float, default=150, help="seconds for one fit")
     parser.add_argument("--plot", help="where to save a picture of the ratios")
+    parser.add_argument("--against", help="race another checkout of kernreg, and not the peers")
     arguments = parser.parse_args()
+    if arguments.against:
+        return against(arguments)
     libraries = [
         name for name, module in MODULES.items() if importlib.util.find_spec(module.split(".")[0])
     ]
@@ -128,6 +141,7 @@ def main():
         print(f"Growth in fit time from n to 10 n on codrna: {', '.join(growth)}")
     if arguments.plot:
         draw(table, arguments.plot)
+    return None
 
 
 if __name__ == "__main__":

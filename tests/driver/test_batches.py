@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn import datasets, svm
 
 import kernreg
@@ -16,6 +17,14 @@ SMO = type(kernreg.get_solver("smo"))
 class OneByOne(SMO):
     def solve(self, problem, options):
         return super().solve(problem, options)
+
+
+@dataclass
+class BatchesOnly(SMO):
+    batch_limit = 1000
+
+    def solve(self, problem, options):
+        raise AssertionError("The batch left a problem uncertified.")
 
 
 def blobs(classes, rows, seed=0):
@@ -53,6 +62,17 @@ def test_a_matrix_too_large_to_store_gives_the_same_model(kernel):
     ours, theirs = kernreg.SVC(cache_size=0.1, **params).fit(X, y), svm.SVC(**params).fit(X, y)
     assert ours.certificate_.converged
     assert ours.decision_function(X) == pytest.approx(theirs.decision_function(X), abs=0.02)
+
+
+@pytest.mark.parametrize("name", ["SVC", "NuSVC"])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+def test_pairs_too_large_for_one_block_take_their_rounds_together(name, form):
+    X, y = blobs(3, 400)
+    params = {"tol": 1e-5, "decision_function_shape": "ovo", "gamma": 0.1}
+    ours = getattr(kernreg, name)(cache_size=0.1, solver=BatchesOnly(), **params).fit(form(X), y)
+    theirs = getattr(svm, name)(**params).fit(X, y)
+    assert ours.certificate_.converged
+    assert ours.decision_function(X) == pytest.approx(theirs.decision_function(X), abs=1e-3)
 
 
 def python_calls(model, X, y):
