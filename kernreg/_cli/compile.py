@@ -61,6 +61,7 @@ def _fits() -> Iterator[tuple[Any, Any, Array]]:
     yield kernreg.SVC(), wide, two
     yield kernreg.SVC(), np.tile(X, COLUMNS), two  # Entries so dear that their rows are kept.
     yield kernreg.SVC(probability=True), X[:100], three[:100]
+    yield kernreg.SVC(), X[:400], three[:400]
     yield kernreg.SVC(), X, three
     for rows in (ROWS // 4, ROWS):
         yield kernreg.KernelSearchCV(kernreg.SVC(), {"C": [1, 2]}), X[:rows], two[:rows]

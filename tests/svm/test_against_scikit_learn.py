@@ -171,3 +171,19 @@ def expected_failures(estimator):
 )
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
+
+
+def test_a_textbook_example_has_its_round_numbers():
+    model = kernreg.SVC(kernel="linear").fit([[-3, 0], [-1, -1], [1, 1], [2, 2]], [0, 0, 1, 1])
+    assert (model.dual_coef_.tolist(), model.intercept_) == ([[-0.25, 0.25]], 0)
+
+
+@pytest.mark.parametrize("name", ["iris", "wine"])
+def test_dense_sparse_and_precomputed_data_give_one_solution_far_within_tol(name):
+    X, y = standardised(name)
+    X, model = X + 3, kernreg.SVC(kernel="linear")
+    expected = model.fit(X, y).dual_coef_
+    assert_allclose(model.fit(sparse.csr_array(X), y).dual_coef_.toarray(), expected, atol=1e-9)
+    assert_allclose(
+        kernreg.SVC(kernel="precomputed").fit(X @ X.T, y).dual_coef_, expected, atol=1e-9
+    )

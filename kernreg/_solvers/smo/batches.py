@@ -17,6 +17,9 @@ STEPS_PER_VARIABLE, VISITS = 6, 2**21
 MOST_ROUNDS = 40
 # A round takes in about so many variables anew, or all of a problem that is hardly larger.
 NEW, WHOLE = 64, 160
+# On so few rows float32 saves no time. In float64, a textbook example gets its round numbers, and
+# dense, sparse and precomputed forms of the same data take the same steps.
+EXACT_ROWS = 256
 REDUCTION = 0.07  # A block is solved to this share of the gap.
 
 
@@ -37,7 +40,8 @@ def solve_batch(
     most = most if max_iter is None else np.minimum(most, max_iter)
     rows, moved = batch.rows[order], beta[order]
     blocks = batch.edges, splits, scores[order], moved, bounds[order]
-    scratch = scratch_for(int(sizes.max()), np.float32)
+    exact = gram.is_stored and gram.size <= EXACT_ROWS
+    scratch = scratch_for(int(sizes.max()), np.float64 if exact else np.float32)
     if gram.is_stored:  # Rows cost only when a step reads them, so each problem is one block.
         stored = gram.fast().in_memory(rows)
         assert stored is not None

@@ -99,6 +99,10 @@ def _solve(
             _bar(scratch, rise + k + width * (first + k >= split), width, beta[own], bounds[own])
         gap = _centre(scores, first, split, size, scratch, score, width)
         target, stride = _above(targets[block] / gap, finest), gap * unit
+        # A full step leaves its pair's scores equal. With the scores a trace behind, it is not
+        # rounding that picks the next of the two, so all forms of one matrix take the same steps.
+        # A step that would end within that trace of a bound goes all the way.
+        follow, reach = (1 - 1e-6 * target) / stride, 1 + 1e-3 * target
 
         # The equalities take turns, until both are idle.
         turn, both = 0, width if split < first + size else 0
@@ -125,13 +129,13 @@ def _solve(
             high, low = _above(bounds[a], 0.0), -_above(-bounds[b], 0.0)
             room_i, room_j = high - beta[a], beta[b] - low
             step = violation * stride / _above(curvature, flattest)
-            step = room_i if room_i < step else step
-            step = room_j if room_j < step else step
+            room = room_i if room_i < room_j else room_j
+            step = room if room < step * reach else step
             beta[a] = high if (step == room_i) | (beta[a] + step > high) else beta[a] + step
             beta[b] = low if (step == room_j) | (beta[b] - step < low) else beta[b] - step
             _bar(scratch, rise + turn + i, width, beta[a], bounds[a])
             _bar(scratch, rise + turn + j, width, beta[b], bounds[b])
-            move, steps, idle = real(step * (1 / stride)), steps + 1, 0
+            move, steps, idle = real(step * follow), steps + 1, 0
         all_steps[block] = steps
 
 
