@@ -14,7 +14,7 @@ from kernreg._solvers.smo.selection import choose
 # A problem that takes more steps than these for each variable, and visits more variables than
 # these besides, is better off by itself, where it can be shrunk and take Newton steps.
 STEPS_PER_VARIABLE, VISITS = 6, 2**21
-MOST_ROUNDS = 40
+MOST_ROUNDS, LARGEST = 40, 640  # So is one that takes more rounds, or a larger block.
 # A round takes in about so many variables anew, or all of a problem that is hardly larger.
 NEW, WHOLE = 64, 160
 # On so few rows float32 saves no time. In float64, a textbook example gets its round numbers, and
@@ -82,13 +82,15 @@ def _in_rounds(
         )
         gaps = found.gaps.reshape(-1, 2).max(axis=1)
         unsolved[going] = ~(gaps <= targets[going])
-        stays = unsolved[going] & (steps[going] < most_steps[going]) & np.isfinite(gaps)
+        counts = (found.edges[1:] - found.edges[:-1]).reshape(-1, 2)
+        chosen = counts.sum(axis=1)
+        stays = unsolved[going] & (steps[going] < most_steps[going])
+        stays &= np.isfinite(gaps) & (chosen <= LARGEST)
         if not stays.any():
             break
-        counts = (found.edges[1:] - found.edges[:-1]).reshape(-1, 2)
-        own = found.variables[stays.repeat(counts.sum(axis=1))]
+        own = found.variables[stays.repeat(chosen)]
         going, own_edges = going[stays], np.append(0, counts[stays].cumsum())
-        aims = np.maximum(AIM * targets[going], REDUCTION * (gaps * ~whole)[stays])
+        aims = np.maximum(AIM * targets[going], REDUCTION * gaps[stays] * ~whole[stays])
         block_edges, values, own_bounds = own_edges[::2].copy(), beta[own], bounds[own]
         blocks = block_edges, own_edges[1::2].copy(), scores[own], values, own_bounds
         limits = aims, exact.magnitude, (most_steps - steps)[going], scratch
