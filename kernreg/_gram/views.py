@@ -106,13 +106,17 @@ class Gram:
     @lazy
     def probe(self) -> tuple[Array, Array]:
         """Some rows, evenly spread, and their block."""
-        rows = self.everything[:: -(-self.size // 64)].copy()
-        return rows, self.block(rows, rows)
+        step = -(-self.size // 64)
+        return np.arange(0, self.size, step), self._every(step)
 
     @lazy
     def magnitude(self) -> float:
         """The size of a large entry, judged from a sample."""
         return float(np.abs(self.probe[1]).max()) or 1.0
+
+    def _every(self, step: int) -> Array:
+        rows = np.arange(0, self.size, step)
+        return self.block(rows, rows)
 
 
 class DenseGram(Gram):
@@ -145,6 +149,9 @@ class DenseGram(Gram):
 
     def products(self, rows: Array, edges: Array, weights: Array) -> Array:
         return products_of_runs(self.matrix, self.rest, rows, edges, weights)
+
+    def _every(self, step: int) -> Array:
+        return self.matrix[::step, ::step].copy() if self.rest is None else super()._every(step)
 
 
 class FactoredGram(Gram):

@@ -88,9 +88,11 @@ class DeferredReport:
     @classmethod
     def of(cls, source: Source, batch: Batch, seed: int) -> "DeferredReport":
         kept = sample_of(np.arange(source.size), EXACT_ROWS, SAMPLE_ROWS, seed)
-        position = np.full(source.size, -1, np.int32)
-        position[kept] = np.arange(len(kept))
-        rows = position[batch.rows[: len(batch.rows) // batch.runs]]
+        rows = batch.rows[: len(batch.rows) // batch.runs].astype(np.int32)
+        if len(kept) < source.size:
+            position = np.full(source.size, -1, np.int32)
+            position[kept] = np.arange(len(kept))
+            rows = position[rows]
         return cls(source.kernel, take(source.X, kept), rows, batch.edges // batch.runs)
 
     @lazy

@@ -5,6 +5,7 @@ again when its worker dies, so the client then sends it anew.
 """
 
 import pickle
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
@@ -31,6 +32,8 @@ ATTEMPTS = 4  # In a row, with no result. After those, the work itself is what k
 
 def active_client() -> Any:
     """The Dask client inside `joblib.parallel_config(backend="dask")`, else None."""
+    if "distributed" not in sys.modules:  # Asking joblib is a thirtieth of a small fit.
+        return None
     client, in_task = joblib_context()
     # A task that waited for tasks of its own could fill every worker with waiting.
     return None if in_task else client

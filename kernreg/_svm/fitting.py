@@ -136,9 +136,9 @@ class Fit:
         source, batch = self.shared.source, self.batch
         if self.shared.is_chain or self.plan.rank is not None:
             return
-        rows = batch.sizes // batch.runs
+        rows, most = batch.sizes // batch.runs, SMALL_PROBLEM * batch.runs * len(batch)
         shared = len(batch) > 1 and (not source.kernel._proven or rows @ rows > 3 * source.size**2)
-        if not (shared or (source.kernel._proven and rows.mean() <= SMALL_PROBLEM)):
+        if not (shared or (source.kernel._proven and len(batch.rows) <= most)):
             room = 0
         layout = None
         if room and len(batch) > 1 and source.size > SMALL_ROWS:

@@ -58,7 +58,6 @@ def test_precomputed_models(kind):
         SVC(kernel="linear", C=0.1),
         kernreg.SVR(epsilon=100),
     ],
-    ids=repr,
 )
 def test_repaired_low_rank_and_other_models_convert(model):
     theirs = to_sklearn(model.fit(X + 2, FOUR, sample_weight=np.arange(len(X)) % 3))

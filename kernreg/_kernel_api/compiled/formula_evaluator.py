@@ -155,7 +155,10 @@ class FormulaEvaluator(Evaluator):
         return self._sweep(A, rows, A, rows[used], edges, weights=weights)[0]  # type: ignore[no-any-return]
 
     def _tasks(self, rows: int, columns: int, threads: int) -> list[slice]:
-        row_cost, threads = self.cost * (columns + 16), usable(threads)
+        row_cost = self.cost * (columns + 16)
+        if 0 < rows * row_cost <= SHORTEST_TASK:
+            return [slice(0, rows)]
+        threads = usable(threads)
         share = rows * row_cost / threads  # In several parts, as a helper wakes late.
         parts = 1 if threads == 1 else min(max(share // (3 * SHORTEST_TASK), 1), 4)
         time = min(max(share / parts, SHORTEST_TASK), LONGEST_TASK)
