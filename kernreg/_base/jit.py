@@ -1,14 +1,17 @@
 """Numba compilation, on first use and cached on disk."""
 
-import gc
 import os
 import types
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
+
+from kernreg._base.garbage import uncollected
+
+with uncollected():  # A quarter of the import's time.
+    import numba
 
 from kernreg._base.code_cache import CodeCache
 from kernreg._base.errors import KernregError
@@ -40,16 +43,10 @@ def require_compiler() -> None:
 
 
 @contextmanager
-def _uncollected() -> Iterator[None]:
+def _compiling() -> Iterator[None]:
     """The compiler makes so many objects that looking for garbage takes a tenth of its time."""
-    with compiler_lock:
-        was_enabled = gc.isenabled()
-        gc.disable()
-        try:
-            yield
-        finally:
-            if was_enabled:
-                gc.enable()
+    with compiler_lock, uncollected():
+        yield
 
 
 def jit(function: Function, on_disk: bool = True, **options: Any) -> Function:
@@ -58,7 +55,7 @@ def jit(function: Function, on_disk: bool = True, **options: Any) -> Function:
         return cast(Function, lambda *arguments: require_compiler())
     options = {"nogil": True, "no_cfunc_wrapper": True, **OPTIONS, **options}
     compiled = numba.njit(**options)(function)
-    compiled.compile = _uncollected()(compiled.compile)  # A call with new types goes through it.
+    compiled.compile = _compiling()(compiled.compile)  # A call with new types goes through it.
     if on_disk:
         set_code_cache(compiled, CodeCache(function))
     return cast(Function, compiled)
@@ -75,7 +72,7 @@ def callback(function: Callable[..., Any], signature: Any, on_disk: bool) -> Any
     compiled = uncompiled_cfunc(function, signature, dict(OPTIONS))
     if on_disk:
         set_code_cache(compiled, CodeCache(function))
-    with _uncollected():
+    with _compiling():
         compiled.compile()
     return compiled
 

@@ -69,10 +69,9 @@ def require_name(name: object) -> None:
 
 def scan() -> Installed:
     """Built-ins come first, so that a plugin may use them as it is imported."""
-    points = entry_points(group="kernreg")
-    return Installed(
-        waiting=sorted(points, key=lambda point: (_origin(point)[0] != CORE, _origin(point)))
-    )
+    origins = [(_origin(point), point) for point in entry_points(group="kernreg")]
+    origins.sort(key=lambda each: (each[0][0] != CORE, each[0]))
+    return Installed(waiting=[point for _, point in origins])
 
 
 def load_waiting(installed: Installed) -> None:
