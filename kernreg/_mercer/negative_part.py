@@ -74,4 +74,4 @@ class _Sum(Gram):
         first, second = (
             part.product(rows, columns, weights) for part in (self.base, self.addition)
         )
-        return first + second  # type: ignore[no-any-return]
+        return first + second
