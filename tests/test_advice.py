@@ -338,13 +338,13 @@ def test_following_an_error_gives_a_model(advice):
             ],
         ),
         (
-            {"kernel": "tanimoto", "C": 1e6, "tol": 1e-8},
+            (flat := {"kernel": "tanimoto", "C": 1e5, "tol": 1e-9, "class_weight": "balanced"}),
             X + 1000,
-            "Centre and scale the data, lower C, or raise tol",
+            "Centre and scale the data and any targets, lower C, or raise tol",
             [
-                after(StandardScaler(), X + 1000, kernel="tanimoto", C=1e6, tol=1e-8),
-                fit(X=X + 1000, kernel="tanimoto", C=1e5, tol=1e-8),
-                fit(X=X + 1000, kernel="tanimoto", C=1e6, tol=1e-5),
+                after(StandardScaler(), X + 1000, **flat),
+                fit(X=X + 1000, **flat | {"C": 1e3}),
+                fit(X=X + 1000, **flat | {"tol": 1e-5}),
             ],
         ),
         ({"tol": 1e-18}, X, "raise tol", [fit(tol=1e-9)]),

@@ -309,10 +309,16 @@ class BaseSVM(Pickled):
             yield self._not_converged(solved)
             return
         yield NotConverged(
-            f"The solver reached tol={self.tol:g}, but the model's predictions may be "
+            f"The solver reached {self._aim(solved)}, but the model's predictions may be "
             f"{self.certificate_.kkt_gap / 2:.3g} away from that solution. The usual cause is "
-            "rounding in large terms that cancel. Centre and scale the data, lower C, or raise tol."
+            "rounding in large terms. Centre and scale the data and any targets, lower C, or "
+            "raise tol."
         )
+
+    def _aim(self, solved: Solved) -> str:
+        least = float(solved.tol.min())
+        tightened = f", tightened to {least:.3g} at this data's scale" if least < self.tol else ""
+        return f"tol={self.tol:g}{tightened}"
 
     def _not_converged(self, solved: Solved, opening: str = "") -> Warning:
         note = max(solved.notes, key=lambda note: note.kkt_gap)
@@ -323,7 +329,7 @@ class BaseSVM(Pickled):
             )
         return NotConverged(
             f"{opening}The solver {note.solver!r} ended with a KKT gap of "
-            f"{solved.certificate.kkt_gap:.3g}, above tol={self.tol:g} (status: "
+            f"{solved.certificate.kkt_gap:.3g}, above {self._aim(solved)} (status: "
             f"{note.status or 'none given'}; {note.route}). The model is feasible but not "
             f"optimal. {advice}, or try another solver.",
             way_out={note.limit: ...} if note.limit else None,

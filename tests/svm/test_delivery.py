@@ -212,3 +212,9 @@ def test_one_row_at_a_time_among_many_classes(kernel):
     values = np.vstack([model.decision_function(row[None]) for row in X])
     assert_allclose(values, right.decision_function(X), atol=1e-4)
     assert_array_equal([model.predict(row[None])[0] for row in X], right.predict(X))
+
+
+def test_a_warning_names_the_tolerance_that_held():
+    targets = 1e-4 * (y > 0)
+    with pytest.warns(ConvergenceWarning, match="above tol=0.001, tightened to 4e-07"):
+        SVR(epsilon=0, max_iter=1).fit(X, targets)
