@@ -15,6 +15,8 @@ from kernreg._qp.problem import Problem
 
 # `tol` is absolute where the scores range over at least this, and shrinks with a smaller range.
 ORDINARY_RANGE = 0.25
+# But no further than the default would, nor to where the scores' own rounding stands in the way.
+USUAL_TOL, RESOLUTION = 1e-3, 2e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,11 +89,15 @@ class Batch:
     def tolerance(self, tol: float, gram: Gram) -> float:
         """`tol`, tightened where the scores vary so little that any point would meet it."""
         if self.runs > 1:
-            return tol * (min(1.0, float(np.ptp(self.signs * self.p)) / ORDINARY_RANGE) or 1.0)
-        if self.balanced:  # The two classes' scores start 2 apart, or are judged by the margin.
+            size, varies = float(np.abs(self.p).max()), float(np.ptp(self.signs * self.p))
+        elif self.balanced:  # The two classes' scores start 2 apart, or are judged by the margin.
             return tol
-        total, varies = float(self.b[0, 0]), float(np.ptp(gram.probe[1])) / ORDINARY_RANGE
-        return tol * min(1.0, total, total * varies or 1.0)
+        else:
+            total = float(self.b[0, 0])
+            size, varies = total * gram.magnitude, total * float(np.ptp(gram.probe[1]))
+            tol *= min(1.0, total)
+        useful = max(tol, USUAL_TOL) * varies / ORDINARY_RANGE
+        return min(tol, max(useful, RESOLUTION * size)) if varies else tol
 
     def problem(self, k: int, gram: Gram, convex: bool | None, tol: float) -> Problem:
         """`gram` is the matrix of `rows_of(k)`."""

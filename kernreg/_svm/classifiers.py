@@ -229,7 +229,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         """Each row's value against each other class. In a pair, positive means the first class."""
         batch, source, labels = fit.batch, fit.shared.source, data.classes[1]
         k, pairs = len(self.classes_), len(self._expansion.intercepts)
-        intercepts, scales = intercepts_and_scales(batch, solved.highest, solved.multipliers)
+        intercepts, scales = intercepts_and_scales(batch, solved)
         coefficients = solved.coefficients * batch.repeat(scales)
         intercepts = (intercepts + solved.additions) * scales
         found = np.empty((len(labels), k - 1))

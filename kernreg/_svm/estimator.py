@@ -231,7 +231,7 @@ class BaseSVM(Pickled):
 
     def _adopt(self, data: Dataset, fit: Fit, solved: Solved) -> None:
         batch, source, notes = fit.batch, fit.shared.source, solved.notes
-        intercepts, scales = intercepts_and_scales(batch, solved.highest, solved.multipliers)
+        intercepts, scales = intercepts_and_scales(batch, solved)
         coefficients = solved.coefficients * batch.repeat(scales)
         self._install(
             self._assemble(data, fit, coefficients, (intercepts + solved.additions) * scales)

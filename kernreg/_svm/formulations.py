@@ -8,6 +8,7 @@ from kernreg._base.errors import InputError
 from kernreg._base.samples import Array
 from kernreg._qp.batch import Batch
 from kernreg._svm.pair_loops import merge_classes
+from kernreg._svm.solved import Solved
 
 
 @lru_cache(4)
@@ -69,16 +70,15 @@ def one_class(weights: Array, nu: float) -> Batch:
     return Batch(np.array([0, n]), np.arange(n), np.ones(n), np.zeros(n), weights, b)
 
 
-def intercepts_and_scales(batch: Batch, highest: Array, multipliers: Array) -> tuple[Array, Array]:
-    """For each problem: the intercept, and the factor for its decision function as a whole.
-
-    The arguments have a row for each problem and a column for each equality.
-    """
+def intercepts_and_scales(batch: Batch, solved: Solved) -> tuple[Array, Array]:
+    """For each problem: the intercept, and the factor for its decision function as a whole."""
+    multipliers = solved.multipliers
     if not batch.balanced:
         # For one class, the end of the intercept's range that leaves rows on the boundary inside.
         # Only rows at their upper bound are then outliers, and those are at most nu of all.
-        intercepts = np.maximum(multipliers, highest)[:, 0]
-        return intercepts + 1e-12 * np.abs(intercepts), np.ones(len(batch))
+        intercepts = np.maximum(multipliers, solved.highest)[:, 0]
+        for_rounding = np.minimum(1e-12 * np.abs(intercepts), solved.tol / 4)
+        return intercepts + for_rounding, np.ones(len(batch))
     intercepts = (multipliers[:, 0] + multipliers[:, -1]) / 2
     if not batch.per_margin:
         return intercepts, np.ones(len(batch))
