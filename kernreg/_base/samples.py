@@ -131,6 +131,13 @@ def densified(X: Samples) -> Samples:
     return X.toarray() if sparse.issparse(X) else X
 
 
+def moved(X: Samples, origin: Array) -> Samples:
+    """`X - origin`. A sparse matrix stays one, and fills only the columns that move."""
+    if not sparse.issparse(X):
+        return X - origin
+    return X - sparse.csr_array(np.ones((count(X), 1))) @ sparse.csr_array(origin[None])
+
+
 def is_complex(X: Samples) -> bool:
     return hasattr(X, "dtype") and X.dtype.kind == "c"
 

@@ -15,6 +15,8 @@ from kernreg._base.samples import (
     count,
     first_copies,
     is_table,
+    moments,
+    moved,
     precision,
     spans,
     take,
@@ -34,6 +36,7 @@ from kernreg._mercer.symmetry import symmetry_of
 # Up to this many rows, the whole matrix is checked and repairs are exact. Both take cubic time.
 EXACT_ROWS = 2500
 SAMPLE_ROWS = 1000
+FAR = 4  # Standard deviations between a column's mean and 0.
 
 
 class Source:
@@ -66,11 +69,16 @@ class Source:
         self, room: float, centre: bool, layout: Layout | None = None, client: Any = None
     ) -> None:
         """Place the matrix for all the problems that will read it, within `room` bytes."""
-        features = self._features(centre) if has_weight_vector(self.kernel, self.X) else None
+        X, features = self.X, None
+        if has_weight_vector(self.kernel, X) and isinstance(X, np.ndarray):
+            features = self._features(centre)
+        elif has_weight_vector(self.kernel, X) and centre and (origin := _far_columns(X)).any():
+            X, self.origin = moved(X, origin), origin
+            self.gram = KernelGram.of(self.kernel._evaluator(X), X, self.threads, self.watch)
         own_values = None if self.kernel._proven else self._all_values
         extras: dict[str, Any] = {"features": features, "own_values": own_values, "layout": layout}
         if client:
-            extras["workers"] = on_workers(client, self.kernel, self.X, self.watch)
+            extras["workers"] = on_workers(client, self.kernel, X, self.watch)
         self.gram = place(self.gram, Readers.MANY_PROBLEMS, room, **extras)
 
     def bare(self, threads: int) -> "Source":
@@ -186,8 +194,6 @@ class Source:
             )
 
     def _features(self, centre: bool) -> Array | None:
-        if not isinstance(self.X, np.ndarray):
-            return None
         # Centring spares the digits that an offset would take, and moves only the intercept.
         with np.errstate(over="ignore", invalid="ignore"):
             origin = self.X.mean(axis=0) * centre
@@ -232,6 +238,16 @@ class Source:
     def _fault(self) -> MercerReport | None:
         found = symmetry_of(self.own_values(np.arange(self.size)), self.eps, self.labels)
         return found if isinstance(found, MercerReport) else None
+
+
+def _far_columns(X: Samples) -> Array:
+    """The means of those sparse columns that are full and far from 0, and 0 for the others."""
+    full = np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
+    if not full.any():
+        return np.zeros(0)
+    with np.errstate(over="ignore", invalid="ignore"):  # Huge values are for the kernel to refuse.
+        mean, variance = moments(X, None)
+        return np.where(full & (np.abs(mean) > FAR * np.sqrt(variance)), mean, 0)
 
 
 def sample_of(rows: Array, most: int, sample: int, seed: int) -> Array:

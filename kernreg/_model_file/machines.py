@@ -148,7 +148,7 @@ def _build_expansion(record: Record, rows: int, features: int | None, groups: in
         record.require(is_array(kernel.mean, "fc", (features,)), "kernel")
     origin = None
     if record.has("origin"):
-        record.require(kernel._is_inner_product and is_array(vectors, "f", (size, None)), "origin")
+        record.require(kernel._is_inner_product and vectors.dtype == float, "origin")
         origin = record.floats("origin", features)
         intercepts = record.floats("values_at_origin", len(intercepts))
     return Expansion(kernel, vectors, support, counts, coefficients, intercepts, origin)

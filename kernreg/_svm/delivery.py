@@ -26,7 +26,10 @@ ROUNDING_ROWS = 64
 def undelivered(
     model: Expansion, data: Dataset, batch: Batch, solved: Solved, intercepts: Array, scales: Array
 ) -> float:
-    """0 if the model's values are within `tol / 2` of the certified ones; else how far off."""
+    """0 if the model's values are near enough to the certified ones; else how far off they are.
+
+    An error widens the KKT gap by twice its size, and the gap must stay within `2 tol`.
+    """
     if np.count_nonzero(model.coefficients) != np.count_nonzero(solved.coefficients):
         return math.inf  # A narrow kernel would hide a lost vector from the trial rows.
     doubts, worst = np.zeros(len(batch)), np.empty(min(TRIAL_ROWS, len(data.rows)))
@@ -36,15 +39,16 @@ def undelivered(
     conditions = batch.p, batch.upper, solved.alpha, solved.multipliers, solved.kkt_gap
     _find_violators(*layout, *certified, *conditions, n, worst, trial, doubts)
     values = np.ascontiguousarray(model.values(_as_given(model, data, trial), 1))
-    terms = solved.additions, solved.coefficients, solved.magnitude, solved.tol
+    allowed = solved.tol - solved.kkt_gap / 2
+    terms = solved.additions, solved.coefficients, solved.magnitude, allowed
     excess, spread = _compare(
         *layout, *certified, *terms, model.intercepts, n, trial, values, doubts
     )
-    if KERNEL_ROUNDING * EPS * spread > 1 / 16 and not model.kernel._is_inner_product:
+    if KERNEL_ROUNDING * EPS * spread > 1 / 8 and not model.kernel._is_inner_product:
         doubts = np.maximum(doubts, _rounding(model, data))
     elif not excess:
         return 0.0
-    failed = ~(doubts <= solved.tol / 2)
+    failed = ~(doubts <= allowed)
     return float(np.nan_to_num(doubts[failed], nan=math.inf, posinf=math.inf).max(initial=0))
 
 
@@ -117,7 +121,7 @@ def _compare(
     additions: Array,
     coefficients: Array,
     magnitude: Array,
-    tol: Array,
+    allowed: Array,
     model_intercepts: Array,
     n: int,
     trial: Array,
@@ -126,7 +130,7 @@ def _compare(
 ) -> tuple[bool, float]:
     """Raise `doubts` to the model's errors.
 
-    Return whether any is too large, and the most that a sum's terms amount to, in units of `tol`.
+    Return whether any is too large, and the most that a sum's terms amount to, over `allowed`.
     """
     sign = 1.0 if doubts.size == 1 else -1.0  # Among several classes, a pair's first is positive.
     stretches, excess, spread = trial.size / n, False, 0.0
@@ -145,6 +149,6 @@ def _compare(
         # Both values may have been rounded alike, where float64 cannot resolve `tol`.
         doubt += EPS / 2 * (largest + abs(intercepts[k])) * scales[k]
         doubts[k] = doubts[k] if doubt <= doubts[k] else doubt
-        excess |= not doubts[k] <= tol[k] / 2
-        spread = max(spread, math.sqrt(squares) * scales[k] / tol[k])
+        excess |= not doubts[k] <= allowed[k]
+        spread = max(spread, math.sqrt(squares) * scales[k] / allowed[k])
     return excess, spread

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from kernreg._base.lazy import lazy
-from kernreg._base.samples import Array, Samples, count, densified, spans
+from kernreg._base.samples import Array, Samples, count, densified, moved, spans
 from kernreg._base.threads import spread
 from kernreg._gram.views import Gram
 from kernreg._kernel_api.evaluator import Evaluator, require_finite
@@ -59,7 +59,8 @@ class Expansion:
             pairs_of_classes(len(self.class_sizes))[labels[columns], rows] if several else rows
         )
         entries = self.coefficients[rows, columns], (outputs, columns)
-        return sparse.csr_array(entries, (len(self.intercepts), len(self.support))) @ self.vectors
+        by_output = sparse.csr_array(entries, (len(self.intercepts), len(self.support)))
+        return by_output @ self._centred_vectors
 
     def intercepts_at_zero(self) -> Array:
         """From the very weights that `coef_` shows, so that their rounding cancels."""
@@ -67,6 +68,8 @@ class Expansion:
             return self.intercepts
         if self._weights is not None:
             return self.intercepts - self._weights @ self.origin  # type: ignore[no-any-return]
+        if not self._has_dense_features:
+            return self.intercepts - self.weight_vectors() @ self.origin  # type: ignore[no-any-return]
         centred = self._centred_vectors
         parts = spans(len(self.origin), WORKING_VALUES // len(self.intercepts))
         return self.intercepts - sum(self.combine(centred[:, s]) @ self.origin[s] for s in parts)
@@ -123,7 +126,7 @@ class Expansion:
             sums = self.combine(self.kernel_values(X, threads))
         else:
             evaluator, vectors, columns = self._encoded
-            samples, rows = evaluator.encode(X), np.arange(count(X))
+            samples, rows = evaluator.encode(self._centred(X)), np.arange(count(X))
             sums = evaluator.product(samples, rows, vectors, columns, self.coefficients, threads)
         sums += self.intercepts[:, None]
         return sums  # type: ignore[no-any-return]
@@ -137,9 +140,8 @@ class Expansion:
         if self._has_dense_features and X.dtype == float:
             return self._centred_vectors @ self._centred(X).T  # type: ignore[no-any-return]
         evaluator, vectors, columns = self._encoded
-        return evaluator.block(
-            evaluator.encode(X), np.arange(count(X)), vectors, columns, threads
-        ).T
+        samples, rows = evaluator.encode(self._centred(X)), np.arange(count(X))
+        return evaluator.block(samples, rows, vectors, columns, threads).T
 
     def combine(self, terms: Array) -> Array:
         """From a row for each support vector to one for each output, by the coefficients."""
@@ -158,7 +160,9 @@ class Expansion:
         return len(self.support) > 0 and not self.kernel._precomputed
 
     def _batch_rows(self, X: Samples) -> int:
-        is_dense = isinstance(X, np.ndarray) or self.origin is not None
+        is_dense = isinstance(X, np.ndarray) or (
+            self.origin is not None and self._has_dense_features
+        )
         width = X.shape[-1] if is_dense and X.ndim > 1 else 256
         if len(self.coefficients) == 1:
             return max(64, WORKING_VALUES // (width + 4))
@@ -166,7 +170,9 @@ class Expansion:
         return max(8, min(max(CACHED_VALUES // each, 128), WORKING_VALUES // each))
 
     def _centred(self, X: Samples) -> Samples:
-        return X if self.origin is None else densified(X) - self.origin
+        if self.origin is None:
+            return X
+        return moved(densified(X) if self._has_dense_features else X, self.origin)
 
     @lazy
     def _centred_vectors(self) -> Samples:
@@ -184,8 +190,8 @@ class Expansion:
 
     @lazy
     def _encoded(self) -> tuple[Evaluator, Any, Array]:
-        evaluator = self.kernel._evaluator(self.vectors)
-        return evaluator, evaluator.encode(self.vectors), np.arange(len(self.support))
+        evaluator = self.kernel._evaluator(vectors := self._centred_vectors)
+        return evaluator, evaluator.encode(vectors), np.arange(len(self.support))
 
 
 def _decide_batch(

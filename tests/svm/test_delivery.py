@@ -160,6 +160,27 @@ def test_a_linear_model_far_from_the_origin_survives_being_stored(classes, solve
         assert_array_equal(stored.intercept_, model.intercept_)
 
 
+@pytest.mark.parametrize("classes", [0, 2, 3, 15])
+def test_timestamps_beside_sparse_columns(classes, tmp_path):
+    near, signal = (each[:60] for each in with_timestamps(3))
+    near = np.c_[near, np.eye(60)[np.arange(60) % 7]]
+    far = sparse.csr_array(near + 1e12 * np.eye(62)[0])
+    y = signal.argsort().argsort() * classes // 60 if classes else signal
+    name, method = ("SVC", "decision_function") if classes else ("SVR", "predict")
+    options = {"kernel": "linear", "tol": 1e-7}
+    options |= {"decision_function_shape": "ovo"} if classes else {}
+    weights = np.random.default_rng(0).uniform(1, 2, 60)
+    model = getattr(kernreg, name)(**options).fit(far, y, weights)
+    right = getattr(svm, name)(**options).fit(near, y, weights)
+    values = getattr(model, method)(far)
+    assert_allclose(values, getattr(right, method)(near), atol=2e-5)
+    assert_allclose(getattr(model, method)(far[:9].toarray()), values[:9], atol=1e-12)
+    assert_allclose(model.coef_.toarray(), right.coef_, atol=2e-5)
+    assert_allclose(far @ model.coef_.T + model.intercept_, values.reshape(60, -1), atol=1e-3)
+    kernreg.save(model, tmp_path / "model")
+    assert_array_equal(getattr(kernreg.load(tmp_path / "model"), method)(far), values)
+
+
 @pytest.mark.parametrize("classes", [2, 10, 25])
 def test_a_wide_sparse_linear_model_stays_sparse(classes):
     columns = np.sort(np.random.default_rng(0).choice(2**20, (200, 10), replace=False)).ravel()
