@@ -60,7 +60,9 @@ def assert_same(found, expected):
 
 
 def public(model):
-    return {name: value for name, value in sorted(vars(model).items()) if name[0] != "_"}
+    computed_on_demand = {"intercept_", "alpha_", "slacks_"}
+    names = sorted(name for name in vars(model).keys() | computed_on_demand if name[0] != "_")
+    return {name: getattr(model, name) for name in names if hasattr(model, name)}
 
 
 @pytest.mark.parametrize("kind", ALL_KINDS)
