@@ -16,7 +16,7 @@ from kernreg._kernel_api.evaluator import Evaluator, require_finite
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._plugins.cluster import Shards
 
-RUNS, LONGEST_RUN = 128, 4096  # Runs enough to deal out evenly, and rows enough to fill a call.
+RUNS, LONGEST_RUN = 64, 4096  # Runs enough to deal out evenly, and rows enough to fill a call.
 Request = tuple[bool, Samples, Array]  # Whether in single precision; the columns; their weights.
 
 

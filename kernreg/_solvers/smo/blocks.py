@@ -18,7 +18,7 @@ NEW_SHARE = 1 / 32
 # The fewest new variables, and the most in all. A block from memory costs only the rows that
 # steps use, so there fewer and larger rounds pay.
 COMPUTED, IN_MEMORY = (320, 1024), (384, 1536)
-REMOTE = (1024, 2048)  # Where a round costs a journey to other machines.
+REMOTE = (1024, 4096)  # Where a round costs a journey to other machines.
 # The client computes each block alone, so up to that size a block holds at most this share of the
 # variables, or this many.
 REMOTE_SHARE, REMOTE_SMALLEST = 1 / 20, 512

@@ -15,6 +15,7 @@ from kernreg._solvers.smo.scores import Scores
 # A block is solved to this share of the gap. Further, and later rounds undo most of the steps,
 # unless the block holds all active variables, or all that there are.
 REDUCTION, REDUCTION_IF_ACTIVE, REDUCTION_IF_ALL = 0.08, 0.03, 1e-3
+REDUCTION_IF_REMOTE = 0.25  # These blocks are larger, and solving them further adds rounds.
 UNSHRINK_AFTER = 100  # The factor by which the gap falls before shrunk variables are updated.
 # Shrinking has to drop this share of the variables, and to save nanoseconds enough for its cost.
 SHRINK_SHARE, SHRINK_TIME = 0.2, 3e5
@@ -96,7 +97,7 @@ class Rounds:
     def _round(self, block: Block, goal: float) -> float:
         """Solve one block, and return the gain in the objective."""
         state, most = self.state, self.options.max_iter
-        reduction = REDUCTION
+        reduction = REDUCTION_IF_REMOTE if state.gram.latency else REDUCTION
         if len(block.variables) == len(state.rows):
             reduction = REDUCTION_IF_ACTIVE if state.shrunk else REDUCTION_IF_ALL
         target = max(AIM * goal, block.gap * reduction)
