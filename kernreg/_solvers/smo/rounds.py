@@ -5,6 +5,7 @@ from enum import StrEnum, auto
 
 import numpy as np
 
+from kernreg._base.samples import EPS
 from kernreg._base.threads import serial_blas
 from kernreg._qp.problem import Problem
 from kernreg._qp.solver import Limit, Options, Solution
@@ -70,6 +71,9 @@ class Rounds:
         """Solve blocks until the gap is within `tol` or the scores' rounding, or a limit is met."""
         state, options = self.state, self.options
         unshrunk_at, least_gap, idle, goal = block.gap, block.gap, 0, AIM * self.tol
+        # Steps towards bounds at which rounding dwarfs the gap can gain for ever, and in vain.
+        widest = float(np.abs(state.bounds).max(where=np.isfinite(state.bounds), initial=0))
+        in_vain = EPS * state.exact.magnitude * widest > 1e3 * block.gap
         while block.gap > goal and idle < IDLE_ROUNDS:
             limit = options.limit_reached(self.n_iter)
             # Time allows at least one round.
@@ -86,7 +90,7 @@ class Rounds:
             self.gained += gain
             # Rounding alone can keep up a show of gain for ever.
             gains = gain > 1e-15 * self.gained and block.gap > state.worst_noise()
-            idle = 0 if gains or block.gap < 0.99 * least_gap else idle + 1
+            idle = 0 if (gains and not in_vain) or block.gap < 0.99 * least_gap else idle + 1
             least_gap, goal = min(least_gap, block.gap), max(AIM * self.tol, state.noise())
             block = self.blocks.choose()
             if state.shrunk and goal < block.gap < unshrunk_at / UNSHRINK_AFTER:
