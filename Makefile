@@ -3,7 +3,7 @@ BIN := .venv/bin
 OLDEST := .venv/oldest
 PLUGINS := $(wildcard plugins/*)
 
-.PHONY: demo test oldest lint docs bench bench-backends bench-cluster first-fits many-seeds
+.PHONY: demo test oldest lint docs bench bench-backends bench-cluster bench-probabilities scikit-learn-tests first-fits many-seeds
 
 demo: .venv/core
 	$(BIN)/kernreg compare breast_cancer --kernel poly --degree 2.5 --coef0 1 --solver smo,osqp,cvxopt
@@ -38,6 +38,15 @@ bench-backends: .venv/dev
 	@test -d "$(DATA)" || { echo "Name the data folder: make bench-backends DATA=folder"; exit 2; }
 	$(BIN)/python tests/benchmarks/dense_backends.py "$(DATA)" $(ARGS)
 	$(BIN)/python tests/benchmarks/profiles.py
+
+# make bench-probabilities DATA=folder
+bench-probabilities: .venv/dev
+	@test -d "$(DATA)" || { echo "Name the data folder: make $@ DATA=folder"; exit 2; }
+	$(BIN)/python tests/benchmarks/probabilities.py "$(DATA)" $(ARGS)
+
+# Some fail by design: docs/estimators.md counts them.
+scikit-learn-tests: .venv/dev
+	-$(BIN)/python tests/benchmarks/scikit_learn_suite.py $(ARGS)
 
 bench-cluster: .venv/dev
 	$(BIN)/python tests/benchmarks/cluster.py $(ARGS)
