@@ -241,10 +241,10 @@ class BaseSVM(Pickled):
         self._mercer = fit.shared.once("report", report)
         self.rank_ = max(note.rank or 0 for note in notes) or None
         self.certificate_ = solved.certificate
-        delivered = self._expansion, data, batch, solved, intercepts, scales
+        delivered = self._expansion, data, batch, solved, intercepts, scales, fit.plan.check
         # A search scores its candidates from stored kernel values, and delivers only its refit.
         to_check = self.certificate_.converged and not fit.shared.is_chain
-        if to_check and (error := undelivered(*delivered)):
+        if to_check and (error := source.watch.time("kernel", undelivered, *delivered)):
             self.certificate_ = replace(self.certificate_, kkt_gap=2 * error, converged=False)
         self.fit_status_ = int(not self.certificate_.converged)
         self.solver_ = "+".join(dict.fromkeys(note.solver for note in notes))

@@ -6,6 +6,7 @@ from samples import BACKENDS, gaussian_gram, noisy_plane
 from scipy.spatial.distance import cdist
 from sklearn import svm
 from sklearn.datasets import make_moons
+from sklearn.exceptions import ConvergenceWarning
 
 from kernreg import SVC, IndefiniteKernelWarning, MercerError, check_mercer
 
@@ -105,6 +106,13 @@ def test_a_last_decimal_that_was_rounded_both_ways_is_no_asymmetry():
     matrix = (K + 1e-7 * np.random.default_rng(0).normal(size=K.shape)).round(4)
     assert np.abs(matrix - matrix.T).max() == pytest.approx(1e-4)
     assert_is_the_model_of(K, matrix, y, 1e-2)
+
+
+def test_asymmetry_is_flagged_in_a_matrix_that_was_vouched_for():
+    matrix = K + 1e-2 * np.triu(np.random.default_rng(0).normal(size=K.shape), 1)
+    with pytest.warns(ConvergenceWarning):
+        model = SVC(kernel="precomputed", mercer_check=False, tol=1e-5).fit(matrix, y)
+    assert not model.certificate_.converged
 
 
 @pytest.mark.parametrize("place", [(3, 250), (250, 3), (398, 399)])

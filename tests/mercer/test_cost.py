@@ -131,14 +131,16 @@ def test_every_backend_takes_a_matrix_that_is_vouched_for(solver):
     np.testing.assert_allclose(found, expected.decision_function(K[:, :60]), atol=1e-4)
 
 
-def test_a_matrix_that_is_vouched_for_is_not_copied():
-    points, labels = noisy_plane(2000)
+# A small problem is solved over float32 rows, for which there is room whether they are read or not.
+@pytest.mark.parametrize(("n", "share"), [(2000, 0.6), (4000, 0.25)])
+def test_a_matrix_that_is_vouched_for_is_not_copied(n, share):
+    points, labels = noisy_plane(n)
     matrix, model = gaussian_gram(points), SVC(kernel="precomputed", mercer_check=False)
     model.fit(matrix, labels)  # Compiling takes memory too.
     tracemalloc.start()
     try:
         model.fit(matrix, labels)
-        assert tracemalloc.get_traced_memory()[1] < matrix.nbytes / 4
+        assert tracemalloc.get_traced_memory()[1] < share * matrix.nbytes
     finally:
         tracemalloc.stop()
 
