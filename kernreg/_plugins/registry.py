@@ -30,7 +30,7 @@ if hasattr(os, "register_at_fork"):  # The thread that held it is not in the chi
 _installed: Installed | None = None
 local: dict[tuple[Kind, str], Entry] = {}
 # The local registrations of the process that sent us an estimator, still pickled.
-_inherited: dict[tuple[Kind, str], bytes] = {}
+inherited: dict[tuple[Kind, str], bytes] = {}
 _resolve_once = cache(pkgutil.resolve_name)  # Not for plugins, which their authors reload.
 
 
@@ -62,7 +62,7 @@ def _claims(kind: Kind, name: str) -> list[Entry]:
     built_in = [entry for entry in claims if entry.distribution == CORE]
     if (kind, name) in YIELDING:
         others = [entry for entry in claims if entry.distribution != CORE]
-        return others if others or (kind, name) in _inherited else built_in
+        return others if others or (kind, name) in inherited else built_in
     return built_in if built_in or name == KEYWORDS[kind] else claims
 
 
@@ -82,10 +82,10 @@ def find(kind: Kind, name: str) -> type[Any]:
         choices = " or ".join(sorted(repr(entry.qualified) for entry in claims))
         raise PluginError(f"The {kind} name {name!r} is claimed more than once. Use {choices}.")
     distribution, _, bare = name.rpartition(":")
-    if (kind, bare) in _inherited and distribution in ("", LOCAL):
+    if (kind, bare) in inherited and distribution in ("", LOCAL):
         import cloudpickle
 
-        return load(Entry(kind, bare, cloudpickle.loads(_inherited[kind, bare]), LOCAL))
+        return load(Entry(kind, bare, cloudpickle.loads(inherited[kind, bare]), LOCAL))
     failures = installed().failures
     for failure in failures:
         if failure.name == bare or failure.distribution == normalised(distribution):
@@ -173,11 +173,11 @@ def register(kind: Kind, name: str, cls: type | str) -> None:
 
 def export_local() -> tuple[int, dict[tuple[Kind, str], bytes]] | None:
     """Pack this process's own registrations, to travel with an estimator to a worker."""
-    if not local and not _inherited:
+    if not local and not inherited:
         return None
     import cloudpickle
 
-    packed = dict(_inherited)
+    packed = dict(inherited)
     for key, entry in local.items():
         with contextlib.suppress(Exception):  # The worker says so if it needs this one.
             packed[key] = cloudpickle.dumps(entry.target)
@@ -186,7 +186,7 @@ def export_local() -> tuple[int, dict[tuple[Kind, str], bytes]] | None:
 
 def inherit(pid: int, packed: dict[tuple[Kind, str], bytes]) -> None:
     if pid != os.getpid():
-        _inherited.update(packed)
+        inherited.update(packed)
 
 
 def list_kernels() -> list[str]:

@@ -34,7 +34,7 @@ def registered(
     >>> "dot" in kernreg.list_kernels()
     False
     """
-    before = dict(registry.local)
+    local, inherited = dict(registry.local), dict(registry.inherited)
     try:
         for kind, classes in zip(KINDS, (kernels or {}, solvers or {}), strict=True):
             for name, cls in classes.items():
@@ -42,4 +42,6 @@ def registered(
         yield
     finally:
         registry.local.clear()
-        registry.local.update(before)
+        registry.local.update(local)
+        registry.inherited.clear()  # A pickle that was opened in the block may have brought names.
+        registry.inherited.update(inherited)

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from kernreg._cli import main
-from kernreg._plugins import registry
 
 
 def refuse_constant(name):
@@ -34,7 +33,6 @@ class Result:
 def run(capsys, tmp_path, monkeypatch):
     """Return a function that runs a command line in an empty folder and checks its exit code."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(registry, "local", dict(registry.local))
     for name in ("FORCE_COLOR", "TTY_COMPATIBLE", "TTY_INTERACTIVE"):
         monkeypatch.delenv(name, raising=False)
 

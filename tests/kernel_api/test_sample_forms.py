@@ -67,8 +67,7 @@ SIDES = [0, 0, 0, 1, 1, 1]
 
 
 @pytest.fixture
-def reloaded(tmp_path, monkeypatch):
-    monkeypatch.setattr("kernreg._plugins.registry.local", {})
+def reloaded(tmp_path):
     kernreg.register_kernel("shared_colours", SharedColours)
     kernreg.register_kernel("jaccard_of_rows", Jaccard)
 

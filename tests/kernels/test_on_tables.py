@@ -189,8 +189,7 @@ class KnownParts(kernreg.Kernel):
         return True
 
 
-def test_a_kernel_that_accepts_missing_values(reloaded, monkeypatch):
-    monkeypatch.setattr("kernreg._plugins.registry.local", {})
+def test_a_kernel_that_accepts_missing_values(reloaded):
     kernreg.register_kernel("known_parts", KnownParts)
     holes = X.copy()
     holes[::4, 0] = np.nan

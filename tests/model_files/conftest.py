@@ -2,12 +2,10 @@ import pytest
 from model_files import kinds
 
 import kernreg
-from kernreg._plugins import registry
 
 
 @pytest.fixture(autouse=True)
-def _own_registrations(monkeypatch):
-    monkeypatch.setattr(registry, "local", {})
+def _the_notebooks_kernel(_own_registrations):
     kinds.register()
 
 

@@ -133,3 +133,10 @@ def test_the_released_plugins_work_unchanged(tmp_path, monkeypatch):
         monkeypatch.setenv("PYTHONPATH", str(path), prepend=":")
     done = subprocess.run([sys.executable, "-c", USE_THE_PLUGINS], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_names_that_a_pickle_brings_end_with_the_block_in_which_it_was_opened():
+    with kernreg.testing.registered():
+        assert unpickled("unfitted").fit(kinds.WORDS[: len(kinds.TWO)], kinds.TWO).solver_
+    with pytest.raises(kernreg.PluginError, match="Unknown solver 'again'"):
+        kernreg.get_solver("again")

@@ -20,7 +20,6 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import kernreg
 from kernreg import SVC, SVR, get_kernel, get_solver
-from kernreg._plugins import registry
 
 # The others are pipelines with the command's own step.
 ESTIMATORS = [kind for kind in kinds.ALL_KINDS if not kind.startswith(("table", "libsvm", "text"))]
@@ -153,8 +152,7 @@ def test_skops_needs_no_trust_in_the_kernels_of_our_other_estimators():
         assert search.cv_results_["param_kernel"].tolist() == [*kernels, None]
 
 
-def test_a_skops_file_brings_no_pickled_code(monkeypatch):
-    monkeypatch.setattr(registry, "_inherited", {})
+def test_a_skops_file_brings_no_pickled_code():
     assert skops.io.loads(skops.io.dumps(SVC(C=3)), trusted=["kernreg.SVC"]).C == 3
     forged = SVC(kernel="stowaway")
     forged._registered = (0, [(("kernel", "stowaway"), pickle.dumps(kinds.Overlap))])
