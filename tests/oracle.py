@@ -150,9 +150,11 @@ def _not_optimal(model, machine, X, weights):
     apart = machine.values - K @ machine.coefficients - machine.intercept
     if not (error := np.ptp(apart) / 2 if centred else np.abs(apart).max()) <= allowed:
         return f"predictions are {error:.3g} from those of dual_coef_; {allowed:.3g} is allowed"
-    if model.rank_:  # Only the predictions tell what stood in for the matrix.
+    # The first release has no such field, and approximates only with a rank.
+    if model.rank_ or getattr(model.mercer_, "approximation_error", None) is not None:
+        # Only the predictions tell what stood in for the matrix.
         error = 0 if model.mercer_.repair == "shift" else machine.violation(machine.values)
-        return None if error <= allowed else f"low rank: a row is {error:.3g} off its side"
+        return None if error <= allowed else f"approximated: a row is {error:.3g} off its side"
     faults = []
     for name, seen, ridge in _trained_on(model, K, weights):
         doubt = 0 if name == "as it is" else 10 * EPS * np.sqrt(len(K)) * unit  # Of our own repair.
@@ -172,7 +174,9 @@ def _trained_on(model, K, weights):
     if np.linalg.eigvalsh(centred.astype(float))[0] >= -100 * len(K) * EPS * np.abs(K).max():
         yield "as it is", K, 0
     values, vectors = np.linalg.eigh(K.astype(float) * np.outer(root, root))
-    negative = (vectors * np.minimum(values, 0)) @ vectors.T / np.outer(root, root)
+    # A matrix of low rank has zeros, which this float64 decomposition gives as noise of any sign.
+    below = np.where(values < -2 * EPS * np.abs(values).max(), values, 0)
+    negative = (vectors * below) @ vectors.T / np.outer(root, root)
     if policy in ("auto", "flip"):
         yield "flipped", K - 2 * negative, 0
     if policy == "clip":

@@ -62,7 +62,7 @@ def _attempt(
         alpha = np.array(raw, float).reshape(len(p))
         n_iter = np.array(counts, np.intp).reshape(len(b))
     restore(edges, signs, upper, b, alpha)
-    sums = gram.products(batch.rows, edges, signs * alpha)
+    sums = _sums(batch, gram, signs * alpha)
     found = measure(edges, signs, p, upper, b, alpha, signs * sums + p)
     gap, allowed = found.gap, np.array(tol)
     if batch.per_margin:
@@ -87,3 +87,11 @@ def _attempt(
         for field, (values, better) in enumerate(zip(outcome, later, strict=True)):
             values[variables if field < 2 else again] = better
     return outcome
+
+
+def _sums(batch: Batch, gram: Gram, beta: Array) -> Array:
+    if batch.runs == 1:
+        return gram.products(batch.rows, batch.edges, beta)
+    # A row's variables may be large and cancel, which they do exactly only before the product.
+    net = beta.reshape(batch.runs, -1).sum(axis=0)
+    return np.tile(gram.products(batch.rows_of(0), batch.edges // batch.runs, net), batch.runs)

@@ -9,12 +9,15 @@ import numpy as np
 from scipy import sparse
 
 from kernreg._base.errors import KernelError
-from kernreg._base.samples import Array, Samples, as_samples, densified, is_complex, moments
+from kernreg._base.samples import EPS, Array, Samples, as_samples, densified, is_complex, moments
 from kernreg._kernel_api.formula import DotProductKernel, follows_formula
 from kernreg._kernels.checks import Widths, require_gamma
 
 # Up to here, a whole power is a fixed product of squares, which vectorises.
 SMALL_DEGREE = 8
+# A base below this share of coef0 is 0 but for rounding. Where negative bases give 0, it could
+# otherwise leave a matrix of nothing but noise, which NuSVC would scale up and fit.
+CANCELLED = 8 * EPS
 
 
 def inner_products(X: Samples, Z: Samples) -> Array:
@@ -102,7 +105,7 @@ def _half_power(
 ) -> float:
     """The 1/2 trick: the real part is exactly 0 on negative bases, as cos(pi / 2) is not."""
     t = gamma * dot + coef0
-    t = 0 if t < 0 else t
+    t = 0 if t < CANCELLED * abs(coef0) else t
     square = t * t
     whole = (t if _one else 1) * (square if _two else 1) * (square * square if _four else 1)
     return whole * math.sqrt(t)
@@ -110,7 +113,7 @@ def _half_power(
 
 def _any_power(dot: float, gamma: float, coef0: float, degree: float, _cosine: float) -> float:
     t = gamma * dot + coef0
-    if t < 0 and _cosine == 0:
+    if t < CANCELLED * abs(coef0) and _cosine == 0:
         return 0
     return math.pow(abs(t), degree) * (_cosine if t < 0 else 1)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kernreg._base.jit import jit
-from kernreg._base.samples import Array
+from kernreg._base.samples import EPS, Array
 
 ROUNDING = 1e-13
 
@@ -32,7 +32,7 @@ def restore(edges: Array, signs: Array, upper: Array, b: Array, alpha: Array) ->
                 value = alpha[i] if signs[i] != other else 0.0
                 excess, total = excess + signs[i] * value, total + value
                 room += value if 2 * value < upper[i] else upper[i] - value
-            if abs(excess) <= ROUNDING * total:
+            if abs(excess) <= EPS * total:  # Any more would count against an offset in the kernel.
                 continue
             if room >= abs(excess):
                 for i in range(first, last):
