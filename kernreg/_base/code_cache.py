@@ -51,6 +51,8 @@ class CodeCache:
 
     def save_overload(self, signature: Any, result: Any) -> None:
         name, code = self._name(signature, result.target_context), dump_code(result)
+        if code is None:
+            return
         for folder in folders():
             with contextlib.suppress(OSError, InputError):  # The next process compiles again.
                 folder.mkdir(parents=True, exist_ok=True)

@@ -41,12 +41,14 @@ def set_code_cache(compiled: Any, cache: Any) -> None:
     compiled._cache = cache
 
 
-def dump_code(result: Any) -> bytes:
-    """What Numba's own cache would store of a compiled function."""
+def dump_code(result: Any) -> bytes | None:
+    """What Numba's own cache would store of a function; None if it holds this process's addresses.
+
+    Code does so where the optimiser is switched off.
+    """
     from numba.core.serialize import dumps
 
-    assert not result.library.has_dynamic_globals, "It holds addresses of this process."
-    return bytes(dumps(result._reduce()))
+    return None if result.library.has_dynamic_globals else bytes(dumps(result._reduce()))
 
 
 def load_code(context: Any, dump: bytes) -> Any:

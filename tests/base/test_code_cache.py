@@ -137,6 +137,11 @@ with compiler_lock:
     assert python(code).stdout == "3\n"
 
 
+def test_code_that_cannot_be_stored_still_runs(tmp_path):
+    code = "import kernreg; print(kernreg.get_kernel('rbf', gamma=1)([[0]], [[1]]).round(4))"
+    assert python(code, NUMBA_OPT="0", NUMBA_CACHE_DIR=str(tmp_path)).stdout == "[[0.3679]]\n"
+
+
 def test_a_disabled_compiler_is_named_as_the_cause():
     code = """
 import kernreg
