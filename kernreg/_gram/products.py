@@ -64,7 +64,8 @@ class Products:
             known = _Product(ratio * last.weights, ratio * last.values, ratio**2 * last.mass)
             change = weights - known.weights
             change[np.abs(change) < ROUNDING * sizes] = 0
-            columns = np.count_nonzero(change)
+            # The ratio always matches one column, which is not worth the rounding of all others.
+            columns = np.count_nonzero(change) + (ratio != 1)
             if columns < fewest and known.mass + _mass(change) < MOST_MASS * _mass(weights):
                 best, fewest = (known, change), columns
         return best

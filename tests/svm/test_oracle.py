@@ -18,7 +18,7 @@ pytestmark = pytest.mark.skipif(oracle.LONG_EPS == oracle.EPS, reason="long doub
 X, y = noisy_plane(40)
 SAFE = ("certified and right", "flagged", "refused")
 # Each of these was once certified and wrong, or hung.
-ONCE_WRONG = (747, 752, 917, 1375, 6520, 7796, 10397, 12098, 13068, 14548, 17410, 18303)
+ONCE_WRONG = (747, 752, 917, 1375, 6520, 7796, 10397, 10643, 12098, 13068, 14548, 17410, 18303)
 
 
 def plain(kind, X=X, **arguments):
