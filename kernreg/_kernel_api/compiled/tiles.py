@@ -81,7 +81,7 @@ def sweep(
         height = max(height, steps[step, 1] + 1)
     stack, strip = _zeros(height * area, parameters), _zeros(lanes, parameters)
     wide_norms = _zeros(lanes, parameters)
-    across = _zeros((lanes * width if slot_of is None else 0) + SQUARE, parameters)
+    across = _zeros(SQUARE * ((width if slot_of is None else 0) + 1), parameters)
     run, chunk_end = 0, edges[0, 0]
     while chunk_end < tall_rows.size:
         while edges[0, run + 1] == chunk_end:
@@ -99,8 +99,9 @@ def sweep(
             if slot_of is not None:
                 _scatter(wide, rows, slot_of, 1.0, panel, wide_norms)
             else:
-                _gather_dense(wide[0], rows, width, centre, across)
-                _transpose(across, width, panel, lanes)
+                for lane in range(0, rows.size, SQUARE):  # Few at a time stay in the cache.
+                    _gather_dense(wide[0], rows[lane : lane + SQUARE], width, centre, across)
+                    _transpose(across, width, panel[lane:], lanes)
             for first in range(0, chunk.size, GROUP):
                 size = min(GROUP, chunk.size - first)
                 group, entries = chunk[first : first + size], size * lanes
@@ -203,11 +204,8 @@ def _gather_sparse(
 @helper
 def _transpose(rows: Array, width: int, panel: Array, lanes: int) -> None:
     """Both arrays have room to spare for a last square that is not full."""
-    for lane in range(0, lanes, SQUARE):
-        for feature in range(0, width, SQUARE):
-            transpose_square(
-                rows, lane * width + feature, width, panel, feature * lanes + lane, lanes
-            )
+    for feature in range(0, width, SQUARE):
+        transpose_square(rows, feature, width, panel, feature * lanes, lanes)
 
 
 @helper
