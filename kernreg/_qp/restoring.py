@@ -27,12 +27,19 @@ def restore(edges: Array, signs: Array, upper: Array, b: Array, alpha: Array) ->
         for group in range(equalities):  # With two, each has the variables of one sign.
             other = 0 if equalities == 1 else 2 * group - 1
             excess = -b[k, 0] if equalities == 1 else (other * b[k, 1] - b[k, 0]) / 2
-            total, room = 0.0, 0.0
+            total, room, most, roomiest = 0.0, 0.0, 0.0, first
             for i in range(first, last):
                 value = alpha[i] if signs[i] != other else 0.0
                 excess, total = excess + signs[i] * value, total + value
-                room += value if 2 * value < upper[i] else upper[i] - value
+                own = value if 2 * value < upper[i] else upper[i] - value
+                room += own
+                if own > most:
+                    most, roomiest = own, i
             if abs(excess) <= EPS * total:  # Any more would count against an offset in the kernel.
+                continue
+            # Each variable that moves costs the certificate a column, so one takes mere rounding.
+            if abs(excess) <= ROUNDING * total and abs(excess) < most:
+                alpha[roomiest] -= signs[roomiest] * excess
                 continue
             if room >= abs(excess):
                 for i in range(first, last):
