@@ -10,7 +10,7 @@ from kernreg._gram.views import Gram
 from kernreg._qp.newton import descend
 from kernreg._solvers.smo.pairs import scratch_for, solve_blocks
 from kernreg._solvers.smo.scores import Scores, is_free
-from kernreg._solvers.smo.selection import choose
+from kernreg._solvers.smo.selection import ELIGIBLE, choose
 
 # A round takes in this share of the variables anew, so that its block costs less than the
 # update of the scores that follows.
@@ -23,6 +23,9 @@ REMOTE = (1024, 4096)  # Where a round costs a journey to other machines.
 # variables, or this many.
 REMOTE_SHARE, REMOTE_SMALLEST = 1 / 20, 512
 ALWAYS_WHOLE = 384
+# With more free variables than a block carries over, most violate a little at any time, and a
+# choice among all of those would seldom reach the worst.
+ELIGIBLE_WHEN_CROWDED = 0.5
 STEPS_PER_VARIABLE = 20  # A block that takes more is ill-conditioned.
 
 
@@ -45,6 +48,7 @@ class Blocks:
         if gram.latency:
             usual = min(usual, max(int(REMOTE_SHARE * n), REMOTE_SMALLEST))
         self.state, self.most, self.rounds = state, int(most or usual), 0
+        self.most_kept = self.most * 5 // 8
         self.kept: Array = np.empty(0, np.intp)
         self.is_kept, self.age = np.zeros(n, bool), np.zeros(n, np.intp)
         # The extreme pairs come on top of `most`.
@@ -67,7 +71,8 @@ class Blocks:
         # Each equality's extreme pair comes on top of those that are wanted.
         wanted = len(rows) if whole else max(new // len(state.groups) - 2, 0)
         point, seed = (state.score, state.beta, state.bounds), self.rounds * len(state.beta)
-        found = choose(point, self.is_kept, rows, runs, np.array([wanted, wanted]), seed)
+        share = ELIGIBLE if kept < self.most_kept else ELIGIBLE_WHEN_CROWDED
+        found = choose(point, self.is_kept, rows, runs, np.array([wanted, wanted]), seed, share)
         gap = max(found.gaps.tolist())
         return Block(found.variables, int(found.edges[1]), gap, found.stuck, found.n_stuck)
 
@@ -106,9 +111,9 @@ class Blocks:
 
     def _keep(self, free: Array) -> None:
         """Carry over the free variables that joined last; without them, rounds zigzag."""
-        ages, room = self.age[free] + 1, self.most * 5 // 8
-        if len(free) > room:
-            youngest = np.argsort(ages, kind="stable")[:room]
+        ages = self.age[free] + 1
+        if len(free) > self.most_kept:
+            youngest = np.argsort(ages, kind="stable")[: self.most_kept]
             free, ages = free[youngest], ages[youngest]
         self.is_kept[self.kept], self.age[self.kept] = False, 0
         self.kept, self.is_kept[free], self.age[free] = free, True, ages

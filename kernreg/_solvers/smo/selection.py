@@ -29,15 +29,17 @@ def choose(
     runs: Array,
     wanted: Array,
     seed: int,
+    share: float = ELIGIBLE,
 ) -> Choice:
     """Choose variables for each equality, whose own are `active[start:stop]` for a row of `runs`.
 
     `point` has the scores, the values and the bounds. The choice is those marked in `kept`, the
-    extreme pair, and up to `wanted` more violators from both sides.
+    extreme pair, and up to `wanted` more from both sides that violate by `share` of the worst.
     """
     variables, edges = np.empty(len(active) + 1, np.intp), np.zeros(len(runs) + 1, np.intp)
     gaps, stuck = np.empty(len(runs)), np.empty(len(active), bool)
-    n_stuck = _choose(*point, kept, active, runs, wanted, seed, variables, edges, gaps, stuck)
+    found = variables, edges, gaps, stuck
+    n_stuck = _choose(*point, kept, active, runs, wanted, seed, share, *found)
     return Choice(variables[: edges[-1]], edges, gaps, stuck, n_stuck)
 
 
@@ -51,6 +53,7 @@ def _choose(
     runs: Array,
     wanted: Array,
     seed: int,
+    share: float,
     chosen: Array,
     edges: Array,
     gaps: Array,
@@ -80,8 +83,8 @@ def _choose(
             # A violation is the distance from the score that free variables have.
             level = level / n_kept if n_kept else (highest + lowest) / 2
             stuck[top] = stuck[bottom] = False
-            _unmark(ups, level, highest, wanted[run] // 2, seed, stuck)
-            _unmark(downs, -level, -lowest, wanted[run] // 2, seed, stuck)
+            _unmark(ups, level, highest, share, wanted[run] // 2, seed, stuck)
+            _unmark(downs, -level, -lowest, share, wanted[run] // 2, seed, stuck)
         for position in range(active.size):
             chosen[size] = active[position]
             size += not stuck[position]
@@ -92,13 +95,15 @@ def _choose(
 
 
 @helper
-def _unmark(values: Array, level: float, best: float, count: int, seed: int, marks: Array) -> None:
+def _unmark(
+    values: Array, level: float, best: float, share: float, count: int, seed: int, marks: Array
+) -> None:
     """Unmark `count` marked positions: eligible ones, or where those are too few, the next best."""
     heap, owners = np.empty(count + 1), np.empty(count + 1, np.intp)
     for slot in range(count):
         heap[slot], owners[slot] = -np.inf, -1
     heap[count] = np.inf  # So that every first child has a sibling.
-    eligible, luck = level + ELIGIBLE * (best - level), (best - level) / 2**32
+    eligible, luck = level + share * (best - level), (best - level) / 2**32
     for position in range(values.size):
         drawn = eligible + luck * np.uint32((position + seed) * GOLDEN)
         value = drawn if values[position] > eligible else values[position]
