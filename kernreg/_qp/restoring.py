@@ -34,7 +34,7 @@ def restore(edges: Array, signs: Array, upper: Array, b: Array, alpha: Array) ->
                 own = value if 2 * value < upper[i] else upper[i] - value
                 room += own
                 if own > most:
-                    most, roomiest = own, i
+                    most, roomiest = own, np.uint64(i)
             if abs(excess) <= EPS * total:  # Any more would count against an offset in the kernel.
                 continue
             # Each variable that moves costs the certificate a column, so one takes mere rounding.
