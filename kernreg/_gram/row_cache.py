@@ -30,8 +30,9 @@ class CachedGram(Gram):
         out = gathered(self.store, np.where(known, slots, slots.max()), columns, self.threads)
         new = np.flatnonzero(~known)
         if rows is columns:
-            out[new] = out[:, new].T
-            out[np.ix_(new, new)] = self.base.block(rows[new], rows[new])
+            mirrored = out.take(new, axis=1)  # Several times as quick as indexing both axes.
+            mirrored[new] = self.base.block(rows[new], rows[new])
+            out[new] = mirrored.T
         else:
             out[new] = self.base.block(rows[new], columns)
         return out
