@@ -34,7 +34,8 @@ def choose(
     """Choose variables for each equality, whose own are `active[start:stop]` for a row of `runs`.
 
     `point` has the scores, the values and the bounds. The choice is those marked in `kept`, the
-    extreme pair, and up to `wanted` more from both sides that violate by `share` of the worst.
+    extreme pair, and up to `wanted` more violators from both sides: first those that violate by
+    `share` of the worst, then the next best.
     """
     variables, edges = np.empty(len(active) + 1, np.intp), np.zeros(len(runs) + 1, np.intp)
     gaps, stuck = np.empty(len(runs)), np.empty(len(active), bool)
