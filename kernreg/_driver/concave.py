@@ -9,24 +9,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from kernreg._base.errors import UnsolvableError
 from kernreg._base.samples import EPS, Array
-from kernreg._driver.judging import NOT_SEPARABLE, Answer, judged, resumed, solve
+from kernreg._driver.backend import Backend
+from kernreg._driver.judging import Answer, judged, refuse_ray, resumed, solve
 from kernreg._gram.views import DenseGram
-from kernreg._qp.certificate import is_ray, kkt_gap
 from kernreg._qp.feasible import first_point
 from kernreg._qp.hessian import Hessian
 from kernreg._qp.problem import Problem
-from kernreg._qp.solver import Options, Solver
+from kernreg._qp.solver import Options
 
 MOST_ROUNDS = 300
 
 
-def solve_by_convex_steps(problem: Problem, solver: Solver, name: str, options: Options) -> Answer:
+def solve_by_convex_steps(backend: Backend, problem: Problem, options: Options) -> Answer:
     signs = problem.A[0]
     # With no curvature at all, a backend would only drift. The two classes' means show it.
     means = 1 / np.where(signs > 0, np.sum(signs > 0), np.sum(signs < 0))
-    _refuse_ray(problem, means, problem.Q @ means + problem.p)
+    refuse_ray(problem, means, problem.Q @ means + problem.p)
     K = problem.Q.gram.dense()
     K -= K.mean(axis=0)
     K -= K.mean(axis=1, keepdims=True)
@@ -38,30 +37,25 @@ def solve_by_convex_steps(problem: Problem, solver: Solver, name: str, options: 
 
     def at(alpha: Array, n_iter: int, status: str) -> Answer:
         answer = judged(problem, alpha, problem.Q @ alpha + problem.p)
-        return replace(answer, n_iter=n_iter, status=status, solver=name)
+        return replace(answer, n_iter=n_iter, status=status, solver=backend.name)
 
     answer = at(first_point(problem) if options.start is None else options.start, 0, "")
     for _ in range(MOST_ROUNDS):
         held = answer.gradient - problem.p - convex @ answer.alpha
         held -= signs * np.mean(signs * held)  # A multiple of the constraint changes nothing.
         part = replace(problem, Q=convex, p=problem.p + held, convex=True, _per_margin=False)
-        step = solve(part, solver, name, replace(resumed(options, answer), tol=options.tol / 2))
+        step = solve(backend, part, replace(resumed(options, answer), tol=options.tol / 2))
         before, answer = answer, at(step.alpha, answer.n_iter + step.n_iter, step.status)
-        _refuse_ray(problem, answer.alpha, answer.gradient)
-        if kkt_gap(answer.levels) > options.tol and not step.limit:
+        refuse_ray(problem, answer.alpha, answer.gradient)
+        if answer.found.gap > options.tol and not step.limit:
             # The rounds converge only linearly, but once they have found the free variables,
             # a linear solve goes the rest of the way.
             polished = at(problem.polish(answer.alpha), answer.n_iter, answer.status)
             answer = max(answer, polished, key=lambda each: each.certificate.objective)
-        if kkt_gap(answer.levels) <= options.tol:
+        if answer.found.gap <= options.tol:
             return answer
         if limit := options.limit_reached(answer.n_iter):
             return replace(answer, status=limit, limit=limit)
         if answer.certificate.objective <= before.certificate.objective:
             break
     return replace(answer, status="the convex-concave procedure stalled")
-
-
-def _refuse_ray(problem: Problem, alpha: Array, gradient: Array) -> None:
-    if is_ray(problem, alpha, gradient):
-        raise UnsolvableError(f"The objective is unbounded: {NOT_SEPARABLE}")

@@ -1,27 +1,18 @@
 """What the core does around every solver: rescale before; clean up and certify after."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kernreg._base.errors import KernregError, SolverError, UnsolvableError
+from kernreg._base.errors import SolverError, UnsolvableError
 from kernreg._base.samples import Array
-from kernreg._plugins.registry import missing_dependency
-from kernreg._qp.certificate import (
-    Certificate,
-    Levels,
-    is_ray,
-    judge,
-    kkt_gap,
-    levels,
-    reduced_gradient,
-)
+from kernreg._driver.backend import Backend, blamed_on
+from kernreg._qp.certificate import Certificate, Measures, is_ray, judge, measured, reduced_gradient
 from kernreg._qp.feasible import ROUNDING, extent, project, rebalance, snapped
 from kernreg._qp.problem import Problem
-from kernreg._qp.solver import Limit, Options, Solution, Solver
+from kernreg._qp.solver import Limit, Options, Solution
 
 # How far a variable may be moved onto its bound, as a share of its extent. The first of these
 # that certifies is taken.
@@ -42,7 +33,7 @@ class Answer:
     alpha: Array
     gradient: Array
     certificate: Certificate
-    levels: list[Levels]
+    found: Measures
     n_iter: int = 0
     status: str = ""  # The backend's own word, for messages alone.
     limit: Limit | None = None  # That stopped it.
@@ -55,9 +46,9 @@ def judged(problem: Problem, alpha: Array, gradient: Array) -> Answer:
     return Answer(alpha, gradient, *judge(problem, alpha, gradient, problem.tol))
 
 
-def solve(problem: Problem, solver: Solver, name: str, options: Options) -> Answer:
+def solve(backend: Backend, problem: Problem, options: Options) -> Answer:
     """Run one backend once. `options.tol` is a gap before any division by the margin."""
-    size, slope = _units(problem)
+    solver, name, (size, slope) = backend.solver, backend.name, _units(problem)
     Q, tol = problem.Q._scaled(size / slope), options.tol / slope
     # The backend gets its own copy of the arrays, so that it cannot change what it is judged by.
     scaled, handed = (problem._scaled(Q, size, slope, tol) for _ in range(2))
@@ -75,7 +66,8 @@ def solve(problem: Problem, solver: Solver, name: str, options: Options) -> Answ
         return judged(problem, alpha * size, (Q @ alpha + scaled.p) * slope)
 
     try:
-        solution = _call(solver, name, handed, inner)
+        with blamed_on(name):
+            solution = solver.solve(handed, inner)
         raw = np.clip(_accepted(scaled, solution, name), 0, scaled.upper)
     except SolverError as error:
         if np.isinf(problem.upper).any():
@@ -87,10 +79,9 @@ def solve(problem: Problem, solver: Solver, name: str, options: Options) -> Answ
     n_iter = int(solution.n_iter or 0)
     limit = inner.limit_reached(n_iter) if solution.stopped_early else None
     answer = attempt(raw)
-    if kkt_gap(answer.levels) > options.tol:
+    if answer.found.gap > options.tol:
         answer = _snapped_further(scaled, raw, answer, attempt, options.tol, slope)
-    if is_ray(scaled, answer.alpha / size, answer.gradient / slope):
-        raise UnsolvableError(f"The objective is unbounded: {NOT_SEPARABLE}")
+    refuse_ray(scaled, answer.alpha / size, answer.gradient / slope)
     return replace(
         answer, n_iter=n_iter, status=str(limit or solution.status), limit=limit, solver=name
     )
@@ -115,31 +106,12 @@ def _units(problem: Problem) -> tuple[float, float]:
     return 2.0 ** round(math.log2(size)), 2.0 ** round(math.log2(slope))
 
 
-@contextmanager
-def blamed_on(name: str) -> Iterator[None]:
-    """Turn whatever a solver raises into an error that names it."""
-    try:
-        yield
-    except KernregError:
-        raise
-    except ModuleNotFoundError as error:
-        raise missing_dependency(f"The solver {name!r}", error) from error
-    except Exception as error:
-        raise SolverError(f"The solver {name!r} failed with {error!r}. Try another.") from error
-
-
-def _call(solver: Solver, name: str, problem: Problem, options: Options) -> Solution:
-    with blamed_on(name):
-        solution = solver.solve(problem, options)
+def _accepted(problem: Problem, solution: Solution, name: str) -> Array:
     if not isinstance(solution, Solution):
         raise SolverError(
             f"The solver {name!r} returned {type(solution).__name__}; "
             "solve() must return kernreg.Solution(alpha)."
         )
-    return solution
-
-
-def _accepted(problem: Problem, solution: Solution, name: str) -> Array:
     said = f" (its status: {solution.status!r})" if solution.status else ""
 
     def refuse(fault: str) -> SolverError:
@@ -181,25 +153,25 @@ def _snapped_further(
     """Snap to the bounds no more than it takes to close the gap."""
     tried, gradient = snapped(problem, raw, ROUNDING, ROUNDING), best.gradient / slope
     for reach in REACHES:
-        if kkt_gap(best.levels) <= tol:
+        if best.found.gap <= tol:
             break
         # The multipliers are judged from the variables that are clearly free.
-        found = levels(problem, snapped(problem, raw, reach, reach), gradient)
+        found = measured(problem, snapped(problem, raw, reach, reach), gradient)
         reduced = reduced_gradient(problem, gradient, found)
         down, up = (np.where(pull, reach, ROUNDING) for pull in (reduced > 0, reduced < 0))
         candidate = snapped(problem, raw, down, up)
         if not np.array_equal(candidate, tried):
             tried = candidate
-            best = min(best, attempt(candidate), key=lambda answer: kkt_gap(answer.levels))
+            best = min(best, attempt(candidate), key=lambda answer: float(answer.found.gap))
     return best
-
-
-def after(earlier: Answer, later: Answer) -> Answer:
-    """The later answer, with the iterations of both."""
-    return replace(later, n_iter=earlier.n_iter + later.n_iter)
 
 
 def resumed(options: Options, answer: Answer) -> Options:
     """The options for going on from an answer, within what is left of the limits."""
     left = None if options.max_iter is None else max(options.max_iter - answer.n_iter, 0)
     return replace(options, max_iter=left, start=answer.alpha)
+
+
+def refuse_ray(problem: Problem, alpha: Array, gradient: Array) -> None:
+    if is_ray(problem, alpha, gradient):
+        raise UnsolvableError(f"The objective is unbounded: {NOT_SEPARABLE}")

@@ -1,89 +1,25 @@
 """Which backend gets a problem, and what it takes to see the problem through."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Literal
 
 import numpy as np
 from scipy.linalg import lapack
 
-from kernreg._base.errors import InputError, KernregError, SolverError, UnsolvableError
+from kernreg._base.errors import SolverError, UnsolvableError
 from kernreg._base.memory import available_memory
 from kernreg._base.samples import EPS
+from kernreg._driver.backend import DENSE_BYTES_PER_ENTRY, Backend, require_room
 from kernreg._driver.concave import solve_by_convex_steps
-from kernreg._driver.judging import Answer, after, resumed, solve
-from kernreg._driver.working_sets import first_size, solve_by_working_sets
-from kernreg._plugins import registry
-from kernreg._qp.certificate import kkt_gap, margin
+from kernreg._driver.judging import Answer, resumed, solve
+from kernreg._driver.working_sets import Run, solve_by_working_sets
 from kernreg._qp.problem import Problem
-from kernreg._qp.solver import Limit, Options, Solver, get_solver
+from kernreg._qp.solver import Limit, Options, get_solver
 
-# The matrix, its check, the backend's copies and its factorisation.
-DENSE_BYTES_PER_ENTRY = 80
 HAND_OVER_VARIABLES = 4000
 TIGHTENINGS = 8
 LONG_WORK = 3e7  # Steps times variables.
-
-
-@dataclass(frozen=True)
-class Backend:
-    solver: Solver
-    name: str
-    automatic: bool = False
-    working_set: int | Literal["auto"] | None = "auto"
-
-    def at_once(self, variables: int) -> int:
-        """How many of a problem's variables it is handed at first."""
-        return first_size(self.working_set, variables, self.solver.capabilities.needs_dense)
-
-    def forms_matrix(self, variables: int) -> bool:
-        return self.solver.capabilities.needs_dense and self.at_once(variables) == variables
-
-
-def choose_backend(solver: object, shrinking: bool) -> Backend:
-    if isinstance(solver, Solver):
-        unregistered = getattr(solver, "name", type(solver).__name__)
-        return Backend(solver, registry.name_of("solver", type(solver)) or str(unregistered))
-    if not isinstance(solver, str):
-        raise InputError(f'solver must be "auto", a name or a Solver instance, not {solver!r}.')
-    if solver in ("auto", "smo"):
-        return Backend(get_solver("smo", shrinking=shrinking), "smo", solver == "auto")
-    return Backend(get_solver(solver), solver)
-
-
-def require_room(backend: Backend, variables: int, dense: bool = False) -> None:
-    """Refuse a dense matrix that would not fit, before any memory is taken."""
-    needed = DENSE_BYTES_PER_ENTRY * variables**2
-    if needed < 2**28 or not (dense or backend.solver.capabilities.needs_dense):
-        return
-    available = available_memory()
-    if needed > available:
-        raise UnsolvableError(
-            f"The solver {backend.name!r} needs a dense {variables:,} x {variables:,} matrix: "
-            f"about {needed / 1e9:,.0f} GB with its workspace, and {available / 1e9:,.0f} GB of "
-            f"memory is available. These need no such matrix: {', '.join(_matrix_free())}. Nor "
-            'does any solver with working_set="auto".',
-            way_out={"working_set": "auto"},
-        )
-
-
-def _matrix_free() -> list[str]:
-    names = []
-    for name in registry.list_solvers():
-        try:
-            if not registry.find("solver", name).capabilities.needs_dense:
-                names.append(repr(name))
-        except KernregError:
-            continue
-    return names
-
-
-def described(backend: Backend) -> str:
-    """The route of a problem that the backend solved at the first go."""
-    if backend.automatic:
-        return "auto starts with smo, and had no reason to hand over"
-    return f"{backend.name} was asked for"
 
 
 def route(problem: Problem, definite: bool, backend: Backend, options: Options) -> Answer:
@@ -91,12 +27,10 @@ def route(problem: Problem, definite: bool, backend: Backend, options: Options) 
     n = len(problem.p)
     if not backend.automatic:
         answer = _see_through(problem, definite, backend, options)
-        stepwise = backend.solver.capabilities.convex_only and problem.convex is False
-        whole = ", on the whole problem" if backend.forms_matrix(n) else ""
-        how = (answer.route or whole) + (
-            ", through the convex-concave procedure" if stepwise else ""
-        )
-        return replace(answer, route=f"{backend.name} was asked for{how}")
+        how = ", on the whole problem" if backend.forms_matrix(n) else answer.route
+        if backend.solver.capabilities.convex_only and problem.convex is False:
+            how += ", through the convex-concave procedure"
+        return replace(answer, route=backend.route + how)
     # About the pair steps that an interior-point solve is worth.
     budget = 300_000 + n**3 // 4000
     limited = options.max_iter is not None and options.max_iter <= budget
@@ -104,8 +38,9 @@ def route(problem: Problem, definite: bool, backend: Backend, options: Options) 
     first = replace(options, max_iter=budget) if may_hand_over else options
     answer = _see_through(problem, definite, backend, first)
     if not may_hand_over or answer.certificate.converged or answer.limit is Limit.TIME:
-        why = "had no reason to" if answer.certificate.converged else "could not"
-        return replace(answer, route=f"auto starts with smo, and {why} hand over{answer.route}")
+        stuck = "auto starts with smo, and could not hand over"
+        how = backend.route if answer.certificate.converged else stuck
+        return replace(answer, route=how + answer.route)
     crawled = (
         f"smo crawled on an ill-conditioned problem (KKT gap {answer.certificate.kkt_gap:.3g} "
         f"after {answer.n_iter:,} steps), so auto handed over to cvxopt"
@@ -113,9 +48,9 @@ def route(problem: Problem, definite: bool, backend: Backend, options: Options) 
     try:
         interior = Backend(get_solver("cvxopt"), "cvxopt", working_set=None)
         second = _see_through(problem, definite, interior, replace(options, start=None))
+    except UnsolvableError:
+        raise
     except (SolverError, ImportError) as error:
-        if isinstance(error, UnsolvableError):
-            raise
         failure = f"which failed ({error})"
     else:
         if second.certificate.converged:
@@ -129,30 +64,21 @@ def route(problem: Problem, definite: bool, backend: Backend, options: Options) 
 
 
 def _see_through(problem: Problem, definite: bool, backend: Backend, options: Options) -> Answer:
-    def run(options: Options) -> Answer:
-        n = len(problem.p)
-        if (size := backend.at_once(n)) == n:
-            return _solve_at_once(definite, backend, problem, options)
-        dense = backend.solver.capabilities.needs_dense
-        largest = math.isqrt(available_memory() // (2 * DENSE_BYTES_PER_ENTRY)) if dense else n
-        solve_part = partial(_solve_part, definite, backend)
-        answer = solve_by_working_sets(problem, options, solve_part, size, largest, dense)
-        return replace(answer, solver=backend.name)
-
-    answer = run(options)
+    run = _method(problem, definite, backend)
+    answer = run(problem, options)
     if not problem.per_margin:
         return answer
     # The gap to reach is tol * rho, and rho is known only from a solution.
     for _ in range(TIGHTENINGS):
-        rho, gap = margin(answer.levels), kkt_gap(answer.levels)
+        rho, gap = float(answer.found.margin), float(answer.found.gap)
         noise = 1e-12 * problem.Q.magnitude * float(np.linalg.norm(answer.alpha))
-        if answer.limit or max(rho, gap) <= noise:
-            break
-        if answer.certificate.converged or gap > options.tol or _has_no_margin(problem, answer):
+        ended = answer.limit or answer.certificate.converged or gap > options.tol
+        if ended or max(rho, gap) <= noise or _has_no_margin(problem, answer):
             break
         options = replace(options, tol=problem.tol * max(rho, gap) / 2)
-        answer = after(answer, run(resumed(options, answer)))
-    rho, gap = margin(answer.levels), kkt_gap(answer.levels)
+        later = run(problem, resumed(options, answer))
+        answer = replace(later, n_iter=answer.n_iter + later.n_iter)
+    rho, gap = float(answer.found.margin), float(answer.found.gap)
     if not answer.limit and rho <= max(noise, gap):
         raise UnsolvableError(
             f"At this nu the margin rho is {rho:.3g}, too near 0 to divide by: the classes "
@@ -166,14 +92,20 @@ def _has_no_margin(problem: Problem, answer: Answer) -> bool:
     varies = problem.Q.scale * float(np.ptp(problem.Q.gram.probe[1]))
     digits = 3e-8 * varies * float(np.linalg.norm(answer.alpha))
     crawled = answer.n_iter * len(problem.p) > LONG_WORK
-    return crawled and margin(answer.levels) <= kkt_gap(answer.levels) <= digits
+    return crawled and bool(answer.found.margin <= answer.found.gap <= digits)
 
 
-def _solve_at_once(definite: bool, backend: Backend, problem: Problem, options: Options) -> Answer:
+def _method(problem: Problem, definite: bool, backend: Backend) -> Run:
+    """By working sets, by convex steps, or in one call."""
+    n = len(problem.p)
+    if backend.at_once(n) < n:
+        most = math.isqrt(available_memory() // (2 * DENSE_BYTES_PER_ENTRY))
+        whole = partial(_solve_part, definite, replace(backend, working_set=None))
+        return partial(solve_by_working_sets, backend, whole, most if backend.is_dense else n)
     if backend.solver.capabilities.convex_only and (not definite or _nearly_constant(problem)):
-        require_room(backend, len(problem.p), dense=True)
-        return solve_by_convex_steps(problem, backend.solver, backend.name, options)
-    return solve(problem, backend.solver, backend.name, options)
+        require_room(backend, n)
+        return partial(solve_by_convex_steps, backend)
+    return partial(solve, backend)
 
 
 def _solve_part(definite: bool, backend: Backend, part: Problem, options: Options) -> Answer:
@@ -181,7 +113,7 @@ def _solve_part(definite: bool, backend: Backend, part: Problem, options: Option
         Q = part.Q.dense()
         Q.flat[:: len(Q) + 1] += 4 * EPS * np.abs(Q.diagonal()).sum()
         definite = not lapack.dpotrf(Q)[1]
-    return _solve_at_once(definite, backend, part, options)
+    return _method(part, definite, backend)(part, options)
 
 
 def _nearly_constant(problem: Problem) -> bool:

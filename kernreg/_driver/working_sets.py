@@ -14,9 +14,10 @@ import numpy as np
 from kernreg._base.errors import UnsolvableError
 from kernreg._base.samples import EPS, Array
 from kernreg._base.threads import serial_blas
-from kernreg._driver.judging import NOT_SEPARABLE, Answer, judged
+from kernreg._driver.backend import Backend
+from kernreg._driver.judging import Answer, judged, refuse_ray
 from kernreg._gram.views import DenseGram
-from kernreg._qp.certificate import Levels, is_ray, kkt_gap, levels, reduced_gradient
+from kernreg._qp.certificate import Measures, measured, reduced_gradient
 from kernreg._qp.feasible import first_point
 from kernreg._qp.hessian import Hessian
 from kernreg._qp.problem import Problem
@@ -24,7 +25,6 @@ from kernreg._qp.solver import Options
 
 Run = Callable[[Problem, Options], Answer]
 
-WHOLE_UP_TO, FIRST_SIZE = 800, 200  # Variables, under "auto".
 KEPT = 5 / 8  # The share of a set that may go to the last one's free variables.
 GROWTH = 1.5
 # The gap should halve within this many rounds, plus this many passes over the support.
@@ -33,21 +33,11 @@ MOST_MISSES = 8  # Subproblems that the backend may leave unsolved before the ga
 BLAS_THREADS_FROM = 1000
 
 
-def first_size(working_set: int | str | None, variables: int, needs_dense: bool) -> int:
-    """The size of the first set. That of the whole problem means that there are no sets."""
-    if isinstance(working_set, str):
-        return FIRST_SIZE if needs_dense and variables > WHOLE_UP_TO else variables
-    return min(int(working_set or variables), variables)
-
-
 def solve_by_working_sets(
-    problem: Problem, options: Options, run: Run, size: int, largest: int, dense: bool
+    backend: Backend, run: Run, largest: int, problem: Problem, options: Options
 ) -> Answer:
-    """`run` solves a subproblem. Sets begin at `size` variables, and may grow to `largest`.
-
-    `dense` says whether the backend forms its matrix, which is then computed once for each set.
-    """
-    n, gram = len(problem.p), problem.Q.gram
+    """`run` solves a subproblem with the backend. Sets may grow to `largest` variables."""
+    n, gram, size = len(problem.p), problem.Q.gram, backend.at_once(len(problem.p))
     alpha = (first_point(problem) if options.start is None else options.start).copy()
     gradient, fresh = problem.Q @ alpha + problem.p, True
     pace, n_iter, status, limit = _Pace(size, min(largest, n)), 0, "", None
@@ -55,10 +45,9 @@ def solve_by_working_sets(
     while True:
         if not np.isfinite(gradient).all():
             raise UnsolvableError("The kernel's values overflow float64. Scale the data.")
-        if is_ray(problem, alpha, gradient):
-            raise UnsolvableError(f"The objective is unbounded: {NOT_SEPARABLE}")
-        found = levels(problem, alpha, gradient)
-        gap = kkt_gap(found)
+        refuse_ray(problem, alpha, gradient)
+        found = measured(problem, alpha, gradient)
+        gap = float(found.gap)
         if gap <= options.tol and not fresh:  # Updates gather rounding errors.
             gradient, fresh = problem.Q @ alpha + problem.p, True
             continue
@@ -72,7 +61,7 @@ def solve_by_working_sets(
         options.progress(n_iter, gap)
         chosen = _choose(problem, alpha, gradient, found, chosen, pace.size)
         slope, own = reduced_gradient(problem, gradient, found)[chosen], alpha[chosen]
-        part = _subproblem(problem, chosen, own, slope, options.tol / 2, dense)
+        part = _subproblem(problem, chosen, own, slope, options.tol / 2, backend.is_dense)
         left = None if options.max_iter is None else options.max_iter - n_iter
         report = _reporting(options, n_iter, gap)
         inner = Options(part.tol, left, options.deadline, None, report)
@@ -94,7 +83,7 @@ def solve_by_working_sets(
     answer = judged(problem, alpha, gradient if fresh else problem.Q @ alpha + problem.p)
     grown = f", grown to {pace.size:,}" if pace.size > size else ""
     route = f", on working sets of {size:,} variables{grown}"
-    answer = replace(answer, route=route, working_set=pace.size)
+    answer = replace(answer, solver=backend.name, route=route, working_set=pace.size)
     return replace(answer, n_iter=n_iter, status=str(limit or status), limit=limit)
 
 
@@ -133,7 +122,7 @@ class _Pace:
 
 
 def _choose(
-    problem: Problem, alpha: Array, gradient: Array, found: list[Levels], last: Array, size: int
+    problem: Problem, alpha: Array, gradient: Array, found: Measures, last: Array, size: int
 ) -> Array:
     """New violators, then the last set's free variables, the newest first."""
     if size >= len(alpha):
@@ -142,16 +131,15 @@ def _choose(
     rises, falls = np.where(signs > 0, below, above), np.where(signs > 0, above, below)
     kept = last[(above & below)[last]][: min(int(KEPT * size), size - 2)]
     room, score = size - len(kept), -signs * gradient
-    groups = zip((members for members, _ in problem.groups), found, strict=True)
-    violated = [(members, level) for members, level in groups if level.highest > level.lowest]
-    violated.sort(key=lambda group: group[1].lowest - group[1].highest)
+    groups = zip(problem.groups, found.highest, found.lowest, strict=True)
+    violated = [(members, high, low) for (members, _), high, low in groups if high > low]
+    violated.sort(key=lambda group: group[2] - group[1])
     violated = violated[: room // 2]
     new = np.ones(len(alpha), bool)
     new[kept] = False
     picks = []
-    for members, level in violated:
-        members = np.arange(len(alpha))[members]
-        middle = (level.highest + level.lowest) / 2
+    for members, high, low in violated:
+        members, middle = np.arange(len(alpha))[members], (high + low) / 2
         for movable, excess in ((rises, score - middle), (falls, middle - score)):
             candidates = members[(movable & new)[members]]
             picks.append(candidates[_spread(excess[candidates], room // (2 * len(violated)))])

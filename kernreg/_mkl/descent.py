@@ -9,11 +9,11 @@ import numpy as np
 
 from kernreg._base.errors import UnsolvableError
 from kernreg._base.samples import Array
+from kernreg._driver.shared import Shared, Solutions
 from kernreg._mkl.bundle import Bundle, Plane, normalised
 from kernreg._mkl.parts import Parts
 from kernreg._qp.certificate import Certificate
 from kernreg._svm.estimator import BaseSVM
-from kernreg._svm.shared import Shared, Solutions
 
 NEGLIGIBLE = 1e-6  # A weight, and its kernel's share of the sum.
 TIGHTEST = 1e-9  # The SVM's tol.

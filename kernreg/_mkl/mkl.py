@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from kernreg._base.errors import InputError
 from kernreg._base.samples import Array, Samples
+from kernreg._driver.shared import Shared
 from kernreg._kernel_api.adapters import as_kernel
 from kernreg._kernel_api.algebra import Sum
 from kernreg._kernel_api.kernel import Kernel
@@ -27,7 +28,6 @@ from kernreg._svm.arguments import SHORTCUTS, choose_kernel, fit_kernel
 from kernreg._svm.classifiers import SVC
 from kernreg._svm.estimator import NotConverged
 from kernreg._svm.regressors import SVR
-from kernreg._svm.shared import Shared
 
 
 def _inner_has(name: str) -> Callable[["MKL"], bool]:

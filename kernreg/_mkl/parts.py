@@ -53,7 +53,7 @@ class Parts:
         most = min(FREE_ROWS, max(math.isqrt(int(self.room / 32)), 2))
         for k in range(len(batch)):
             span = batch.span(k)
-            beta = (batch.signs[span] * alpha[span]).reshape(batch.runs, -1).sum(axis=0)
+            beta = batch.by_row(batch.signs[span] * alpha[span])
             used = np.flatnonzero(beta)
             if not len(used):
                 continue

@@ -47,6 +47,9 @@ class Batch:
     def span(self, k: int) -> slice:
         return slice(self.edges[k], self.edges[k + 1])
 
+    def spanned(self, problems: slice) -> slice:
+        return slice(self.edges[problems.start], self.edges[problems.stop])
+
     def rows_of(self, k: int) -> Array:
         rows = self.rows[self.span(k)]
         return rows[: len(rows) // self.runs]
@@ -59,11 +62,15 @@ class Batch:
         """From a value for each problem to one for each variable."""
         return values.repeat(self.sizes)
 
+    def by_row(self, beta: Array) -> Array:
+        """Sum the signed variables of each row. Only a single problem has several runs."""
+        return beta if self.runs == 1 else beta.reshape(self.runs, -1).sum(axis=0)
+
     def part(self, problems: slice) -> "Batch":
         if problems.stop - problems.start == len(self):
             return self
         edges = self.edges[problems.start : problems.stop + 1]
-        return self._of(slice(edges[0], edges[-1]), edges - edges[0], self.b[problems])
+        return self._of(self.spanned(problems), edges - edges[0], self.b[problems])
 
     def take(self, problems: Array) -> tuple["Batch", Array]:
         """The problems that a mask marks, and the mask of their variables."""

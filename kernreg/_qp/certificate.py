@@ -1,15 +1,18 @@
 """The judgement of an answer, and the one rule that gives the intercept."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from kernreg._base.jit import jit
 from kernreg._base.samples import Array
 from kernreg._qp.hessian import Hessian
-from kernreg._qp.optimality import Measures, measure
 from kernreg._qp.program import Program
+
+# A constraint counts as met within this share of the coefficients' total.
+FEASIBLE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -45,36 +48,39 @@ class Certificate:
     is_global: bool | None
 
 
-@dataclass(frozen=True)
-class Levels:
-    """The scores `-A[0] * gradient` within one equality's variables."""
+class Measures(NamedTuple):
+    """An entry for each problem. The first three have a column for each equality."""
 
-    highest: float  # Among variables whose signed value can rise.
-    lowest: float  # Among those whose signed value can fall.
-    multiplier: float
+    highest: Array  # The highest score `-signs * gradient` whose signed variable can rise.
+    lowest: Array  # The lowest whose signed variable can fall.
+    multipliers: Array  # The mean score of the free variables, else the middle of its range.
+    gap: Array
+    objective: Array
+    duality_gap: Array
+    total: Array  # Of the variables' sizes.
+    infeasibility: Array  # Above 0 if a constraint is not met.
+
+    @property
+    def margin(self) -> Array:
+        """The rho of the nu forms: half the distance between the two classes' multipliers."""
+        return np.diff(self.multipliers)[..., 0] / 2
 
 
-def levels(problem: Program, alpha: Array, gradient: Array) -> list[Levels]:
-    return _levels(_measured(problem, alpha, gradient))
+def measure(
+    edges: Array, signs: Array, p: Array, upper: Array, b: Array, alpha: Array, gradient: Array
+) -> Measures:
+    """The arguments are as in `Batch`, with a point and the gradient there."""
+    levels, figures = np.empty((3, *b.shape)), np.empty((5, len(b)))
+    _measure(edges, signs, p, upper, b, alpha, gradient, levels, figures)
+    return Measures(*levels, *figures)
 
 
-def _measured(problem: Program, alpha: Array, gradient: Array) -> Measures:
+def measured(problem: Program, alpha: Array, gradient: Array) -> Measures:
+    """One problem is a batch of one. The result has no axis for problems."""
     point = (np.require(values, float, ["C", "W"]) for values in (alpha, gradient))
     edges = np.array([0, len(alpha)])
-    return measure(edges, problem.A[0], problem.p, problem.upper, problem.b[None], *point)
-
-
-def _levels(found: Measures) -> list[Levels]:
-    return [Levels(*level) for level in zip(*(row[0].tolist() for row in found[:3]), strict=True)]
-
-
-def kkt_gap(found: Sequence[Levels]) -> float:
-    return max(0.0, *(level.highest - level.lowest for level in found))
-
-
-def margin(found: Sequence[Levels]) -> float:
-    """The rho of the nu forms: half the distance between the two classes' multipliers."""
-    return (found[1].multiplier - found[0].multiplier) / 2
+    found = measure(edges, problem.A[0], problem.p, problem.upper, problem.b[None], *point)
+    return Measures(*(values[0] for values in found))
 
 
 def is_ray(problem: Program, alpha: Array, gradient: Array) -> bool:
@@ -90,11 +96,10 @@ def is_ray(problem: Program, alpha: Array, gradient: Array) -> bool:
     return bool(np.sum(alpha * (gradient - problem.p)) <= 1e-14 * problem.Q.magnitude * total**2)
 
 
-def reduced_gradient(problem: Program, gradient: Array, found: Sequence[Levels]) -> Array:
+def reduced_gradient(problem: Program, gradient: Array, found: Measures) -> Array:
     """The gradient plus the multipliers' part. At the optimum it is 0 on free variables."""
-    reduced = gradient.copy()
-    for (members, _), level in zip(problem.groups, found, strict=True):
-        reduced[members] += problem.A[0][members] * level.multiplier
+    plus, minus = found.multipliers[[0, -1]]
+    reduced: Array = gradient + np.where(problem.A[0] > 0, plus, -minus)
     return reduced
 
 
@@ -107,16 +112,76 @@ def certify(problem: Program, alpha: Array, tol: float) -> Certificate:
 
 def judge(
     problem: Program, alpha: Array, gradient: Array, tol: float
-) -> tuple[Certificate, list[Levels]]:
-    measures = _measured(problem, alpha, gradient)
-    found, gap = _levels(measures), float(measures.gap[0])
-    unit = margin(found) if problem.per_margin else 1.0
+) -> tuple[Certificate, Measures]:
+    found = measured(problem, alpha, gradient)
+    gap, unit = float(found.gap), float(found.margin) if problem.per_margin else 1.0
     if gap <= tol * unit:  # A gap below the gradient's own rounding error would be luck.
         free = (alpha > 0) & (alpha < problem.upper)
         rounding = problem.Q.rounding(alpha, free, tol * unit)
         gap = rounding if rounding > tol * unit else gap
     gap = gap / unit if unit > 0 else math.inf
-    distance = None if problem.convex is False else float(measures.duality_gap[0])
-    converged = bool(gap <= tol and measures.infeasibility[0] <= 0)
-    objective = float(measures.objective[0])
-    return Certificate(objective, gap, distance, converged, problem.convex), found
+    distance = None if problem.convex is False else float(found.duality_gap)
+    converged = bool(gap <= tol and found.infeasibility <= 0)
+    return Certificate(float(found.objective), gap, distance, converged, problem.convex), found
+
+
+@jit
+def _measure(
+    edges: Array,
+    signs: Array,
+    p: Array,
+    upper: Array,
+    b: Array,
+    alpha: Array,
+    gradient: Array,
+    levels: Array,
+    figures: Array,
+) -> None:
+    count, equalities = b.shape
+    for k in range(count):
+        first, last, gap = np.uint64(edges[k]), np.uint64(edges[k + 1]), 0.0
+        for group in range(equalities):  # With two, each has the variables of one sign.
+            highest, lowest, central, free = -np.inf, np.inf, 0.0, 0
+            for i in range(first, last):
+                if equalities == 2 and signs[i] != 1 - 2 * group:
+                    continue
+                score, above, below = -signs[i] * gradient[i], alpha[i] > 0, alpha[i] < upper[i]
+                rises, falls = (below, above) if signs[i] > 0 else (above, below)
+                highest = score if rises & (score > highest) else highest
+                lowest = score if falls & (score < lowest) else lowest
+                central += score if rises & falls else 0.0
+                free += rises & falls
+            if not free:
+                central = (highest if highest > -np.inf else 0) + (lowest if lowest < np.inf else 0)
+                free = 2 if highest > -np.inf and lowest < np.inf else 1
+            levels[0, k, group], levels[1, k, group] = highest, lowest
+            levels[2, k, group] = central / free
+            gap = highest - lowest if highest - lowest > gap else gap
+
+        plus, minus = levels[2, k, 0], levels[2, k, equalities - 1]
+        linear, norm, total, signed, outside, stretch = 0.0, 0.0, 0.0, 0.0, 0.0, 1.0
+        for i in range(first, last):
+            linear += alpha[i] * p[i]
+            norm += alpha[i] * (gradient[i] - p[i])
+            total, signed = total + abs(alpha[i]), signed + signs[i] * alpha[i]
+            outside = -alpha[i] if -alpha[i] > outside else outside
+            outside = alpha[i] - upper[i] if alpha[i] - upper[i] > outside else outside
+            # A hard margin's primal point is stretched until it is feasible.
+            if upper[i] == np.inf:
+                reach = gradient[i] + (plus if signs[i] > 0 else -minus) - p[i]
+                if reach < -p[i] and not (reach > 0 and reach * stretch >= -p[i]):
+                    stretch = -p[i] / reach if reach > 0 else np.inf
+
+        distance = (stretch - 1) * (stretch - 1) * norm / 2
+        for i in range(first, last):
+            reduced = gradient[i] + (plus if signs[i] > 0 else -minus)
+            reduced += (stretch - 1) * (reduced - p[i])
+            distance += alpha[i] * reduced
+            distance -= upper[i] * reduced if (reduced < 0) & (upper[i] < np.inf) else 0.0
+
+        for residual in (abs(signed - b[k, 0]), abs(total - b[k, -1]) * (equalities - 1)):
+            outside = residual if residual > outside else outside
+        figures[0, k] = gap if abs(norm) < np.inf else np.inf  # Any NaN has reached the norm.
+        figures[1, k] = 0.0 - (norm / 2 + linear)
+        figures[2, k] = np.inf if stretch == np.inf else 0.0 if distance < 0 else distance
+        figures[3, k], figures[4, k] = total, outside - FEASIBLE * total

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from kernreg._base.samples import Array
-from kernreg._qp.certificate import is_ray, kkt_gap, levels, reduced_gradient
+from kernreg._qp.certificate import is_ray, measured, reduced_gradient
 from kernreg._qp.feasible import rebalance, snapped
 from kernreg._qp.newton import descend
 from kernreg._qp.program import Program
@@ -22,7 +22,7 @@ def polish(problem: Program, alpha: Array, multipliers: Any) -> Array:
         return rebalance(problem, alpha)
     if multipliers is None:
         rough = snapped(problem, alpha, 1e-6, 1e-6)
-        reduced = reduced_gradient(problem, gradient, levels(problem, rough, gradient))
+        reduced = reduced_gradient(problem, gradient, measured(problem, rough, gradient))
     else:
         reduced = gradient + np.ravel(multipliers) @ problem.A
     # Complementarity: of a variable's distance to a bound and its pull, the smaller is really 0.
@@ -32,9 +32,9 @@ def polish(problem: Program, alpha: Array, multipliers: Any) -> Array:
     for _ in range(GUESSES):
         alpha = _solve_on(problem, alpha, np.flatnonzero(free))
         gradient = problem.Q @ alpha + problem.p
-        found = levels(problem, alpha, gradient)
-        if kkt_gap(found) < best_gap:
-            best, best_gap = alpha, kkt_gap(found)
+        found = measured(problem, alpha, gradient)
+        if found.gap < best_gap:
+            best, best_gap = alpha, float(found.gap)
         if best_gap <= problem.tol / 100:
             break
         reduced = reduced_gradient(problem, gradient, found)

@@ -8,12 +8,12 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 
 from kernreg._base.samples import Array
+from kernreg._driver.shared import Shared
 from kernreg._gram.placement import Layout, bytes_to_store
 from kernreg._search.held_out import HeldOut, Scored
 from kernreg._search.whole import Whole, is_worth_storing
 from kernreg._svm.arguments import check_arguments
 from kernreg._svm.estimator import BaseSVM
-from kernreg._svm.shared import Shared
 from kernreg._svm.wrappers import deliver, rewrap, unwrap
 
 

@@ -17,6 +17,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from kernreg._base.errors import InputError, as_input_error
 from kernreg._base.samples import Array, Samples, spans
+from kernreg._driver.fitting import Fit
+from kernreg._driver.solved import Solved
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._mercer.source import Source
 from kernreg._qp.batch import Batch
@@ -25,7 +27,6 @@ from kernreg._svm.dataset import Dataset
 from kernreg._svm.docstrings import documented
 from kernreg._svm.estimator import BaseSVM
 from kernreg._svm.expansion import Expansion
-from kernreg._svm.fitting import Fit
 from kernreg._svm.formulations import (
     c_classification,
     class_pairs,
@@ -34,7 +35,6 @@ from kernreg._svm.formulations import (
 )
 from kernreg._svm.pair_loops import add_votes, fill_table, find_support, measure_margins
 from kernreg._svm.probability import fit_sigmoids, probabilities
-from kernreg._svm.solved import Solved
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -234,7 +234,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         intercepts = (intercepts + solved.additions) * scales
         found = np.empty((len(labels), k - 1))
         for fold, own in enumerate(spans(len(batch), pairs)):
-            variables = slice(batch.edges[own.start], batch.edges[own.stop])
+            variables = batch.spanned(own)
             parts = self._arrange(data, batch.part(own), coefficients[variables], intercepts[own])
             model, held = Expansion(source.kernel, [], *parts), np.flatnonzero(folds == fold)
             found[held] = values_in_own_pairs(model, source.gram, held, labels)

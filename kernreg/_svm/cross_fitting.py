@@ -8,14 +8,14 @@ import numpy as np
 from kernreg._base.errors import UnsolvableError
 from kernreg._base.samples import Array, spans
 from kernreg._base.threads import spread
+from kernreg._driver.fitting import Fit
+from kernreg._driver.shared import Shared
+from kernreg._driver.solved import PER_VARIABLE, Solved
 from kernreg._gram.views import Gram
 from kernreg._qp.batch import Batch
 from kernreg._qp.solver import Options
 from kernreg._svm.expansion import WORKING_VALUES, Expansion
-from kernreg._svm.fitting import Fit
 from kernreg._svm.formulations import pairs_of_classes
-from kernreg._svm.shared import Shared
-from kernreg._svm.solved import PER_VARIABLE, Solved
 
 FOLDS = 5
 ROWS_AT_ONCE = 64  # Whose kernel values stay in the processor's cache until they are summed.

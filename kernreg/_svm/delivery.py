@@ -11,10 +11,10 @@ import numpy as np
 
 from kernreg._base.jit import jit
 from kernreg._base.samples import EPS, Array, Samples, take
+from kernreg._driver.solved import Solved
 from kernreg._qp.batch import Batch
 from kernreg._svm.dataset import Dataset
 from kernreg._svm.expansion import Expansion
-from kernreg._svm.solved import Solved
 
 # Rows that are predicted: the worst violator from each of so many stretches of the data.
 TRIAL_ROWS = 8

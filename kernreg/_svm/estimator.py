@@ -15,7 +15,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from kernreg._base.errors import Advising, InputError, as_input_error
 from kernreg._base.samples import Array, Samples, take
-from kernreg._driver.routing import choose_backend, require_room
+from kernreg._driver.backend import choose_backend, require_room
+from kernreg._driver.fitting import Fit
+from kernreg._driver.shared import Shared, Solutions, carried_over
+from kernreg._driver.solved import Solved
 from kernreg._gram.views import IndexedGram
 from kernreg._kernel_api.forms import detached
 from kernreg._kernel_api.kernel import Kernel
@@ -31,11 +34,8 @@ from kernreg._svm.converted import at_one_width
 from kernreg._svm.dataset import Dataset, read_dataset, read_samples
 from kernreg._svm.delivery import undelivered
 from kernreg._svm.expansion import Expansion
-from kernreg._svm.fitting import Fit
 from kernreg._svm.formulations import intercepts_and_scales
 from kernreg._svm.pickling import Pickled
-from kernreg._svm.shared import Shared, Solutions, carried_over
-from kernreg._svm.solved import Solved
 
 
 class NotConverged(Advising, ConvergenceWarning):  # type: ignore[misc]
@@ -208,7 +208,8 @@ class BaseSVM(Pickled):
         stop_at = None if self.time_limit is None else time.time() + self.time_limit
         batch, backend = self._formulate(data), choose_backend(self.solver, self.shrinking)
         backend, most = replace(backend, working_set=self.working_set), int(batch.sizes.max())
-        require_room(backend, backend.at_once(most))
+        if backend.is_dense:
+            require_room(backend, backend.at_once(most))
         seed = arguments.seed_from(self.random_state)
         dense, check = backend.forms_matrix(most), bool(self.mercer_check)
         plan = Plan(self.indefinite, self.rank, seed, dense, batch.balanced, check)

@@ -6,9 +6,9 @@ import numpy as np
 
 from kernreg._base.errors import InputError
 from kernreg._base.samples import Array
+from kernreg._driver.solved import Solved
 from kernreg._qp.batch import Batch
 from kernreg._svm.pair_loops import merge_classes
-from kernreg._svm.solved import Solved
 
 
 @lru_cache(4)

@@ -10,8 +10,8 @@ import numpy as np
 
 from kernreg._base.errors import InputError, SolverError
 from kernreg._base.samples import Array
+from kernreg._driver.backend import Backend, choose_backend
 from kernreg._driver.judging import Answer, solve
-from kernreg._driver.routing import Backend, choose_backend
 from kernreg._qp.feasible import first_point
 from kernreg._qp.problem import Problem
 from kernreg._qp.solver import Options, Solution, Solver
@@ -69,7 +69,7 @@ def _violation(problem: Problem, alpha: Array) -> str | None:
 def _run(backend: Backend, case: Case, **options: Any) -> tuple[Answer, _Watched]:
     watched, failure = _Watched(backend.solver), None
     try:
-        answer = solve(case.problem, watched, backend.name, Options(TOL, **options))
+        answer = solve(replace(backend, solver=watched), case.problem, Options(TOL, **options))
     except SolverError as error:
         failure = error
     if watched.violation:
@@ -149,8 +149,8 @@ def clone_and_pickle(backend: Backend) -> None:
     _require_optimal(
         backend, _known_problems.ordinary()
     )  # What a solve leaves behind must pickle too.
-    for _, twin in copies(backend.solver):
-        _require_optimal(replace(backend, solver=twin), _known_problems.ordinary())
+    for _, copied in copies(backend.solver):
+        _require_optimal(replace(backend, solver=copied), _known_problems.ordinary())
 
 
 _FAMILIES = (

@@ -98,7 +98,7 @@ def test_output_that_a_file_cannot_hold_is_set_to_pandas(tmp_path):
 
 
 def test_a_dense_backend_without_room_gets_working_sets(monkeypatch):
-    monkeypatch.setattr("kernreg._driver.routing.available_memory", lambda: 10**8)
+    monkeypatch.setattr("kernreg._driver.backend.available_memory", lambda: 10**8)
     rows, labels = np.repeat([[-1.0], [1.0]], 2000, axis=0), np.repeat([0, 1], 2000)
     with pytest.raises(kernreg.KernregError, match=r"'smo'.*working_set=.auto."):
         SVC(solver="cvxopt", working_set=None).fit(rows, labels)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from kernreg._qp.restoring import restore
+from kernreg._qp.feasible import restore
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -15,8 +15,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 import kernreg
 from kernreg import SVC, SVR, NuSVC, NuSVR, OneClassSVM
+from kernreg._driver.fitting import Fit
 from kernreg._svm import estimator
-from kernreg._svm.fitting import Fit
 
 X, y = noisy_plane()
 MANY = np.random.default_rng(0).normal(size=(120, 3)), np.arange(120) // 10

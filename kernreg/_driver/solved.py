@@ -20,12 +20,12 @@ class Note(NamedTuple):
 
     solver: str
     route: str
-    status: str
-    limit: Limit | None
-    kkt_gap: float
     convex: bool | None
     report: MercerReport | None
-    rank: int | None
+    rank: int | None = None
+    status: str = ""
+    limit: Limit | None = None
+    kkt_gap: float = 0.0
     working_set: int | None = None
 
 
@@ -37,7 +37,7 @@ class Solved:
     ridges: Array  # The part of `sums` that a shift of the diagonal added. Predictions lack it.
     coefficients: Array  # For the kernel's own values, with a repair's map for new rows folded in.
     # For each problem:
-    highest: Array  # This and the next have a column for each equality, as in `Levels`.
+    highest: Array  # This and the next have a column for each equality, as in `Measures`.
     multipliers: Array
     additions: Array  # To the intercept, from a repair.
     objective: Array
@@ -57,13 +57,12 @@ class Solved:
         arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
         return cls(**arrays, notes=[note for part in parts for note in part.notes])
 
-    def put(self, k: int, span: slice, later: "Solved") -> None:
-        """Replace problem k, whose variables are `span`, by what going on from it gave."""
-        spent = self.n_iter[k]
+    def put(self, problems: Array | slice, variables: Array | slice, later: "Solved") -> None:
+        """Replace some problems by what going on from them gave."""
+        later.n_iter[:] += self.n_iter[problems]
         for number, field in enumerate(fields(self)[:-1]):
-            place = span if number < PER_VARIABLE else slice(k, k + 1)
+            place = variables if number < PER_VARIABLE else problems
             getattr(self, field.name)[place] = getattr(later, field.name)
-        self.n_iter[k] += spent
         self.notes.extend(later.notes)
 
     @property

@@ -13,10 +13,14 @@ import numpy as np
 from kernreg._base.lazy import lazy
 from kernreg._base.samples import Array, spans
 from kernreg._base.threads import serial_blas, spread, usable
+from kernreg._driver.backend import Backend
 from kernreg._driver.duplicates import FEWEST_ROWS, Duplicates
 from kernreg._driver.judging import Answer
 from kernreg._driver.progress import Report, watching
-from kernreg._driver.routing import Backend, route
+from kernreg._driver.routing import route
+from kernreg._driver.shared import Shared
+from kernreg._driver.solved import Note, Solved
+from kernreg._driver.together import is_small, solve_together
 from kernreg._gram.placement import SMALL_ROWS, Layout, Readers, place
 from kernreg._gram.products import Products
 from kernreg._gram.views import ShiftedGram
@@ -24,13 +28,10 @@ from kernreg._mercer.policy import Plan, Training, clear_all, prepare
 from kernreg._mercer.repair import Repaired
 from kernreg._plugins.cluster import active_client, capacity, distribute
 from kernreg._qp.batch import Batch
-from kernreg._qp.certificate import levels
+from kernreg._qp.certificate import measured
 from kernreg._qp.feasible import rebalance
 from kernreg._qp.problem import Problem
 from kernreg._qp.solver import Options
-from kernreg._svm.shared import Shared
-from kernreg._svm.small import is_small, solve_small
-from kernreg._svm.solved import Note, Solved
 
 BLAS_THREADS_FROM = 1000  # Rows. BLAS's own threads pay only for large factorisations.
 SMALL_PROBLEM = 1024  # Rows. A solver reads most of the matrix of a problem no larger.
@@ -69,18 +70,18 @@ class Fit:
 
     def _together(self, training: Training, reporter: Callable[[int], Report]) -> Solved:
         """All problems at once, and then one by one those that need more care."""
-        limits = self.tol, self.max_iter, self._has_time
-        solved = solve_small(self.batch, training, self.backend, self._usable_start, *limits)
+        backend, limits = self.backend, (self._usable_start, self.tol, self._most_iterations)
+        solved = solve_together(self.batch, training.matrix.gram, backend, *limits)
+        if solved.converged.any():
+            solved.notes.append(Note(backend.name, backend.route, training.convex, training.report))
         for k in np.flatnonzero(solved.converged).tolist() if self.verbose else ():
             reporter(k)(int(solved.n_iter[k]), solved.kkt_gap[k])
         if solved.converged.all():
             return solved
         spent = {k: int(solved.n_iter[k]) for k in np.flatnonzero(~solved.converged).tolist()}
-        if len(spent) == len(self.batch):
-            solved.notes.clear()
         start = np.where(np.isfinite(solved.alpha), solved.alpha, 0)
         for k, one in zip(spent, self._one_by_one(spent, start, reporter), strict=True):
-            solved.put(k, self.batch.span(k), one)
+            solved.put(slice(k, k + 1), self.batch.span(k), one)
         return solved
 
     def _one_by_one(
@@ -90,8 +91,7 @@ class Fit:
         batch, threads = self.batch, usable(self.shared.source.threads)
         deadline = None if self.stop_at is None else time.monotonic() + self.stop_at - time.time()
         # Pairs that run side by side share the room, and a dense backend's memory is for one.
-        dense = self.backend.solver.capabilities.needs_dense
-        side_by_side = 1 if dense else min(threads, len(spent))
+        side_by_side = 1 if self.backend.is_dense else min(threads, len(spent))
 
         def solve_one(k: int) -> Solved:
             left = None if self.max_iter is None else max(self.max_iter - spent[k], 0)
@@ -102,11 +102,11 @@ class Fit:
                 return self._solve(k, options, self.room / side_by_side)
 
         if side_by_side == 1:
-            return [solve_one(k) for k in spent]
+            return list(map(solve_one, spent))
         return spread(solve_one, spent, side_by_side)
 
-    def _has_time(self) -> bool:
-        return self.stop_at is None or time.time() < self.stop_at
+    def _most_iterations(self) -> int | None:
+        return self.max_iter if self.stop_at is None or time.time() < self.stop_at else 0
 
     @property
     def _usable_start(self) -> Array | None:
@@ -174,23 +174,24 @@ class Fit:
 
     def _unrepaired(self, problem: Problem, training: Training, answer: Answer) -> Solved:
         """The answer in terms of the kernel's own values."""
-        found, trained_on, signs = answer.levels, training.matrix.gram, problem.A[0]
+        found, trained_on, signs = answer.found, training.matrix.gram, problem.A[0]
         if isinstance(trained_on, ShiftedGram) and not self.batch.balanced:
             # The one-class boundary passes through rows as prediction sees them, unshifted.
-            found = levels(problem, answer.alpha, answer.gradient - trained_on.shift * answer.alpha)
-        beta = (signs * answer.alpha).reshape(self.batch.runs, -1).sum(axis=0)
+            unshifted = answer.gradient - trained_on.shift * answer.alpha
+            found = measured(problem, answer.alpha, unshifted)
+        beta = self.batch.by_row(signs * answer.alpha)
         coefficients, certificate = np.zeros(len(signs)), answer.certificate
         coefficients[: len(beta)], addition = training.matrix.expand(beta)
         ridge = trained_on.shift * beta if isinstance(trained_on, ShiftedGram) else 0 * beta
         distance = math.nan if certificate.duality_gap is None else certificate.duality_gap
-        how = answer.solver, answer.route, answer.status, answer.limit, certificate.kkt_gap
+        how = answer.solver, answer.route, training.convex, training.report, training.rank
         return Solved(
             alpha=answer.alpha,
             sums=signs * (answer.gradient - problem.p),
             ridges=np.tile(ridge, self.batch.runs),
             coefficients=coefficients,
-            highest=np.array([[level.highest for level in found]]),
-            multipliers=np.array([[level.multiplier for level in found]]),
+            highest=found.highest[None],
+            multipliers=found.multipliers[None],
             additions=np.array([addition]),
             objective=np.array([certificate.objective]),
             magnitude=np.array([problem.Q.magnitude]),
@@ -199,11 +200,13 @@ class Fit:
             duality_gap=np.array([distance]),
             converged=np.array([certificate.converged]),
             n_iter=np.array([answer.n_iter]),
-            notes=[Note(*how, training.convex, training.report, training.rank, answer.working_set)],
+            notes=[
+                Note(*how, answer.status, answer.limit, certificate.kkt_gap, answer.working_set)
+            ],
         )
 
 
 def _solve_on_worker(fit: Fit, problems: slice, threads: int) -> Solved:
-    edges, source = fit.batch.edges, fit.shared.source.bare(threads)
-    start = None if fit.start is None else fit.start[edges[problems.start] : edges[problems.stop]]
+    source = fit.shared.source.bare(threads)
+    start = None if fit.start is None else fit.start[fit.batch.spanned(problems)]
     return replace(fit, shared=Shared(source), batch=fit.batch.part(problems), start=start).solve()

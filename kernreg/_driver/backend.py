@@ -1,0 +1,87 @@
+"""A solver as a fit has chosen it: its name, how much it is handed, and whether that fits."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from kernreg._base.errors import InputError, KernregError, SolverError, UnsolvableError
+from kernreg._base.memory import available_memory
+from kernreg._plugins import registry
+from kernreg._qp.solver import Solver, get_solver
+
+WHOLE_UP_TO, FIRST_SIZE = 800, 200  # Variables, under working_set="auto".
+# The matrix, its check, the backend's copies and its factorisation.
+DENSE_BYTES_PER_ENTRY = 80
+
+
+@dataclass(frozen=True)
+class Backend:
+    solver: Solver
+    name: str
+    automatic: bool = False
+    working_set: int | Literal["auto"] | None = "auto"
+
+    @property
+    def is_dense(self) -> bool:
+        return self.solver.capabilities.needs_dense
+
+    @property
+    def route(self) -> str:
+        """That of a problem which it solved at the first go."""
+        if self.automatic:
+            return "auto starts with smo, and had no reason to hand over"
+        return f"{self.name} was asked for"
+
+    def at_once(self, variables: int) -> int:
+        """How many of a problem's variables it is handed at first. With all, there are no sets."""
+        if isinstance(self.working_set, str):
+            return FIRST_SIZE if self.is_dense and variables > WHOLE_UP_TO else variables
+        return min(int(self.working_set or variables), variables)
+
+    def forms_matrix(self, variables: int) -> bool:
+        return self.is_dense and self.at_once(variables) == variables
+
+
+def choose_backend(solver: object, shrinking: bool) -> Backend:
+    if isinstance(solver, Solver):
+        unregistered = getattr(solver, "name", type(solver).__name__)
+        return Backend(solver, registry.name_of("solver", type(solver)) or str(unregistered))
+    if not isinstance(solver, str):
+        raise InputError(f'solver must be "auto", a name or a Solver instance, not {solver!r}.')
+    if solver in ("auto", "smo"):
+        return Backend(get_solver("smo", shrinking=shrinking), "smo", solver == "auto")
+    return Backend(get_solver(solver), solver)
+
+
+def require_room(backend: Backend, variables: int) -> None:
+    """Refuse a dense matrix that would not fit, before any memory is taken."""
+    needed = DENSE_BYTES_PER_ENTRY * variables**2
+    if needed >= 2**28 and needed > (available := available_memory()):
+        raise UnsolvableError(
+            f"The solver {backend.name!r} needs a dense {variables:,} x {variables:,} matrix: "
+            f"about {needed / 1e9:,.0f} GB with its workspace, and {available / 1e9:,.0f} GB of "
+            f"memory is available. These need no such matrix: {', '.join(_matrix_free())}. Nor "
+            'does any solver with working_set="auto".',
+            way_out={"working_set": "auto"},
+        )
+
+
+def _matrix_free() -> Iterator[str]:
+    for name in registry.list_solvers():
+        with suppress(KernregError):
+            if not registry.find("solver", name).capabilities.needs_dense:
+                yield repr(name)
+
+
+@contextmanager
+def blamed_on(name: str) -> Iterator[None]:
+    """Turn whatever a solver raises into an error that names it."""
+    try:
+        yield
+    except KernregError:
+        raise
+    except ModuleNotFoundError as error:
+        raise registry.missing_dependency(f"The solver {name!r}", error) from error
+    except Exception as error:
+        raise SolverError(f"The solver {name!r} failed with {error!r}. Try another.") from error
