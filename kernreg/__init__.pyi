@@ -12,12 +12,12 @@ from ._base.errors import SolverError as SolverError
 from ._base.samples import Domain as Domain
 from ._compare.benchmark import benchmark as benchmark
 from ._compare.comparison import compare as compare
+from ._kernel_api.adapters import get_kernel as get_kernel
+from ._kernel_api.adapters import register_kernel as register_kernel
 from ._kernel_api.cached.memory import Cached as Cached
 from ._kernel_api.formula import DistanceKernel as DistanceKernel
 from ._kernel_api.formula import DotProductKernel as DotProductKernel
 from ._kernel_api.kernel import Kernel as Kernel
-from ._kernel_api.names import get_kernel as get_kernel
-from ._kernel_api.names import register_kernel as register_kernel
 from ._kernel_api.pairwise import Pairwise as Pairwise
 from ._kernel_api.pairwise import SampleKernel as SampleKernel
 from ._mercer.check_mercer import check_mercer as check_mercer

@@ -8,7 +8,7 @@ from kernreg._cli import terminal
 from kernreg._cli.flags import ColumnFlags, FileFlags, KernelFlags
 from kernreg._cli.kernel_flags import describe_kernel, make_kernel, require_suited
 from kernreg._mercer.check_mercer import check_mercer
-from kernreg._mercer.report import MercerReport, Verdict
+from kernreg._mercer.report import SOUND, MercerReport
 
 _FIELDS = (
     *("verdict", "structure", "min_eigenvalue", "max_eigenvalue", "tolerance", "negative_mass"),
@@ -35,7 +35,7 @@ def run(
     elif (columns, file) != (ColumnFlags(), FileFlags()):
         raise InputError("Flags about columns and files need data: kernreg check KERNEL DATA.")
     report = check_mercer(kernel, X)
-    passed = report.verdict in (Verdict.PSD, Verdict.CONDITIONALLY_PSD)
+    passed = report.verdict in SOUND
     if as_json:
         witness = None if report.witness is None else asdict(report.witness)
         found = {"mercer": mercer_values(report), "witness": witness}

@@ -13,6 +13,7 @@ from kernreg._base.samples import EPS, Array
 from kernreg._driver.backend import Backend
 from kernreg._driver.judging import Answer, judged, refuse_ray, resumed, solve
 from kernreg._gram.views import DenseGram
+from kernreg._mercer.matrix import centred
 from kernreg._qp.feasible import first_point
 from kernreg._qp.hessian import Hessian
 from kernreg._qp.problem import Problem
@@ -26,10 +27,7 @@ def solve_by_convex_steps(backend: Backend, problem: Problem, options: Options) 
     # With no curvature at all, a backend would only drift. The two classes' means show it.
     means = 1 / np.where(signs > 0, np.sum(signs > 0), np.sum(signs < 0))
     refuse_ray(problem, means, problem.Q @ means + problem.p)
-    K = problem.Q.gram.dense()
-    K -= K.mean(axis=0)
-    K -= K.mean(axis=1, keepdims=True)
-    eigenvalues, vectors = np.linalg.eigh(K)
+    eigenvalues, vectors = np.linalg.eigh(centred(problem.Q.gram.dense()))
     # Curvature that is mere rounding would hide an unbounded direction from the backend.
     curved = eigenvalues > 4 * EPS * np.abs(eigenvalues).max()
     factor = vectors[:, curved] * np.sqrt(eigenvalues[curved])

@@ -24,8 +24,8 @@ from kernreg._driver.together import is_small, solve_together
 from kernreg._gram.placement import SMALL_ROWS, Layout, Readers, place
 from kernreg._gram.products import Products
 from kernreg._gram.views import ShiftedGram
-from kernreg._mercer.policy import Plan, Training, clear_all, prepare
-from kernreg._mercer.repair import Repaired
+from kernreg._mercer.policy import Plan, clear_all, prepare
+from kernreg._mercer.repair import Training
 from kernreg._plugins.cluster import active_client, capacity, distribute
 from kernreg._qp.batch import Batch
 from kernreg._qp.certificate import measured
@@ -71,7 +71,7 @@ class Fit:
     def _together(self, training: Training, reporter: Callable[[int], Report]) -> Solved:
         """All problems at once, and then one by one those that need more care."""
         backend, limits = self.backend, (self._usable_start, self.tol, self._most_iterations)
-        solved = solve_together(self.batch, training.matrix.gram, backend, *limits)
+        solved = solve_together(self.batch, training.gram, backend, *limits)
         if solved.converged.any():
             solved.notes.append(Note(backend.name, backend.route, training.convex, training.report))
         for k in np.flatnonzero(solved.converged).tolist() if self.verbose else ():
@@ -126,7 +126,7 @@ class Fit:
     def training(self, k: int) -> Training:
         rows, shared = self.batch.rows_of(k), self.shared
         if self.cleared:
-            return replace(self.cleared, matrix=Repaired(shared.source.gram.subset(rows)))
+            return replace(self.cleared, gram=shared.source.gram.subset(rows))
         return shared.training(
             k, partial(prepare, shared.source, rows, self.weights[rows], self.plan)
         )
@@ -148,7 +148,7 @@ class Fit:
     def _solve(self, k: int, options: Options, room: float) -> Solved:
         shared, training = self.shared, self.training(k)
         readers = Readers.DENSE_SOLVER if self.plan.dense else Readers.ONE_SOLVER
-        gram = place(training.matrix.gram, readers, room)
+        gram = place(training.gram, readers, room)
         problem = self.batch.problem(k, gram, training.convex, self.tol)
         duplicates = shared.once(("duplicates", k), partial(self._duplicates, k, training, problem))
         posed = duplicates.merge(problem, gram) if duplicates else problem
@@ -174,14 +174,14 @@ class Fit:
 
     def _unrepaired(self, problem: Problem, training: Training, answer: Answer) -> Solved:
         """The answer in terms of the kernel's own values."""
-        found, trained_on, signs = answer.found, training.matrix.gram, problem.A[0]
+        found, trained_on, signs = answer.found, training.gram, problem.A[0]
         if isinstance(trained_on, ShiftedGram) and not self.batch.balanced:
             # The one-class boundary passes through rows as prediction sees them, unshifted.
             unshifted = answer.gradient - trained_on.shift * answer.alpha
             found = measured(problem, answer.alpha, unshifted)
         beta = self.batch.by_row(signs * answer.alpha)
         coefficients, certificate = np.zeros(len(signs)), answer.certificate
-        coefficients[: len(beta)], addition = training.matrix.expand(beta)
+        coefficients[: len(beta)], addition = training.expand(beta)
         ridge = trained_on.shift * beta if isinstance(trained_on, ShiftedGram) else 0 * beta
         distance = math.nan if certificate.duality_gap is None else certificate.duality_gap
         how = answer.solver, answer.route, training.convex, training.report, training.rank

@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from kernreg._base.samples import Array
-from kernreg._mercer.policy import Plan, Training
+from kernreg._mercer.policy import Plan
+from kernreg._mercer.repair import Training
 from kernreg._mercer.source import Source
 from kernreg._qp.batch import Batch
 

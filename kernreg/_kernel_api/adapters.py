@@ -1,4 +1,4 @@
-"""Kernels made from what users already have: a function, or the matrix itself."""
+"""Kernels made from what users give: a name, a function, or the matrix itself."""
 
 import copy
 from collections.abc import Callable
@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 from kernreg._base.errors import KernelError
-from kernreg._base.samples import VECTORS, Array, Domain, Samples, SamplesLike
+from kernreg._base.samples import VECTORS, Array, Samples, SamplesLike
 from kernreg._kernel_api.forms import as_given, for_function
 from kernreg._kernel_api.kernel import Kernel
-from kernreg._kernel_api.names import get_kernel
+from kernreg._plugins import registry
 
 KernelLike: TypeAlias = Kernel | str | Callable[[Samples, Samples], Array]
 
@@ -19,6 +19,9 @@ class Function(Kernel):
     """A callable `f(X, Z)`, which a scikit-learn Gaussian-process kernel also is."""
 
     function: Callable[[Any, Any], Array]
+
+    _learns = False
+    _calls_function = True
 
     def gram(self, X: Samples, Z: Samples) -> Array:
         return self.function(X, Z)
@@ -41,14 +44,6 @@ class Function(Kernel):
         """These need finite arrays. Any other function gets what scikit-learn's SVC gives it."""
         return hasattr(self.function, "is_stationary")
 
-    @property
-    def _learns(self) -> bool:
-        return False
-
-    @property
-    def _calls_function(self) -> bool:
-        return True
-
     def _settle(self, X: SamplesLike) -> Samples:
         return for_function(self, X, as_given)
 
@@ -60,16 +55,11 @@ class Function(Kernel):
 class Precomputed(Kernel):
     """Each row of the data holds the kernel's values against the training rows."""
 
+    domain = VECTORS
+    _precomputed = True
+
     def gram(self, X: Samples, Z: Samples) -> Array:
         return X  # type: ignore[no-any-return]
-
-    @property
-    def domain(self) -> Domain:
-        return VECTORS
-
-    @property
-    def _precomputed(self) -> bool:
-        return True
 
 
 def as_kernel(kernel: Any) -> Kernel:
@@ -85,3 +75,50 @@ def as_kernel(kernel: Any) -> Kernel:
     raise KernelError(
         f'kernel must be a name, a Kernel, a callable f(X, Z) or "precomputed", not {kernel!r}.'
     )
+
+
+def get_kernel(name: str, /, **params: object) -> Kernel:
+    """Return a new kernel by its name.
+
+    Parameters
+    ----------
+    name : str
+        One of `list_kernels()`, or `distribution:name`.
+    **params
+        Values for the kernel's fields.
+
+    Returns
+    -------
+    Kernel
+        With its own defaults for the other fields.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_kernel("rbf", gamma=0.5)
+    Gaussian(gamma=0.5, metric='euclidean')
+    """
+    return registry.create("kernel", name, params)  # type: ignore[no-any-return]
+
+
+def register_kernel(name: str, cls: type[Kernel] | str) -> None:
+    """Give a kernel class a name in this process. Doing so again under one name replaces it.
+
+    Parameters
+    ----------
+    name : str
+        The name for `get_kernel`, for estimators and in model files.
+    cls : subclass of Kernel, or str
+        The class, or its path as "module:Class", which is imported on first use.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> class Dot(kernreg.Kernel):
+    ...     def gram(self, X, Z):
+    ...         return X @ Z.T
+    >>> kernreg.register_kernel("my_dot", Dot)
+    >>> kernreg.get_kernel("my_dot")([[1, 2]], [[3, 4]])
+    array([[11.]])
+    """
+    registry.register("kernel", name, cls)

@@ -17,10 +17,6 @@ class Sum(Combination):
 
     _join, _operation = np.add, ADD
 
-    @property
-    def _is_compiled(self) -> bool:
-        return all(part._is_compiled for part in self._members)
-
 
 class Product(Combination):
     """k1(x, z) k2(x, z) ..."""
@@ -30,7 +26,7 @@ class Product(Combination):
     @property
     def _is_compiled(self) -> bool:
         complex_parts = sum(not part._is_real for part in self._members)
-        return complex_parts <= 1 and all(part._is_compiled for part in self._members)
+        return complex_parts <= 1 and super()._is_compiled
 
 
 @dataclass
@@ -57,10 +53,6 @@ class Scaled(Wrapper):
     def valid(self) -> bool | None:
         return True if self.factor == 0 else self.kernel.valid
 
-    @property
-    def _is_compiled(self) -> bool:
-        return self.kernel._is_compiled
-
     def _emit(self, program: Program, view: View) -> None:
         super()._emit(program, view)
         program.affine(float(self.factor), 0)
@@ -82,10 +74,6 @@ class Shifted(Wrapper):
     @property
     def valid(self) -> bool | None:
         return self.kernel.valid or None
-
-    @property
-    def _is_compiled(self) -> bool:
-        return self.kernel._is_compiled
 
     def _emit(self, program: Program, view: View) -> None:
         super()._emit(program, view)

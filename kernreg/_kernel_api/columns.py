@@ -30,6 +30,7 @@ class OnColumns(Wrapper):
     form: str | None = field(default=None, repr=False, compare=False)
 
     _needs_samples = True
+    _by_column = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -71,16 +72,8 @@ class OnColumns(Wrapper):
         return not (self.kernel._takes_vectors or self.kernel._by_column)
 
     @property
-    def _by_column(self) -> bool:
-        return True
-
-    @property
     def _column_names(self) -> list[str]:
         return [str(column) for column in self.columns] if _is_name(self.columns[0]) else []
-
-    @property
-    def _is_compiled(self) -> bool:
-        return self.kernel._is_compiled
 
     def _view_for(self, member: Kernel, view: View) -> View:
         # A part that reads cells gets them in another form than one that takes numbers.

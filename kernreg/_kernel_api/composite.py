@@ -48,12 +48,25 @@ class Bundle:
 
 def values_of(kernel: Kernel, A: Any, B: Any) -> Array:
     """A part's own values on encoded samples. Whole numbers become floats, which cannot wrap."""
-    values = kernel.gram(A, None) if kernel._precomputed else Evaluator(kernel).own_values(A, B)
+    values = Evaluator(kernel).own_values(A, B)
     return values if values.dtype.kind in "fc" else values.astype(float)
+
+
+def _of_any_member(trait: str) -> Any:
+    doc = getattr(Kernel, trait).__doc__
+    return property(lambda self: any(getattr(each, trait) for each in self._members), doc=doc)
 
 
 class Composite(Kernel):
     """A kernel whose values come from those of its `_members`."""
+
+    accepts_sparse = True  # A member that needs dense rows gets them a block at a time.
+    accepts_missing = _of_any_member("accepts_missing")
+    _precomputed = _of_any_member("_precomputed")
+    _expensive = _of_any_member("_expensive")
+    _by_column = _of_any_member("_by_column")
+    _has_plain_form = _of_any_member("_has_plain_form")
+    _calls_function = _of_any_member("_calls_function")
 
     @property
     def _members(self) -> list[Kernel]:
@@ -65,23 +78,11 @@ class Composite(Kernel):
             return None
         return _joint_domain([(columns, kernel.domain) for columns, kernel in self._demands()])
 
-    @property
-    def accepts_sparse(self) -> bool:
-        return True  # A member that needs dense rows gets them a block at a time.
-
-    @property
-    def accepts_missing(self) -> bool:
-        return any(member.accepts_missing for member in self._members)
-
     def sample_to_plain(self, sample: Sample) -> object:
         return self._converted(sample, lambda kernel, part: kernel.sample_to_plain(part))
 
     def sample_from_plain(self, plain: Sample) -> object:
         return self._converted(plain, lambda kernel, part: kernel.sample_from_plain(part))
-
-    @property
-    def _precomputed(self) -> bool:
-        return any(member._precomputed for member in self._members)
 
     @property
     def _proven(self) -> bool:
@@ -93,28 +94,16 @@ class Composite(Kernel):
         return not ours or any(member._learns for member in self._members)
 
     @property
-    def _expensive(self) -> bool:
-        return any(member._expensive for member in self._members)
-
-    @property
-    def _by_column(self) -> bool:
-        return any(member._by_column for member in self._members)
-
-    @property
     def _column_names(self) -> list[str]:
         return list(dict.fromkeys(name for each in self._members for name in each._column_names))
 
     @property
-    def _has_plain_form(self) -> bool:
-        return any(member._has_plain_form for member in self._members)
-
-    @property
-    def _calls_function(self) -> bool:
-        return any(member._calls_function for member in self._members)
-
-    @property
     def _is_real(self) -> bool:
         return all(member._is_real for member in self._members)
+
+    @property
+    def _is_compiled(self) -> bool:
+        return all(member._is_compiled for member in self._members)
 
     def _view_for(self, member: Kernel, view: View) -> View:
         return view.then(partial(self._samples_for, member))

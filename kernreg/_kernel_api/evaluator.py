@@ -50,11 +50,10 @@ class Evaluator:
     def own_values(self, A: Any, B: Any) -> Array:
         """What `gram` returns, real or complex and in its own dtype, with the shape checked."""
         kernel, shape = self.kernel, (count(A), count(B))
-        if (
-            (sparse.issparse(A) or sparse.issparse(B))
-            and not kernel.accepts_sparse
-            and _plain(kernel)
-        ):
+        if kernel._precomputed:  # Its result has the shape of A, whatever B is.
+            return np.asarray(kernel.gram(A, A))
+        is_sparse = sparse.issparse(A) or sparse.issparse(B)
+        if is_sparse and not kernel.accepts_sparse and _plain(kernel):
             return self._on_dense_parts(A, B)
         try:
             values: Array = np.asarray(densified(kernel.gram(A, B)))
@@ -134,7 +133,7 @@ def _on_used_columns(A: Any, B: Any) -> list[Any]:
 
 def _plain(kernel: Any) -> bool:
     """Whether `gram` gets the samples themselves, so that sparse ones can wait to be densified."""
-    return bool(getattr(type(kernel).prepare, "is_identity", False))
+    return hasattr(type(kernel).prepare, "is_identity")
 
 
 def require_finite(values: Array, kernel: Any, rows: Array | None = None) -> Array:

@@ -258,8 +258,6 @@ class Kernel(PickledByName, FixedKernel, Traits):
         ndarray of shape (len(X), len(Z))
             In float64, and checked to be finite.
         """
-        if self._precomputed:
-            return np.array(self(X).real, dtype=float)
         return self._real(*alike(self, X, Z))
 
     def diag(self, X: SamplesLike) -> Array:
@@ -395,11 +393,11 @@ class Kernel(PickledByName, FixedKernel, Traits):
         """Of samples whose form is settled, as for `_real`."""
         evaluator = Evaluator(self)
         A = evaluator.encode(X)
-        if self._precomputed:
-            return self.gram(A, None)
         return evaluator.own_values(A, A if Z is None or Z is X else evaluator.encode(Z))
 
     def _real(self, X: Samples, Z: Samples, threads: int = 1) -> Array:
+        if self._precomputed:
+            return np.array(require_finite(self._own_values(X), self).real, dtype=float)
         evaluator = self._evaluator(Z)
         B = evaluator.encode(Z)
         A = B if X is Z else evaluator.encode(X)

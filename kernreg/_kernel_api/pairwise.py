@@ -39,6 +39,10 @@ class Pairwise(Kernel):
 
     function: Callable[[Any, Any], complex]
 
+    accepts_missing = True
+    _expensive = True
+    _calls_function = True
+
     def __post_init__(self) -> None:
         if not callable(self.function):
             raise KernelError(f"Pairwise takes a function of two samples, not {self.function!r}.")
@@ -50,18 +54,6 @@ class Pairwise(Kernel):
             rows.append([self._value(x, z) for z in Z])
         values = np.array(rows).reshape(len(X), len(Z))
         return values if values.dtype.kind in "fc" else values.astype(float)
-
-    @property
-    def accepts_missing(self) -> bool:
-        return True
-
-    @property
-    def _expensive(self) -> bool:
-        return True
-
-    @property
-    def _calls_function(self) -> bool:
-        return True
 
     def _settle(self, X: SamplesLike) -> Samples:
         return for_function(self, X, listed)

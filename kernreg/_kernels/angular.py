@@ -32,14 +32,12 @@ class Cosine(ValidOnVectors):
     array([[0.6]])
     """
 
+    accepts_sparse = True
+
     def gram(self, X: Samples, Z: Samples) -> Array:
         require_tables(self, X, Z, real=False)
         lengths = np.outer(np.sqrt(_squared_lengths(X)), np.sqrt(_squared_lengths(Z)))
         return inner_products(X, Z) / np.where(lengths == 0, 1, lengths)
-
-    @property
-    def accepts_sparse(self) -> bool:
-        return True
 
     def feature_dimension(self, n_features: int) -> float:
         return n_features
@@ -59,6 +57,8 @@ class Tanimoto(ValidOnVectors):
     array([[0.5]])
     """
 
+    accepts_sparse = True
+
     def gram(self, X: Samples, Z: Samples) -> Array:
         require_tables(self, X, Z)
         shared = inner_products(X, Z)
@@ -66,10 +66,6 @@ class Tanimoto(ValidOnVectors):
         values = np.ones(shared.shape)
         np.divide(shared, union, out=values, where=union != 0)
         return values
-
-    @property
-    def accepts_sparse(self) -> bool:
-        return True
 
 
 @dataclass

@@ -40,6 +40,10 @@ class Overlap(Featurewise):
     """
 
     _geometry = MATCHES
+    domain = CATEGORIES
+    accepts_missing = True
+    _by_column = True
+    _ignores_zero_columns = False
 
     @staticmethod
     def formula(matches: float, columns: float) -> float:
@@ -50,22 +54,6 @@ class Overlap(Featurewise):
         return (
             formula_values(self, X, Z) if count(X) and count(Z) else np.empty((count(X), count(Z)))
         )
-
-    @property
-    def domain(self) -> Domain:
-        return CATEGORIES
-
-    @property
-    def accepts_missing(self) -> bool:
-        return True
-
-    @property
-    def _by_column(self) -> bool:
-        return True
-
-    @property
-    def _ignores_zero_columns(self) -> bool:
-        return False
 
     def _arguments(self, names: tuple[str, ...], features: int) -> list[float]:
         return [features]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernreg._base.samples import VECTORS, Array, Domain, Samples
+from kernreg._base.samples import VECTORS, Array, Samples
 from kernreg._kernel_api.compiled.program import MANHATTAN
 from kernreg._kernel_api.formula import FormulaKernel, follows_formula, require_one_for_each_column
 from kernreg._kernel_api.kernel import Kernel
@@ -24,25 +24,15 @@ from kernreg._kernels.radial import Gaussian
 class ValidOnVectors(Kernel):
     """A kernel that is PSD on real vectors of any dimension."""
 
-    @property
-    def valid(self) -> bool:
-        return True
-
-    @property
-    def domain(self) -> Domain:
-        return VECTORS
+    valid = True
+    domain = VECTORS
 
 
 class Featurewise(FormulaKernel):
     """A valid formula of a sum over features that is compiled for dense, real rows only."""
 
-    @property
-    def valid(self) -> bool:
-        return True
-
-    @property
-    def accepts_sparse(self) -> bool:
-        return False
+    valid = True
+    accepts_sparse = False
 
     @property
     def _ignores_zero_columns(self) -> bool:

@@ -9,8 +9,9 @@ from scipy import special
 
 from kernreg._base.errors import KernelError
 from kernreg._base.samples import Array, Samples
-from kernreg._kernel_api.formula import DistanceKernel, follows_formula
+from kernreg._kernel_api.formula import follows_formula
 from kernreg._kernels.checks import Widths, require_metric, require_widths
+from kernreg._kernels.radial import ValidOnPoints
 
 # Beyond this, the Bessel function overflows at distances where the kernel is not yet 1.
 LARGEST_NU = 50
@@ -47,7 +48,7 @@ _CLOSED_FORMS: dict[float, Callable[..., float]] = {
 
 
 @dataclass
-class Matern(DistanceKernel):
+class Matern(ValidOnPoints):
     """The kernel "matern": 2^(1 - nu) / Gamma(nu) r^nu K_nu(r).
 
     Here r = sqrt(2 nu) |x - z| / length_scale, and K_nu is the modified Bessel function.
@@ -96,13 +97,6 @@ class Matern(DistanceKernel):
             values = np.where(bessel == 0, 0, 2 / special.gamma(nu) * bessel * (r / 2) ** nu)
         near_zero = 1 - r * r / (4 * (nu - 1)) if nu > 1 else 1
         return np.where(np.isinf(bessel), near_zero, values)
-
-    @property
-    def valid(self) -> bool | None:
-        return None if self._precomputed else True
-
-    def feature_dimension(self, n_features: int) -> float:
-        return math.inf
 
     def _formula(self) -> Callable[..., float]:
         return _CLOSED_FORMS.get(self.nu, _matern_radius)

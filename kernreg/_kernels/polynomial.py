@@ -37,6 +37,8 @@ class Linear(DotProductKernel):
     array([[11.]])
     """
 
+    valid = True
+
     @staticmethod
     def formula(dot: float) -> float:
         return dot
@@ -45,10 +47,6 @@ class Linear(DotProductKernel):
     def gram(self, X: Samples, Z: Samples) -> Array:
         X, Z = as_samples(X), as_samples(Z)
         return inner_products(X, Z) if is_complex(X) or is_complex(Z) else super().gram(X, Z)
-
-    @property
-    def valid(self) -> bool:
-        return True
 
     def default_grid(self, X: Samples) -> dict[str, list[Any]]:
         return {"C": [0.001, 0.01, 0.1, 1, 10]}
@@ -72,6 +70,8 @@ class Fidelity(DotProductKernel):
     array([[0.25]])
     """
 
+    valid = True
+
     @staticmethod
     def formula(dot: float) -> float:
         return dot * dot
@@ -82,10 +82,6 @@ class Fidelity(DotProductKernel):
         if is_complex(X) or is_complex(Z):
             return np.abs(inner_products(X, Z)) ** 2
         return super().gram(X, Z)
-
-    @property
-    def valid(self) -> bool:
-        return True
 
     def feature_dimension(self, n_features: int) -> float:
         """For real samples; complex ones have n_features^2."""

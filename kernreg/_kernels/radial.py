@@ -9,18 +9,25 @@ from kernreg._kernel_api.formula import DistanceKernel
 from kernreg._kernels.checks import Widths, require_gamma, require_metric, require_widths
 
 
+class ValidOnPoints(DistanceKernel):
+    """A kernel that is PSD in any dimension. Distances that are given may fit in none."""
+
+    @property
+    def valid(self) -> bool | None:
+        return None if self._precomputed else True
+
+    def feature_dimension(self, n_features: int) -> float:
+        return math.inf
+
+
 @dataclass
-class _Radial(DistanceKernel):
+class _Radial(ValidOnPoints):
     gamma: Widths | str = 1.0
     metric: str = "euclidean"
 
     def __post_init__(self) -> None:
         require_gamma(self)
         require_metric(self)
-
-    @property
-    def valid(self) -> bool | None:
-        return None if self._precomputed else True
 
     def feature_dimension(self, n_features: int) -> float:
         return 1 if self.gamma == 0 else math.inf
@@ -79,7 +86,7 @@ class Exponential(_Radial):
 
 
 @dataclass
-class RationalQuadratic(DistanceKernel):
+class RationalQuadratic(ValidOnPoints):
     """The kernel "rational_quadratic": (1 + |x - z|^2 / (2 alpha length_scale^2))^-alpha.
 
     Parameters
@@ -112,13 +119,6 @@ class RationalQuadratic(DistanceKernel):
     @staticmethod
     def formula(d2: float, length_scale: float, alpha: float) -> float:
         return math.exp(-alpha * math.log1p(d2 / (2 * alpha * length_scale * length_scale)))
-
-    @property
-    def valid(self) -> bool | None:
-        return None if self._precomputed else True
-
-    def feature_dimension(self, n_features: int) -> float:
-        return math.inf
 
 
 @dataclass

@@ -8,9 +8,9 @@ from kernreg._base.errors import InputError, KernelError, KernregError
 from kernreg._base.samples import Array, take
 from kernreg._base.threads import serial_blas
 from kernreg._kernel_api.kernel import Kernel
-from kernreg._mercer.matrix import examine
+from kernreg._mercer.matrix import examine, violation
 from kernreg._mercer.point_sets import Trial, point_sets, takes_any_vectors
-from kernreg._mercer.report import MercerReport, Verdict, Witness
+from kernreg._mercer.report import MercerReport, Verdict, Witness, as_declared
 from kernreg._mercer.source import Source
 
 WITNESS_POINTS = 10
@@ -30,15 +30,8 @@ def search(kernel: Kernel, seed: int) -> MercerReport:
             "Pass the matrix: check_mercer(kernel, matrix)."
         )
     with serial_blas():
-        report = _search(kernel, np.random.default_rng(seed))
-    if kernel.valid is False and report.verdict in (Verdict.PSD, Verdict.CONDITIONALLY_PSD):
-        detail = "The kernel declares itself invalid, and a search cannot clear it."
-        report = replace(report, verdict=Verdict.INDEFINITE, detail=detail)
-    if kernel.valid and report.verdict is Verdict.INDEFINITE:
-        report = replace(
-            report, detail=f"The kernel declares itself valid, but it is not. {report.detail}"
-        )
-    return replace(report, exhaustive=False)
+        report = replace(_search(kernel, np.random.default_rng(seed)), exhaustive=False)
+    return as_declared(report, kernel.valid, ", and a search cannot clear it.")
 
 
 def _search(kernel: Kernel, rng: np.random.Generator) -> MercerReport:
@@ -91,23 +84,13 @@ def _is_beyond_rounding(amount: float, trial: Trial) -> bool:
     return amount > FLOOR * trial.largest and amount > trial.noise
 
 
-def _violation(K: Array) -> Array:
-    """The most that -v'Kv can be for a unit vector that sums to 0. K may be a stack."""
-    K = K - K.mean(axis=-1, keepdims=True)
-    return -np.linalg.eigvalsh(K - K.mean(axis=-2, keepdims=True))[..., 0]
-
-
-def _report(trial: Trial, values: Array) -> MercerReport:
-    return examine(values, np.arange(trial.size)).report
-
-
 def _broken(trial: Trial) -> MercerReport:
     """The report on asymmetric or non-finite values, with the pair of samples that shows it."""
     values = trial.values
     finite = np.isfinite(values)
     fault = np.abs(values - values.conj().T) if finite.all() else ~finite
     i, j = np.unravel_index(fault.argmax(), fault.shape)
-    report = _report(trial, values)
+    report = examine(values, np.arange(trial.size)).report
     with np.printoptions(precision=4, threshold=8, linewidth=1000):
         x, z = (f"{sample!s:.100}" for sample in take(trial.points, np.array([i, j])))
     if not finite.all():
@@ -126,10 +109,10 @@ def _broken(trial: Trial) -> MercerReport:
 
 
 def _counterexample(trials: list[Trial], rng: np.random.Generator) -> MercerReport | None:
-    scored = [(float(_violation(trial.real)), trial) for trial in trials if trial.largest]
+    scored = [(float(violation(trial.real)), trial) for trial in trials if trial.largest]
     # The strongest first; but among the glaring ones, few dimensions are easier to read.
     scored.sort(key=lambda pair: (-min(pair[0] / pair[1].largest, GLARING), _width(pair[1])))
-    finds = (trial for violation, trial in scored if _is_beyond_rounding(violation, trial))
+    finds = (trial for depth, trial in scored if _is_beyond_rounding(depth, trial))
     shrunk: list[Trial] = []
     for find in finds:
         shrunk.append(_shrink(find))
@@ -164,14 +147,14 @@ def _shrink(trial: Trial) -> Trial:
         others = np.nonzero(~np.eye(trial.size, dtype=bool))[1].reshape(trial.size, -1)
         stack = trial.real[others[:, :, None], others[:, None, :]]
         # Relative to the largest entry, since that sets the rounding.
-        shares = _violation(stack) / np.maximum(np.abs(stack).max(axis=(1, 2)), 1e-300)
+        shares = violation(stack) / np.maximum(np.abs(stack).max(axis=(1, 2)), 1e-300)
         smaller = trial.subset(others[shares.argmax()])
         if not smaller.in_range:
             break
-        violation = float(_violation(smaller.real))
-        plain = violation > FLOOR * smaller.largest
+        depth = float(violation(smaller.real))
+        plain = depth > FLOOR * smaller.largest
         # The find is established, so a faint violation will do to get down to size.
-        if not (plain or trial.size > WITNESS_POINTS) or violation <= smaller.noise:
+        if not (plain or trial.size > WITNESS_POINTS) or depth <= smaller.noise:
             break
         trial = smaller
     return trial
@@ -179,7 +162,7 @@ def _shrink(trial: Trial) -> Trial:
 
 def _sharpen(trial: Trial, rng: np.random.Generator) -> Trial:
     """Move points at random while the violation deepens, so that one of them can be spared."""
-    depth = _violation(trial.real) / trial.largest
+    depth = violation(trial.real) / trial.largest
     for _ in range(SHARPENING_MOVES):
         points = trial.points.copy()
         step = rng.normal(size=points.shape) * points.std() * 10 ** rng.uniform(-2, 0)
@@ -188,8 +171,8 @@ def _sharpen(trial: Trial, rng: np.random.Generator) -> Trial:
             moved = Trial.of(trial.kernel, points)
         except KernregError:
             continue
-        if moved.in_range and moved.largest and _violation(moved.real) / moved.largest > depth:
-            trial, depth = moved, _violation(moved.real) / moved.largest
+        if moved.in_range and moved.largest and violation(moved.real) / moved.largest > depth:
+            trial, depth = moved, violation(moved.real) / moved.largest
     return trial
 
 
@@ -197,7 +180,7 @@ def _judged(trial: Trial) -> MercerReport:
     """The report on values whose asymmetry is known to be mere rounding."""
     values = trial.values
     mirror = min(values.conj().T, values.T, key=lambda each: float(np.abs(values - each).max()))
-    return _report(trial, values / 2 + mirror / 2)
+    return examine(values / 2 + mirror / 2, np.arange(trial.size)).report
 
 
 def _clearance(trials: list[Trial], left_out: int) -> MercerReport:

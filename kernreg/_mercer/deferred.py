@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from kernreg._base.lazy import lazy
-from kernreg._base.samples import Array, Samples, take
+from kernreg._base.samples import EPS, Array, Samples, take
 from kernreg._kernel_api.adapters import Precomputed
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._mercer.policy import Plan
@@ -20,7 +20,7 @@ EIGENVALUE_SECONDS = 5e-11  # Times the cube of the number of rows, roughly.
 
 def report_of_fit(
     reports: Sequence[MercerReport], source: Source, batch: Batch, plan: Plan
-) -> "MercerReport | DeferredReport | DeferredSpectrum":
+) -> "MercerReport | DeferredReport":
     """From the reports of its problems. There are none if validity is a theorem."""
     if not reports:
         return DeferredReport.of(source, batch, plan.seed)
@@ -32,10 +32,11 @@ def report_of_fit(
         rows = batch.rows_of(int(batch.sizes.argmax()))
         rows = sample_of(rows, plan.most_checked(len(rows)), SAMPLE_ROWS, plan.seed)
     expensive = source.watch.seconds("kernel") > EIGENVALUE_SECONDS * len(rows) ** 3
+    known = np.arange(len(rows)), np.array([0, len(rows)]), report, source.eps
     if not (source.kernel._precomputed or (expensive and source.holds_values)):
-        return DeferredSpectrum(report, source.kernel, take(source.X, rows), source.eps)
+        return DeferredReport(source.kernel, take(source.X, rows), *known)
     matrix = source.own_values(rows)
-    deferred = DeferredSpectrum(report, Precomputed(), matrix, source.eps, matrix.sum(axis=1))
+    deferred = DeferredReport(Precomputed(), matrix, *known, matrix.sum(axis=1))
     # Keeping a matrix in every model would cost more than its eigenvalues, unless it is given.
     return deferred if source.kernel._precomputed else deferred.report
 
@@ -50,34 +51,16 @@ def worst(reports: Sequence[MercerReport]) -> MercerReport:
 
 
 @dataclass
-class DeferredSpectrum:
-    """The eigenvalues of a matrix that a factorisation has proved PSD."""
-
-    known: MercerReport
-    kernel: Kernel
-    X: Samples
-    eps: float
-    sums: Array | None = None  # Of a matrix's rows. It may be the user's own array, and change.
-
-    @lazy
-    def report(self) -> MercerReport:
-        if self.sums is not None and not np.array_equal(self.X.sum(axis=1), self.sums):
-            detail = "The matrix was changed after the fit, so its eigenvalues are not known."
-            return replace(self.known, detail=detail)
-        source = Source(self.kernel, self.X, eps=self.eps)
-        found = source.examine(np.arange(source.size), source.size, 0, 0).report
-        error = self.known.approximation_error
-        return replace(found, exhaustive=self.known.exhaustive, approximation_error=error)
-
-
-@dataclass
 class DeferredReport:
-    """The check of a kernel whose validity is a theorem, put off until someone reads it."""
+    """The check of a matrix that a theorem, or a factorisation, has proved PSD."""
 
     kernel: Kernel
     X: Samples
     rows: Array  # Each problem's rows of X in turn, with -1 for one that was not kept.
     edges: Array
+    known: MercerReport | None = None  # From the factorisation.
+    eps: float = EPS
+    sums: Array | None = None  # Of a matrix's rows. It may be the user's own array, and change.
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if subsets := state.pop("subsets", None):  # As the first release stored them.
@@ -97,9 +80,15 @@ class DeferredReport:
 
     @lazy
     def report(self) -> MercerReport:
-        source, reports = Source(self.kernel, self.X), []
+        known = self.known
+        if known and self.sums is not None and not np.array_equal(self.X.sum(axis=1), self.sums):
+            detail = "The matrix was changed after the fit, so its eigenvalues are not known."
+            return replace(known, detail=detail)
+        source, reports = Source(self.kernel, self.X, eps=self.eps), []
         for rows in np.split(self.rows, self.edges[1:-1]):
             if len(kept := rows[rows >= 0]):
                 found = source.examine(kept, len(kept), 0, 0).report
-                reports.append(replace(found, exhaustive=len(kept) == len(rows)))
-        return worst(reports)
+                whole = known.exhaustive if known else len(kept) == len(rows)
+                reports.append(replace(found, exhaustive=whole))
+        error = known.approximation_error if known else None
+        return replace(worst(reports), approximation_error=error)

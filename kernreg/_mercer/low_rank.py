@@ -11,7 +11,7 @@ import numpy as np
 from kernreg._base.samples import Array, spans
 from kernreg._base.threads import spread
 from kernreg._gram.views import FactoredGram, Gram, ShiftedGram
-from kernreg._mercer.repair import Repaired, spectral_factors
+from kernreg._mercer.repair import Training, spectral_factors
 
 # Directions below this share of the largest eigenvalue are rounding, which an inverse magnifies.
 CUTOFF = 1e-11
@@ -68,8 +68,8 @@ def features_of(gram: Gram, rows: Array, landmarks: Array, to_features: Array) -
 
 def approximate(
     gram: Gram, weights: Array, chosen: Landmarks, policy: str, centre: bool
-) -> tuple[Repaired, bool]:
-    """Return the matrix to train on, and whether it is PSD.
+) -> Training:
+    """Return the matrix to train on.
 
     With `centre`, the mean is taken out in feature space first. That changes no problem whose
     signed variables sum to 0, and it leaves a conditionally PSD kernel nothing to repair.
@@ -85,11 +85,8 @@ def approximate(
         )
         rotation, signs = rotation * np.abs(factors), np.where(factors < 0, -1.0, 1.0)
         # Columns that were dropped stay as zeros, so that the features turn in place.
-        missing = width - len(signs)
-        rotation, signs = (
-            np.pad(rotation, ((0, 0), (0, missing))),
-            np.append(signs, np.ones(missing)),
-        )
+        rotation = np.pad(rotation, ((0, 0), (0, width - len(signs))))
+        signs = np.append(signs, np.ones(width - len(signs)))
 
         def turn(span: slice) -> None:
             features[span] = features[span] @ rotation
@@ -106,8 +103,9 @@ def approximate(
         return coefficients, -float(mean @ direction)
 
     if policy == "shift" and not definite:
-        return Repaired(ShiftedGram(factored, -eigenvalues[0] / weights), expand), True
-    return Repaired(factored, expand), definite
+        shifted = ShiftedGram(factored, -eigenvalues[0] / weights)
+        return Training(shifted, expand, rank=len(landmarks))
+    return Training(factored, expand, None, definite, definite, len(landmarks))
 
 
 def _significant(matrix: Array, cutoff: float) -> tuple[Array, Array]:

@@ -94,15 +94,27 @@ def _verdict(K: Array, eigenvalues: Array, tolerance: float) -> Verdict:
     if negative == 0:
         return Verdict.PSD
     # By interlacing, one constraint can hide only one negative eigenvalue.
-    if negative == 1 and _least_when_centred(K) >= -tolerance:
+    if negative == 1 and violation(K) <= tolerance:
         return Verdict.CONDITIONALLY_PSD
     return Verdict.INDEFINITE
 
 
-def _least_when_centred(K: Array) -> float:
-    centred = K - K.mean(axis=0)
-    centred -= centred.mean(axis=1, keepdims=True)
-    return float(np.linalg.eigvalsh(centred)[0])
+def centred(K: Array) -> Array:
+    """With the mean taken out in feature space. K may be a stack."""
+    K = K - K.mean(axis=-2, keepdims=True)
+    K -= K.mean(axis=-1, keepdims=True)
+    return K
+
+
+def violation(K: Array) -> Array:
+    """The most that -v'Kv can be for a unit vector that sums to 0. K may be a stack."""
+    return -np.linalg.eigvalsh(centred(K))[..., 0]  # type: ignore[no-any-return]
+
+
+def typical_length(K: Array) -> float:
+    """A typical row's squared distance from the mean in feature space."""
+    means = K.mean(axis=0)
+    return float(np.median(K.diagonal() - 2 * means + means.mean()))
 
 
 def _cause(K: Array, eigenvalues: Array, step: float) -> tuple[Cause, float]:
@@ -110,15 +122,13 @@ def _cause(K: Array, eigenvalues: Array, step: float) -> tuple[Cause, float]:
     n, least = len(K), float(eigenvalues[0])
     if K.min() >= 0 and K.diagonal().max() <= 1e-6 * K.max():
         return Cause.DISTANCES, 0.0
-    means = K.mean(axis=0)
-    typical = float(np.median(K.diagonal() - 2 * means + means.mean()))
     # Rounding to a step moves the eigenvalues by about 0.6 sqrt(n) steps.
-    negligible = max(NEGLIGIBLE * typical, math.sqrt(n) * step)
+    negligible = max(NEGLIGIBLE * typical_length(K), math.sqrt(n) * step)
     if least >= -negligible:
         return Cause.ROUNDING, -least
     # A conditionally PSD matrix that was rounded keeps its one large negative eigenvalue.
-    if n > 1 and eigenvalues[1] >= -negligible and (low := _least_when_centred(K)) >= -negligible:
-        return Cause.ROUNDING, -low
+    if n > 1 and eigenvalues[1] >= -negligible and (depth := violation(K)) <= negligible:
+        return Cause.ROUNDING, float(depth)
     if eigenvalues[-1] <= -1e-6 * least:
         return Cause.SIGN, 0.0
     sizes = eigenvalues[eigenvalues < 0] / least

@@ -12,8 +12,8 @@ import numpy as np
 from kernreg._base.samples import EPS, Array
 from kernreg._gram.views import FactoredGram, Gram
 from kernreg._mercer.low_rank import CUTOFF, draw, features_of, most_features
-from kernreg._mercer.matrix import factorises
-from kernreg._mercer.repair import Repaired, spectral_factors
+from kernreg._mercer.matrix import factorises, typical_length
+from kernreg._mercer.repair import Training, spectral_factors
 from kernreg._mercer.source import EXACT_ROWS
 
 
@@ -40,15 +40,14 @@ class NegativePart:
         block = gram.subset(rows).dense() + features @ features.T
         if factorises(block, eps, largest := float(np.abs(block).max())):
             return cls(landmarks, to_features, 0.0)
-        means = block.mean(axis=0)
-        typical = max(float(np.median(block.diagonal() - 2 * means + means.mean())), EPS * largest)
+        typical = max(typical_length(block), EPS * largest)
         # An eigenvalue grows with the number of rows.
         left = max(-float(np.linalg.eigvalsh(block)[0]), 0.0) * gram.size / len(rows)
         return cls(landmarks, to_features, left / (left + typical) if left else 0.0)
 
-    def repair(self, gram: Gram) -> Repaired:
+    def repair(self, gram: Gram) -> Training:
         if not self.to_features.size:
-            return Repaired(gram)
+            return Training(gram)
         features = features_of(gram, gram.everything, self.landmarks, self.to_features)
 
         def expand(beta: Array) -> tuple[Array, float]:
@@ -56,7 +55,7 @@ class NegativePart:
             coefficients[self.landmarks] += self.to_features @ (beta @ features)
             return coefficients, 0.0
 
-        return Repaired(_Sum(gram, FactoredGram(features, threads=gram.threads)), expand)
+        return Training(_Sum(gram, FactoredGram(features, threads=gram.threads)), expand)
 
 
 class _Sum(Gram):

@@ -14,7 +14,7 @@ from kernreg._kernel_api.kernel import Kernel
 from kernreg._mercer.low_rank import Landmarks, approximate, most_features
 from kernreg._mercer.matrix import Cause, Examined
 from kernreg._mercer.negative_part import NegativePart
-from kernreg._mercer.repair import Repaired, repair_exactly, shift_without_matrix
+from kernreg._mercer.repair import Training, repair_exactly, shift_without_matrix
 from kernreg._mercer.report import MercerReport, Verdict
 from kernreg._mercer.source import EXACT_ROWS, SAMPLE_ROWS, Source
 from kernreg._qp.batch import Batch
@@ -48,25 +48,16 @@ class Plan:
         return rows if self.dense and self.rank is None else EXACT_ROWS
 
 
-@dataclass(frozen=True)
-class Training:
-    matrix: Repaired
-    report: MercerReport | None  # None if validity is a theorem.
-    convex: bool | None
-    definite: bool  # PSD as it stands, to float64's precision.
-    rank: int | None = None
-
-
 def clear_all(source: Source, batch: Batch, plan: Plan) -> Training | None:
     """What holds for every problem, if all can train on `source.gram` as it is."""
     if plan.rank is not None:
         return None
     if source.kernel._proven:
-        return Training(Repaired(source.gram), None, True, True)
+        return Training(source.gram)
     if not plan.check:
         if source.holds_values and not source.kernel._precomputed:  # That was checked as input.
             require_finite(source.own_values(np.arange(source.size)), source.kernel, source.labels)
-        return Training(Repaired(source.gram), UNCHECKED, None, True)
+        return Training(source.gram, report=UNCHECKED, convex=None)
     sizes = batch.sizes // batch.runs
     if sizes.max() > EXACT_ROWS or not (source.holds_values or sizes.max() == source.size):
         return None
@@ -76,17 +67,15 @@ def clear_all(source: Source, batch: Batch, plan: Plan) -> Training | None:
     if not (found := source.prove_psd(subsets)):
         return None
     report, eps = found
-    return Training(Repaired(source.gram), report, True, eps == EPS)
+    return Training(source.gram, report=report, definite=eps == EPS)
 
 
 def prepare(source: Source, rows: Array, weights: Array, plan: Plan) -> Training:
-    """Check one problem's matrix, and repair it if it must be."""
+    """Check one problem's matrix and repair it, where `clear_all` had no answer."""
     kernel, n, gram = source.kernel, len(rows), source.gram.subset(rows)
-    if kernel._proven or not plan.check:
-        report = None if kernel._proven else UNCHECKED
-        if plan.rank is None:
-            return Training(Repaired(gram), report, kernel._proven or None, True)
+    if plan.rank is not None and (kernel._proven or not plan.check):
         landmarks = Landmarks.of(gram, weights, plan.rank, plan.seed, source.eps)
+        report = None if kernel._proven else UNCHECKED
         return _on_landmarks(gram, weights, landmarks, plan, "flip", report)
     examined = source.examine(rows, plan.most_checked(n), SAMPLE_ROWS, plan.seed, spectrum=False)
     _refuse_if_hopeless(kernel, examined, plan.policy)
@@ -104,12 +93,12 @@ def prepare(source: Source, rows: Array, weights: Array, plan: Plan) -> Training
     if report.repair == "shift" and plan.policy == "auto" and examined.cause is Cause.ROUNDING:
         return _with_ridge(gram, examined, report)
     if report.repair and report.exhaustive:
-        return Training(repair_exactly(examined, weights, policy), report, True, True)
+        return replace(repair_exactly(examined, weights, policy), report=report)
     if report.repair:
-        return Training(shift_without_matrix(gram, weights, plan.seed), report, True, True)
+        return Training(shift_without_matrix(gram, weights, plan.seed), report=report)
     convex = False if indefinite else True if report.exhaustive or kernel.valid else None
     definite = report.verdict is Verdict.PSD and examined.eps == EPS
-    return Training(Repaired(gram), report, convex, definite)
+    return Training(gram, report=report, convex=convex, definite=definite)
 
 
 def _choose(kernel: Kernel, examined: Examined, plan: Plan) -> str:
@@ -127,7 +116,7 @@ def _with_ridge(gram: Gram, examined: Examined, report: MercerReport) -> Trainin
     growth = 1.0 if report.exhaustive else 1.25 * math.sqrt(gram.size / report.n_examined)
     shifted = ShiftedGram(gram, np.full(gram.size, examined.ridge * growth))
     definite = examined.ridge >= -report.min_eigenvalue
-    return Training(Repaired(shifted), report, report.exhaustive or None, definite)
+    return Training(shifted, report=report, convex=report.exhaustive or None, definite=definite)
 
 
 def _approximately(
@@ -145,7 +134,7 @@ def _approximately(
         if part.error < min(error, MENDABLE_ERROR):
             detail = f"{report.detail} Its negative part was estimated on {EXACT_ROWS:,} rows."
             report = replace(report, detail=detail, approximation_error=part.error)
-            return Training(part.repair(gram), report, None, part.error == 0)
+            return replace(part.repair(gram), report=report, convex=None, definite=part.error == 0)
         if len(tried) < len(ranks):
             tried.append(Landmarks.of(gram, weights, ranks[-1], plan.seed, eps))
     # With an indefinite matrix, more landmarks can be worse.
@@ -162,9 +151,8 @@ def _on_landmarks(
     report: MercerReport | None,
 ) -> Training:
     centre = plan.balanced and not (report and report.verdict is Verdict.INDEFINITE)
-    matrix, definite = approximate(gram, weights, landmarks, policy, centre)
     report = report and replace(report, approximation_error=landmarks.error)
-    return Training(matrix, report, definite, definite, len(landmarks.rows))
+    return replace(approximate(gram, weights, landmarks, policy, centre), report=report)
 
 
 def _refuse_if_hopeless(kernel: Kernel, examined: Examined, policy: str) -> None:

@@ -9,6 +9,7 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 from kernreg._base.samples import EPS, Array
 from kernreg._gram.views import DenseGram, Gram, ShiftedGram
 from kernreg._mercer.matrix import Examined
+from kernreg._mercer.report import MercerReport
 
 
 def _unchanged(beta: Array) -> tuple[Array, float]:
@@ -16,7 +17,7 @@ def _unchanged(beta: Array) -> tuple[Array, float]:
 
 
 @dataclass(frozen=True)
-class Repaired:
+class Training:
     """A matrix to train on.
 
     `expand` turns its signed solution into coefficients for the kernel's own values, and an
@@ -25,7 +26,10 @@ class Repaired:
 
     gram: Gram
     expand: Callable[[Array], tuple[Array, float]] = _unchanged
-    origin: Array | None = None  # Subtracted from the samples of a linear kernel.
+    report: MercerReport | None = None  # None if validity is a theorem.
+    convex: bool | None = True
+    definite: bool = True  # PSD as it stands, to float64's precision.
+    rank: int | None = None
 
 
 def spectral_factors(eigenvalues: Array, policy: str) -> Array:
@@ -33,7 +37,7 @@ def spectral_factors(eigenvalues: Array, policy: str) -> Array:
     return np.where(eigenvalues >= 0, 1.0, -1.0 if policy == "flip" else 0.0)
 
 
-def repair_exactly(examined: Examined, weights: Array, policy: str) -> Repaired:
+def repair_exactly(examined: Examined, weights: Array, policy: str) -> Training:
     """Repair W^1/2 K W^1/2, so that whole-number weights equal repeated rows."""
     K, root = examined.real, np.sqrt(weights)
     assert K is not None
@@ -42,7 +46,7 @@ def repair_exactly(examined: Examined, weights: Array, policy: str) -> Repaired:
     else:
         eigenvalues, vectors = np.linalg.eigh(K * np.outer(root, root))
     if policy == "shift":
-        return Repaired(ShiftedGram(DenseGram(K), -eigenvalues[0] / weights))
+        return Training(ShiftedGram(DenseGram(K), -eigenvalues[0] / weights))
     # Only the negative part changes. An eigenvalue that is mere rounding has no sign to flip.
     negative = eigenvalues < -4 * EPS * np.abs(eigenvalues).max()
     values, vectors = eigenvalues[negative], vectors[:, negative]
@@ -52,10 +56,10 @@ def repair_exactly(examined: Examined, weights: Array, policy: str) -> Repaired:
     def expand(beta: Array) -> tuple[Array, float]:
         return beta - root * (vectors @ (loss * ((beta / root) @ vectors))), 0.0
 
-    return Repaired(DenseGram(K + addition @ addition.T), expand)
+    return Training(DenseGram(K + addition @ addition.T), expand)
 
 
-def shift_without_matrix(gram: Gram, weights: Array, seed: int) -> Repaired:
+def shift_without_matrix(gram: Gram, weights: Array, seed: int) -> Gram:
     """Shift by the smallest eigenvalue, which Lanczos finds from products alone."""
     root, rows = np.sqrt(weights), gram.everything
     start = np.random.default_rng(seed).normal(size=gram.size)
@@ -68,4 +72,4 @@ def shift_without_matrix(gram: Gram, weights: Array, seed: int) -> Repaired:
     operator = LinearOperator((gram.size,) * 2, lambda v: times(v) - lift * v.ravel(), dtype=float)
     tol = 1e-4
     lowest = eigsh(operator, 1, which="SA", v0=start, tol=tol, return_eigenvectors=False)[0]
-    return Repaired(ShiftedGram(gram, max(0.0, -lowest * (1 + tol) - lift) / weights))
+    return ShiftedGram(gram, max(0.0, -lowest * (1 + tol) - lift) / weights)

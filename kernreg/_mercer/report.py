@@ -1,7 +1,7 @@
 """What a Mercer check found."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -48,6 +48,9 @@ class Verdict(StrEnum):
 
     def __repr__(self) -> str:
         return repr(self.value)
+
+
+SOUND = (Verdict.PSD, Verdict.CONDITIONALLY_PSD)  # Such a matrix is trained on as it is.
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,3 +195,14 @@ def severity(report: MercerReport) -> tuple[int, float]:
     largest = np.abs(report.eigenvalues).max(initial=0) or 1.0
     depth = -report.min_eigenvalue / largest if len(report.eigenvalues) else -math.inf
     return list(Verdict).index(report.verdict), float(depth)
+
+
+def as_declared(report: MercerReport, valid: bool | None, uncleared: str) -> MercerReport:
+    """Weigh in a kernel's own claim. `uncleared` says why a part that passes cannot clear it."""
+    if valid is False and not report.exhaustive and report.verdict in SOUND:
+        detail = f"The kernel declares itself invalid{uncleared}"
+        return replace(report, verdict=Verdict.INDEFINITE, detail=detail)
+    if valid and report.verdict is Verdict.INDEFINITE:
+        detail = f"The kernel declares itself valid, but it is not. {report.detail}"
+        return replace(report, detail=detail.strip())
+    return report

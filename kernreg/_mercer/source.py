@@ -30,7 +30,7 @@ from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.kernel_gram import KernelGram
 from kernreg._kernel_api.kernel_shards import on_workers
 from kernreg._mercer.matrix import Cause, Examined, examine, factorises, passed
-from kernreg._mercer.report import MercerReport, Verdict, Witness
+from kernreg._mercer.report import MercerReport, Witness, as_declared
 from kernreg._mercer.symmetry import symmetry_of
 
 # Up to this many rows, the whole matrix is checked and repairs are exact. Both take cubic time.
@@ -147,19 +147,10 @@ class Source:
         report = replace(examined.report, exhaustive=exhaustive)
         if report.witness and not self.kernel._precomputed:
             report = replace(report, witness=Witness(take(self.X, rows), report.witness.vector))
-        clean = report.verdict in (Verdict.PSD, Verdict.CONDITIONALLY_PSD)
-        if declared and not exhaustive and clean:
-            detail = (
-                "The kernel declares itself invalid. The sample shows no violation, but cannot "
-                "clear it."
-            )
-            report = replace(report, verdict=Verdict.INDEFINITE, detail=detail)
-        elif declared and examined.cause in (Cause.ROUNDING, Cause.NOISE, Cause.STRUCTURE):
+        if declared and examined.cause in (Cause.ROUNDING, Cause.NOISE, Cause.STRUCTURE):
             report = replace(report, detail="The kernel declares itself invalid.")
-        elif self.kernel.valid and report.verdict is Verdict.INDEFINITE:
-            detail = f"The kernel declares itself valid, but it is not. {report.detail}"
-            report = replace(report, detail=detail.strip())
-        return replace(examined, report=report)
+        uncleared = ". The sample shows no violation, but cannot clear it."
+        return replace(examined, report=as_declared(report, self.kernel.valid, uncleared))
 
     def require_repeatable(self) -> None:
         """Refuse a kernel whose values change with the call or the block."""

@@ -10,8 +10,9 @@ from kernreg._base.samples import EPS, Array
 from kernreg._gram.views import DenseGram, Gram
 from kernreg._kernel_api.algebra import Sum
 from kernreg._kernel_api.kernel import Kernel
+from kernreg._mercer.matrix import centred
 from kernreg._mercer.policy import describe_violation
-from kernreg._mercer.report import Verdict
+from kernreg._mercer.report import SOUND, Verdict
 from kernreg._mercer.source import EXACT_ROWS, SAMPLE_ROWS, Source
 from kernreg._mkl.bundle import Plane
 from kernreg._qp.batch import Batch
@@ -66,7 +67,7 @@ class Parts:
                 s[m] += beta @ product
                 sums[:, m] = product[free]
             if len(free) > 1:
-                hessian += _curvature(total.block(rows[free], rows[free]), sums)
+                hessian += _curvature(centred(total.block(rows[free], rows[free])), sums)
         return Plane(-float(batch.p @ alpha), np.maximum(s, 0)), hessian
 
     def _source_of(self, kernel: Kernel) -> Source:
@@ -104,7 +105,7 @@ class Parts:
                 "which can repair it.",
                 report,
             )
-        if report.verdict not in (Verdict.PSD, Verdict.CONDITIONALLY_PSD):
+        if report.verdict not in SOUND:
             raise MercerError(
                 f"kernels[{m}], {kernel!r}, gives a matrix that is {report.verdict}. "
                 f"{report.detail}",
@@ -114,9 +115,7 @@ class Parts:
 
 
 def _curvature(K: Array, sums: Array) -> Array:
-    """`sums' pinv(K) sums` for the free support vectors, whose changes must add up to 0."""
-    K -= K.mean(axis=0)
-    K -= K.mean(axis=1)[:, None]
+    """`sums' pinv(K) sums` for the free support vectors. K is centred, as their sum is fixed."""
     ridge = RIDGE * K.trace() / len(K)
     if not ridge > 0:
         return np.zeros((sums.shape[1],) * 2)

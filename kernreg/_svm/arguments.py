@@ -202,3 +202,13 @@ def seed_from(random_state: Any) -> int:
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
         return int(random_state.random() * 2**32)
     return int(random_state or 0)
+
+
+def with_input_tags(tags: Any, kernel: Any, params: object = None) -> Any:
+    """Tell scikit-learn what X may be. The arguments have not been checked yet."""
+    metric = params.get("metric") if isinstance(params, dict) else None
+    named = isinstance(kernel, str) and "precomputed" in (kernel, metric)
+    tags.input_tags.pairwise = named or getattr(kernel, "_precomputed", False)
+    tags.input_tags.sparse = not tags.input_tags.pairwise
+    tags.input_tags.allow_nan = getattr(kernel, "accepts_missing", kernel == "overlap")
+    return tags

@@ -108,7 +108,7 @@ class BaseSVM(Pickled):
             raise InputError("build_problem takes two classes. Pass the rows of one pair.")
         fit.hold(0)
         training = fit.training(0)
-        gram = training.matrix.gram
+        gram = training.gram
         if len(data.rows) < data.total:  # Rows of weight 0 stay, as variables fixed at 0.
             gram = IndexedGram(gram, data.widened(gram.everything), repeats=True)
             p, upper = data.widened(batch.p), data.widened(batch.upper)
@@ -168,17 +168,7 @@ class BaseSVM(Pickled):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        params = self.kernel_params if isinstance(self.kernel_params, dict) else {}
-        named = isinstance(self.kernel, str) and "precomputed" in (
-            self.kernel,
-            params.get("metric"),
-        )
-        tags.input_tags.pairwise = named or getattr(self.kernel, "_precomputed", False)
-        tags.input_tags.sparse = not tags.input_tags.pairwise
-        tags.input_tags.allow_nan = getattr(
-            self.kernel, "accepts_missing", self.kernel == "overlap"
-        )
-        return tags
+        return arguments.with_input_tags(tags, self.kernel, self.kernel_params)
 
     def _read_target(self, y: Array) -> Array:
         raise NotImplementedError

@@ -12,7 +12,7 @@ from kernreg._base.samples import Array, Samples, SamplesLike, count, take
 from kernreg._kernel_api.adapters import KernelLike, as_kernel
 from kernreg._kernel_api.forms import detached
 from kernreg._plugins.by_name import HoldsParts
-from kernreg._svm.arguments import check_arguments
+from kernreg._svm.arguments import check_arguments, with_input_tags
 from kernreg._svm.dataset import read_samples
 
 
@@ -101,8 +101,6 @@ class KernelMatrix(HoldsParts, ClassNamePrefixFeaturesOutMixin, TransformerMixin
                 f"GB of memory; {available / 1e9:.1f} GB is available. Use fewer samples, or give "
                 "the kernel to an SVM or to Nystroem."
             )
-        if kernel._precomputed:
-            return kernel.real(samples)
         return kernel._real(samples, training, kernel._threads(self.n_jobs))
 
     def set_params(self, **params: object) -> Self:
@@ -127,10 +125,4 @@ class KernelMatrix(HoldsParts, ClassNamePrefixFeaturesOutMixin, TransformerMixin
         return hasattr(self, "kernel_")
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = getattr(
-            self.kernel, "_precomputed", self.kernel == "precomputed"
-        )
-        tags.input_tags.sparse = not tags.input_tags.pairwise
-        tags.input_tags.allow_nan = getattr(self.kernel, "accepts_missing", False)
-        return tags
+        return with_input_tags(super().__sklearn_tags__(), self.kernel)

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from kernreg._base.samples import count, take
-from kernreg._mercer.deferred import DeferredReport, DeferredSpectrum
+from kernreg._mercer.deferred import DeferredReport
 from kernreg._mercer.report import MercerReport, Verdict
 from kernreg._mercer.source import SAMPLE_ROWS
 from kernreg._plugins import registry
@@ -79,10 +79,10 @@ def check_on_support(expansion: Expansion) -> MercerReport | DeferredReport:
     )
 
 
-def _known_report(report: MercerReport | DeferredReport | DeferredSpectrum) -> MercerReport | None:
+def _known_report(report: MercerReport | DeferredReport) -> MercerReport | None:
     if isinstance(report, MercerReport):
         return report
-    due = isinstance(report, DeferredSpectrum) or len(report.rows) <= CHECKED_ROWS
+    due = report.known or len(report.rows) <= CHECKED_ROWS
     return report.report if due or "report" in vars(report) else None
 
 

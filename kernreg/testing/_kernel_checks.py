@@ -35,7 +35,7 @@ from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.kernel_gram import KernelGram
 from kernreg._mercer.check_mercer import check_mercer
 from kernreg._mercer.point_sets import dimensions_taken
-from kernreg._mercer.report import MercerReport, Verdict
+from kernreg._mercer.report import SOUND, MercerReport, Verdict
 from kernreg._model_file.damage import Unsavable
 from kernreg._model_file.values import Decoder, Encoder
 from kernreg._svm.classifiers import SVC
@@ -290,7 +290,7 @@ def mercer(subject: Subject) -> None:
 
 
 def _require_valid(subject: Subject, report: MercerReport) -> None:
-    if report.verdict in (Verdict.PSD, Verdict.CONDITIONALLY_PSD):
+    if report.verdict in SOUND:
         return
     advice = ""
     if report.verdict is Verdict.INDEFINITE:

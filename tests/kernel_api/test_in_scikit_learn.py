@@ -147,6 +147,16 @@ def test_the_matrix_of_strings_and_of_named_columns():
         assert_allclose(cross_val_predict(pipeline, data, target, cv=3), expected)
 
 
+def test_the_matrix_of_a_kernel_on_distances():
+    kernel = 2 * get_kernel("rbf", gamma=0.5, metric="precomputed") + 1
+    expected = 2 * pairwise_kernels(NEW, X, "rbf", gamma=0.5) + 1
+    assert_allclose(
+        kernreg.KernelMatrix(kernel).fit(cdist(X, X)).transform(cdist(NEW, X)), expected
+    )
+    assert_allclose(kernel.real(cdist(NEW, X)), expected)
+    assert_allclose(kernel.diag(cdist(X, X)), 3)
+
+
 def test_the_fields_of_a_named_kernel_can_be_searched():
     pipeline = make_pipeline(kernreg.KernelMatrix("rbf"), KernelRidge(kernel="precomputed"))
     ours = GridSearchCV(pipeline, {"kernelmatrix__kernel__gamma": [0.01, 3]}, cv=2)

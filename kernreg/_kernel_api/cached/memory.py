@@ -87,6 +87,8 @@ class Cached(Wrapper):
     path: str | os.PathLike[str] | None = None
 
     _needs_samples = True
+    _expensive = True
+    _is_compiled = False
 
     def __post_init__(self) -> None:
         if callable(self.kernel):
@@ -144,10 +146,6 @@ class Cached(Wrapper):
             values.imag[_is_diagonal(keys)] = 0
         values = values.astype(np.complex64) if store.facts.get("single") else values
         return values if values.imag.any() else values.real.copy()
-
-    @property
-    def _expensive(self) -> bool:
-        return True
 
     def _store(self) -> PairStore:
         memory, path = self._memory, None if self.path is None else str(self.path)
