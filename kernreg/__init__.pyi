@@ -14,7 +14,7 @@ from ._compare.benchmark import benchmark as benchmark
 from ._compare.comparison import compare as compare
 from ._kernel_api.adapters import get_kernel as get_kernel
 from ._kernel_api.adapters import register_kernel as register_kernel
-from ._kernel_api.cached.memory import Cached as Cached
+from ._kernel_api.cached.cached_kernel import Cached as Cached
 from ._kernel_api.formula import DistanceKernel as DistanceKernel
 from ._kernel_api.formula import DotProductKernel as DotProductKernel
 from ._kernel_api.kernel import Kernel as Kernel
@@ -24,8 +24,8 @@ from ._mercer.check_mercer import check_mercer as check_mercer
 from ._mercer.report import MercerReport as MercerReport
 from ._mercer.report import Verdict as Verdict
 from ._mkl.mkl import MKL as MKL
-from ._model_file import load as load
-from ._model_file import save as save
+from ._model_file.files import load as load
+from ._model_file.files import save as save
 from ._plugins.hooks import hookimpl as hookimpl
 from ._plugins.registry import list_kernels as list_kernels
 from ._plugins.registry import list_solvers as list_solvers

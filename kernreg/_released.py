@@ -8,12 +8,13 @@ import pkgutil
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
+from typing import Any
 
 _FORMER_PACKAGES = ("_contracts", "_estimators", "_front")
 _HOMES = {
     "_contracts.adapters": "_kernel_api.adapters",
     "_contracts.algebra": "_kernel_api.algebra",
-    "_contracts.cached": "_kernel_api.cached.memory",
+    "_contracts.cached": "_kernel_api.cached.cached_kernel",
     "_contracts.certificate": "_qp.certificate",
     "_contracts.composite": "_kernel_api.composite",
     "_contracts.errors": "_base.errors",
@@ -39,6 +40,7 @@ _HOMES = {
     "_front.data.step": "_tables.step",
     "_front.model_file.components": "_model_file.components",
 }
+_MOVED = {"OnColumns": "_kernel_api.columns", "Hessian": "_qp.hessian"}  # Apart from the rest.
 
 
 class FormerModules:
@@ -57,10 +59,30 @@ class FormerModules:
 
     def exec_module(self, module: ModuleType) -> None:
         if home := _HOMES.get(module.__name__.partition(".")[2]):
-            today = pkgutil.resolve_name(f"{__package__}.{home}")
-            vars(module)["__getattr__"] = lambda name: getattr(_home_of(name, today), name)
+            vars(module)["__getattr__"] = lambda name: _today(_MOVED.get(name, home), name)
 
 
-def _home_of(name: str, usual: ModuleType) -> object:
-    moved = name == "OnColumns"
-    return pkgutil.resolve_name(f"{__package__}._kernel_api.columns") if moved else usual
+def _today(home: str, name: str) -> Any:
+    found = getattr(pkgutil.resolve_name(f"{__package__}.{home}"), name)
+    if name not in _MIGRATIONS:
+        return found
+
+    def restore(self: object, state: dict[str, Any]) -> None:
+        self.__class__ = found
+        vars(self).update(_MIGRATIONS[name](state))
+
+    return type(name, (found,), {"__setstate__": restore})
+
+
+def _hessian(state: dict[str, Any]) -> dict[str, Any]:
+    return {name if name == "_products" else name.lstrip("_"): state[name] for name in state}
+
+
+def _deferred_report(state: dict[str, Any]) -> dict[str, Any]:
+    import numpy as np
+
+    parts = [rows if whole else np.r_[rows, -1] for rows, whole in state.pop("subsets")]
+    return state | {"rows": np.concatenate(parts), "edges": np.cumsum([0, *map(len, parts)])}
+
+
+_MIGRATIONS = {"Hessian": _hessian, "DeferredReport": _deferred_report}

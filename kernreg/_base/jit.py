@@ -1,5 +1,6 @@
 """Numba compilation, on first use and cached on disk."""
 
+import gc
 import os
 import types
 from collections.abc import Callable, Iterator
@@ -8,14 +9,26 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from kernreg._base.garbage import uncollected
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Pause garbage collection. Whoever finds it off leaves it alone, so pauses may overlap."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
 
 with uncollected():  # A quarter of the import's time.
     import numba
 
-from kernreg._base.code_cache import CodeCache
-from kernreg._base.errors import KernregError
-from kernreg._base.foreign import compiler_lock, set_code_cache, uncompiled_cfunc
+    from kernreg._base.code_cache import CodeCache
+    from kernreg._base.errors import KernregError
+    from kernreg._base.foreign import compiler_lock, set_code_cache, uncompiled_cfunc
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -3,13 +3,16 @@
 import copy
 import inspect
 import math
+from collections.abc import Callable
 from functools import cache
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
 from kernreg._base.errors import InputError, KernregError, suggest
+
+Result = TypeVar("Result")
 
 
 class Parametrised:
@@ -95,11 +98,12 @@ class Parametrised:
             )
 
 
+def by_class(function: Callable[[type], Result]) -> Callable[[type], Result]:
+    """`functools.cache`, whose type does not take a class for hashable."""
+    return cache(function)
+
+
+@by_class
 def field_names(cls: type) -> tuple[str, ...]:
-    return _field_names(cls)
-
-
-@cache  # Apart from field_names, because type checkers do not take a class for hashable.
-def _field_names(cls: type) -> tuple[str, ...]:
     parameters = inspect.signature(cls).parameters.values()
     return tuple(p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL))

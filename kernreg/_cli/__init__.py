@@ -1,6 +1,6 @@
 """The `kernreg` command.
 
-`app` declares the commands and `options` their shared flags. Both import nothing heavy, so that
+`app` declares the commands and `flags` their shared flags. Both import nothing heavy, so that
 `--help` is quick; each command's work is in a module that is imported when it runs.
 """
 

@@ -59,7 +59,7 @@ def _fits() -> Iterator[tuple[Any, Any, Array]]:
         )
     wide = sparse.hstack([X, sparse.csr_array((ROWS, COLUMNS))], format="csr")
     yield kernreg.SVC(), wide, two
-    yield kernreg.SVC(), np.tile(X, COLUMNS), two  # Entries so dear that their rows are kept.
+    yield kernreg.SVC(), np.tile(X, COLUMNS), two  # Entries so expensive that their rows are kept.
     yield kernreg.SVC(probability=True), X[:100], three[:100]
     yield kernreg.SVC(), X[:400], three[:400]
     yield kernreg.SVC(), X, three

@@ -7,8 +7,8 @@ import numpy as np
 
 from kernreg._base.samples import Array
 from kernreg._cli import results
+from kernreg._cli.html_page import Section, picture
 from kernreg._cli.job import Job
-from kernreg._cli.report import Section, picture
 from kernreg._cli.tally import Tally
 from kernreg._cli.validation import HeldOut
 

@@ -3,7 +3,6 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
@@ -19,6 +18,7 @@ from kernreg._svm.arguments import check_arguments
 from kernreg._svm.classifiers import SVC, NuSVC
 from kernreg._svm.outliers import OneClassSVM
 from kernreg._svm.regressors import SVR, NuSVR
+from kernreg._svm.wrappers import deliver
 from kernreg._tables import (
     ReadOptions,
     Selection,
@@ -72,10 +72,7 @@ class Job:
 
     def prepared(self) -> tuple[Any, Any]:
         """Return X and y as the estimator inside `pipeline` gets them."""
-        X, y = self.training.X, self.training.y
-        if self.task == "regression":
-            y = StandardScaler().fit_transform(np.asarray(y).reshape(-1, 1)).ravel()
-        return clone(self.training.step).fit_transform(X), y
+        return deliver(self.pipeline(), self.training.X, self.training.y)[1][:2]
 
     def describe_task(self) -> str:
         schema = self.training.step.schema

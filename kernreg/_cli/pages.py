@@ -16,12 +16,13 @@ from kernreg._base.samples import densified
 from kernreg._cli import terminal
 from kernreg._cli.grid_scores import Search
 from kernreg._cli.held_out_page import held_out_sections
+from kernreg._cli.html_page import Section, picture, write_page
 from kernreg._cli.job import Job
-from kernreg._cli.report import Section, picture, write_page
 from kernreg._cli.results import Rows
 from kernreg._cli.tally import score_name
 from kernreg._cli.validation import HeldOut
-from kernreg._compare.comparison import Comparison
+from kernreg._compare.comparison import Comparison, Row, backend_table
+from kernreg._compare.timed_fit import measures_of
 from kernreg._mercer.report import MercerReport, Verdict
 from kernreg._tables.wording import listing
 from kernreg.plot._boundary import decision_boundary
@@ -35,16 +36,6 @@ _MEANINGS = {
     Verdict.CONDITIONALLY_PSD: "The kernel matrix is conditionally positive semidefinite",
     Verdict.INDEFINITE: "The kernel matrix is indefinite",
 }
-_FORMATS = {
-    "solver": ("solver", ""),
-    "time": ("time (s)", ".3f"),
-    "n_iter": ("iterations", ","),
-    "objective": ("objective", ".9g"),
-    "kkt_gap": ("KKT gap", ".1e"),
-    "n_support": ("support vectors", ","),
-    "decision_difference": ("largest decision difference", ".1e"),
-    "largest_set": ("working set", ","),
-}
 
 
 def write_comparison(path: Path, job: Job, kernel: str, comparison: Comparison) -> None:
@@ -52,7 +43,7 @@ def write_comparison(path: Path, job: Job, kernel: str, comparison: Comparison) 
         "Backends",
         verdict="The backends agree." if comparison.agree else "The backends do not agree.",
         good=comparison.agree,
-        table=_backend_table([vars(row) for row in comparison.rows]),
+        table=backend_table(comparison.rows),
         remarks=[
             *comparison.faults,
             f"To agree, all must converge, with objectives within {comparison.objective_rtol:g} "
@@ -89,14 +80,9 @@ def write_model(
     held: HeldOut | None,
     searched: Sequence[Section] = (),
 ) -> None:
-    measures = {
-        "solver": svm.solver_,
-        "n_iter": int(np.sum(svm.n_iter_)),
-        "objective": svm.certificate_.objective,
-        "kkt_gap": svm.certificate_.kkt_gap,
-        "n_support": len(svm.support_),
-    }
-    backend = dict(zip(*_backend_table([measures]), strict=True))  # A row is too wide for a phone.
+    row = Row(solver=svm.solver_, **measures_of(svm))
+    table = backend_table([row], without=("time", "decision_difference"))
+    backend = dict(zip(*table, strict=True))  # A row is too wide for a phone.
     sections = [
         Section("Best model" if searched else "Model", facts=facts),
         *(held_out_sections(job, held) if held is not None and held.baseline else ()),
@@ -116,15 +102,6 @@ def _write(path: Path, what: str, job: Job, kernel: str, sections: list[Section]
     terminal.tell(f"Wrote {path}.")
 
 
-def _backend_table(rows: list[dict[str, Any]]) -> list[list[str]]:
-    shown = {name: _FORMATS[name] for name in _FORMATS if name in rows[0]}
-    cells = [
-        ["-" if row[name] is None else format(row[name], spec) for name, (_, spec) in shown.items()]
-        for row in rows
-    ]
-    return [[title for title, _ in shown.values()], *cells]
-
-
 def _mercer(report: MercerReport) -> Section:
     scope = "" if report.exhaustive else " on a sample"
     repair = f", and was repaired by {report.repair}" if report.repair else ""
@@ -135,21 +112,10 @@ def _mercer(report: MercerReport) -> Section:
         "Mercer check",
         verdict=f"{meaning}{repair}.",
         good=report.verdict is not Verdict.INDEFINITE,
-        facts=_facts(report),
+        facts=report._facts,
         picture=picture(spectrum, report),
         caption="The eigenvalues before any repair. With several classes, those of the worst pair.",
     )
-
-
-def _facts(report: MercerReport) -> dict[str, str]:
-    return {
-        "verdict": report.verdict,
-        "rows examined": f"{report.n_examined:,}",
-        "structure": report.structure or "",
-        "eigenvalues": f"{report.min_eigenvalue:.6g} to {report.max_eigenvalue:.6g}",
-        "tolerance": f"{report.tolerance:.3g}",
-        "negative mass": f"{report.negative_mass:.3g}",
-    }
 
 
 def _boundary(job: Job) -> list[Section]:

@@ -28,10 +28,10 @@ def run(as_json: bool) -> None:
         terminal.show_json(found | {"failures": failures})
         return
     origins = ["distribution", "version"]
-    terminal.show_table(["kernel", *origins, "parameters"], map(_row, found["kernels"]), left=4)
+    terminal.show_table([["kernel", *origins, "parameters"], *map(_row, found["kernels"])], left=4)
     terminal.show()
     header = ["solver", *origins, "parameters", "capabilities"]
-    terminal.show_table(header, map(_row, found["solvers"]), left=5)
+    terminal.show_table([header, *map(_row, found["solvers"])], left=5)
     for failure in failures:
         terminal.show()
         terminal.show("Failed: {name} ({distribution} {version})".format_map(failure), "bold red")

@@ -81,20 +81,16 @@ def show_held_out(job: Job, held: HeldOut) -> None:
         return
     terminal.show()
     terminal.show(f"On held-out rows ({describe_folds(held)})", "bold")
-    header, *rows = score_table(held)
-    terminal.show_table(header, rows)
+    terminal.show_table(score_table(held))
     terminal.show(explain_scores(job))
     if not (classes := held.tally.classes()):
         return
     terminal.show()
-    header, *rows = class_table(held.tally)
-    terminal.show_table(header, rows)
+    terminal.show_table(class_table(held.tally))
     terminal.show()
     if len(classes) > MATRIX_CLASSES:
         terminal.show("The commonest mistakes", "bold")
-        header, *rows = mistake_table(held.tally)
-        terminal.show_table(header, rows, left=2)
+        terminal.show_table(mistake_table(held.tally), left=2)
     else:
         terminal.show("Confusion matrix", "bold")
-        header, *rows = confusion_table(held.tally, "true \\ predicted", room=48)
-        terminal.show_wide_table(header, rows)
+        terminal.show_wide_table(confusion_table(held.tally, "true \\ predicted", room=48))

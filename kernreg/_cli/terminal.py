@@ -137,9 +137,9 @@ def show_facts(facts: Mapping[str, str]) -> None:
         show(f"{name:<{width}}{value}")
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> None:
-    """The first `left` columns hold words, and the others numbers."""
-    table = Table(box=None, pad_edge=False)
+def show_table(cells: Iterable[Sequence[str]], left: int = 1) -> None:
+    """The first row is the header. The first `left` columns hold words, and the others numbers."""
+    table, (header, *rows) = Table(box=None, pad_edge=False), cells
     for number, name in enumerate(header):
         table.add_column(_text(name), justify="left" if number < left else "right", overflow="fold")
     for row in rows:
@@ -150,19 +150,16 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int =
     print("\n".join(line.rstrip() for line in drawn.get().splitlines()))
 
 
-def show_wide_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def show_wide_table(cells: Sequence[Sequence[str]]) -> None:
     """Show a table in as many blocks of columns as the terminal needs, each with the first."""
-    widths = [
-        max(cell_len(printable(row[i])) for row in (header, *rows)) + 2 for i in range(len(header))
-    ]
-    room = _console().width
+    columns, room = zip(*cells, strict=True), _console().width
+    widths = [max(cell_len(printable(cell)) for cell in column) + 2 for column in columns]
     widths[0] = min(widths[0], room // 2)
     step = max(1, (room - widths[0]) // max(widths[1:]))
-    for first in range(1, len(header), step):
+    for first in range(1, len(widths), step):
         if first > 1:
             show()
-        names, *block = ([row[0], *row[first : first + step]] for row in (header, *rows))
-        show_table(names, block)
+        show_table([row[0], *row[first : first + step]] for row in cells)
 
 
 def show_json(result: Mapping[str, Any]) -> None:

@@ -64,8 +64,7 @@ def run(
         values = model_values(job, model, output)
         terminal.show_json(values | searched | _best_values(winner) | everything)
     else:
-        header, *rows = kernels or winner.table()[: _SHOWN + 1]
-        terminal.show_table(header, rows, left=2 if kernels else 0)
+        terminal.show_table(kernels or winner.table()[: _SHOWN + 1], left=2 if kernels else 0)
         terminal.show()
         terminal.show_facts(facts | saved_fact(output))
         show_held_out(job, held)

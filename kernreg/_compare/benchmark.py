@@ -126,12 +126,7 @@ def _candidates(estimator: Any, param_grid: Any) -> list[tuple[dict[str, Any], A
 def _measures(trial: Trial) -> dict[str, Any]:
     if trial.error is not None:
         return {**trial.measures, "timed_out": False}
-    model = trial.model
-    late = model.time_limit is not None and trial.time >= model.time_limit
-    return {
-        **trial.measures,
-        "kernel_time": trial.kernel_time,
-        "check_time": trial.check_time,
-        "solve_time": max(trial.time - trial.kernel_time - trial.check_time, 0.0),
-        "timed_out": late,
-    }
+    limit, watch = trial.model.time_limit, trial.model._watch
+    times = {f"{account}_time": watch.seconds(account) for account in ("kernel", "check")}
+    times["solve_time"] = max(trial.time - sum(times.values()), 0.0)
+    return {**trial.measures, **times, "timed_out": limit is not None and trial.time >= limit}

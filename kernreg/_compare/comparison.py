@@ -1,6 +1,7 @@
 """The same fit with several backends, side by side."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from numbers import Real
 from typing import Any
@@ -175,13 +176,7 @@ class Comparison:
         return pd.DataFrame([asdict(row) for row in self.rows])
 
     def __repr__(self) -> str:
-        table = [["solver", *(title for title, _ in _COLUMNS.values())]]
-        for row in self.rows:
-            cells = (
-                "-" if row.error else "whole" if value is None else format(value, spec)
-                for value, spec in ((getattr(row, name), _COLUMNS[name][1]) for name in _COLUMNS)
-            )
-            table.append([row.solver, *cells])
+        table = backend_table(self.rows)
         first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
         lines = [
             "  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in table
@@ -198,6 +193,18 @@ class Comparison:
             if not row.converged and self._excused(row)
         ]
         return "\n".join([*lines, verdict, *self.faults, *notes])
+
+
+def backend_table(rows: Sequence[Row], without: Sequence[str] = ()) -> list[list[str]]:
+    """The first row is the header."""
+    shown = [name for name in _COLUMNS if name not in without]
+
+    def cell(row: Row, name: str) -> str:
+        value = getattr(row, name)
+        return "-" if row.error else "whole" if value is None else format(value, _COLUMNS[name][1])
+
+    header = ["solver", *(_COLUMNS[name][0] for name in shown)]
+    return [header, *([row.solver, *(cell(row, name) for name in shown)] for row in rows)]
 
 
 def compare(

@@ -26,28 +26,28 @@ BUILT_IN_ORDER = ("smo", "osqp", "cvxopt")
 
 @dataclass(frozen=True)
 class Trial:
-    """A fitted model with its times in seconds, or the error that the fit ended in."""
+    """A fitted model with its time in seconds, or the error that the fit ended in."""
 
     model: Any = None
     error: Exception | None = None
     time: float = np.nan
-    kernel_time: float = np.nan
-    check_time: float = np.nan
 
     @property
     def measures(self) -> dict[str, Any]:
         if self.error is not None:
             return {"converged": False, "error": f"{type(self.error).__name__}: {self.error}"}
-        certificate = self.model.certificate_
-        return {
-            "time": self.time,
-            "n_iter": int(np.sum(self.model.n_iter_)),
-            "objective": certificate.objective,
-            "kkt_gap": certificate.kkt_gap,
-            "n_support": len(self.model.support_),
-            "converged": certificate.converged,
-            "largest_set": self.model._largest_set,
-        }
+        return {"time": self.time, **measures_of(self.model)}
+
+
+def measures_of(model: Any) -> dict[str, Any]:
+    return {
+        "n_iter": int(np.sum(model.n_iter_)),
+        "objective": model.certificate_.objective,
+        "kkt_gap": model.certificate_.kkt_gap,
+        "n_support": len(model.support_),
+        "converged": model.certificate_.converged,
+        "largest_set": model._largest_set,
+    }
 
 
 def labelled(solvers: Solvers) -> dict[str, str | Solver]:
@@ -120,10 +120,7 @@ def _timed(svm: BaseSVM, solver: str | Solver, data: tuple[Any, ...]) -> tuple[T
         except Exception as error:
             return Trial(error=error), False
         seconds = time.perf_counter() - began - (compiler.duration if compiler.done else 0)
-    trial = Trial(
-        model, None, seconds, model._watch.seconds("kernel"), model._watch.seconds("check")
-    )
-    return trial, compiler.done or len(sys.modules) > modules
+    return Trial(model, None, seconds), compiler.done or len(sys.modules) > modules
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import numpy as np
 
 from kernreg._base.errors import KernelError
 from kernreg._base.samples import Array, Samples, count, precision, spans, take
-from kernreg._kernel_api.compiled.program import ADD, MULTIPLY, Program, View
+from kernreg._kernel_api.compiled.steps import ADD, MULTIPLY, Program, View
 from kernreg._kernel_api.composite import Bundle, Combination, Wrapper, values_of
 from kernreg._kernel_api.kernel_gram import KernelGram
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from kernreg._base.errors import InputError, KernelError
 from kernreg._base.samples import Array, Samples, is_table
-from kernreg._kernel_api.compiled.program import View
+from kernreg._kernel_api.compiled.steps import View
 from kernreg._kernel_api.composite import Bundle, Demand, Wrapper, values_of
 from kernreg._kernel_api.forms import conformed, is_missing, require_complete
 from kernreg._kernel_api.kernel import Kernel

@@ -22,7 +22,7 @@ from kernreg._base.samples import (
     is_table,
     take,
 )
-from kernreg._kernel_api.compiled.program import Program, View
+from kernreg._kernel_api.compiled.steps import Program, View
 from kernreg._kernel_api.evaluator import Evaluator
 from kernreg._kernel_api.forms import records, require_complete
 from kernreg._kernel_api.kernel import Kernel

@@ -6,9 +6,9 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from kernreg._base.errors import InputError, KernelError
-from kernreg._base.samples import VECTORS, Array, Domain, Samples, as_samples, moments
+from kernreg._base.samples import VECTORS, Array, Domain, Samples, as_samples, is_complex, moments
 from kernreg._kernel_api.compiled.formula_evaluator import formula_values
-from kernreg._kernel_api.compiled.program import DISTANCE, DOT, Program, View
+from kernreg._kernel_api.compiled.steps import DISTANCE, DOT, Program, View
 from kernreg._kernel_api.kernel import Kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -60,8 +60,7 @@ class FormulaKernel(Kernel):
         return [1.0 if name == scaled else formula_argument(self, name) for name in names]
 
     def _require_table(self, X: Samples) -> None:
-        if isinstance(X, list) or X.shape[1] == 0:
-            raise InputError(f"{self!r} needs a two-dimensional table of numbers, a row a sample.")
+        require_table(self, X, real=self._geometry not in (DOT, DISTANCE))
         if self._per_column:
             require_one_for_each_column(self, self._per_column[0], X)
 
@@ -176,4 +175,13 @@ def require_one_for_each_column(kernel: Kernel, name: str, X: Samples) -> None:
         raise InputError(
             f"{name} of {type(kernel).__name__} has {len(values)} values, and the samples have "
             f"{X.shape[1]} columns. Give one value for each column, or a single number."
+        )
+
+
+def require_table(kernel: Any, X: Samples, *, real: bool = True) -> None:
+    if isinstance(X, list) or X.shape[1] == 0:
+        raise InputError(f"{kernel!r} needs a two-dimensional table of numbers, a row a sample.")
+    if real and is_complex(X):
+        raise InputError(
+            f"{kernel!r} needs real numbers. Give real and imaginary parts columns of their own."
         )

@@ -10,7 +10,7 @@ from kernreg._base.samples import Array, Samples, count, take
 from kernreg._base.stopwatch import Stopwatch
 from kernreg._base.threads import spread
 from kernreg._gram.sharded import Workers
-from kernreg._kernel_api.cached.memory import Cached
+from kernreg._kernel_api.cached.cached_kernel import Cached
 from kernreg._kernel_api.composite import Composite
 from kernreg._kernel_api.evaluator import Evaluator, require_finite
 from kernreg._kernel_api.kernel import Kernel

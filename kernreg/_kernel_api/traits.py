@@ -1,7 +1,7 @@
 """What the core asks a kernel in order to choose a route, with the answers that are always safe."""
 
 from kernreg._base.threads import count_threads
-from kernreg._kernel_api.compiled.program import Program, View
+from kernreg._kernel_api.compiled.steps import Program, View
 
 
 class Traits:

@@ -19,7 +19,7 @@ UNLISTED = {
     "raised": "algebra:Raised",
     "normalized": "algebra:Normalized",
     "on_columns": "columns:OnColumns",
-    "cached": "cached.memory:Cached",
+    "cached": "cached.cached_kernel:Cached",
 }
 # `Cached` opens a file, so it goes under its own class, which a reader can refuse to trust.
 PICKLED = UNLISTED.keys() - {"cached"}

@@ -13,7 +13,7 @@ from kernreg._base.errors import InputError
 from kernreg._base.samples import Array, Domain, Samples, count, densified, is_complex, is_table
 from kernreg._kernel_api.cached.fingerprint import Digester
 from kernreg._kernel_api.compiled.formula_evaluator import formula_values
-from kernreg._kernel_api.compiled.program import MATCHES, Program, View
+from kernreg._kernel_api.compiled.steps import MATCHES, Program, View
 from kernreg._kernel_api.forms import is_missing, listed
 from kernreg._kernel_api.formula import follows_formula
 from kernreg._kernels.featurewise import Featurewise

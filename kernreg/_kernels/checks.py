@@ -6,7 +6,8 @@ from numbers import Real
 from typing import Any, TypeAlias
 
 from kernreg._base.errors import InputError, KernelError
-from kernreg._base.samples import Samples, is_complex
+from kernreg._base.samples import Samples
+from kernreg._kernel_api.formula import require_table
 
 Widths: TypeAlias = float | Sequence[float]
 
@@ -41,15 +42,6 @@ def require_metric(kernel: Any) -> None:
         raise KernelError(
             f'metric must be "euclidean" or "precomputed", not {kernel.metric!r}. '
             'For another metric, compute the distances and pass them as "precomputed".'
-        )
-
-
-def require_table(kernel: Any, X: Samples, *, real: bool = True) -> None:
-    if isinstance(X, list) or X.shape[1] == 0:
-        raise InputError(f"{kernel!r} needs a two-dimensional table of numbers, a row a sample.")
-    if real and is_complex(X):
-        raise InputError(
-            f"{kernel!r} needs real numbers. Give real and imaginary parts columns of their own."
         )
 
 

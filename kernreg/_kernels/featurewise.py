@@ -7,17 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernreg._base.samples import VECTORS, Array, Samples
-from kernreg._kernel_api.compiled.program import MANHATTAN
+from kernreg._kernel_api.compiled.steps import MANHATTAN
 from kernreg._kernel_api.formula import FormulaKernel, follows_formula, require_one_for_each_column
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.pairwise import SampleKernel
-from kernreg._kernels.checks import (
-    Widths,
-    require_gamma,
-    require_table,
-    require_tables,
-    require_widths,
-)
+from kernreg._kernels.checks import Widths, require_gamma, require_tables, require_widths
 from kernreg._kernels.radial import Gaussian
 
 
@@ -37,10 +31,6 @@ class Featurewise(FormulaKernel):
     @property
     def _ignores_zero_columns(self) -> bool:
         return self._is_compiled and self._scale() is None
-
-    def _require_table(self, X: Samples) -> None:
-        require_table(self, X)
-        super()._require_table(X)
 
 
 class SummedInTiles(Featurewise, SampleKernel):

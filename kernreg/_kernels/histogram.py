@@ -8,7 +8,7 @@ import numpy as np
 
 from kernreg._base.errors import InputError, KernelError
 from kernreg._base.samples import Array, Domain, Samples, densified, moments, spans
-from kernreg._kernel_api.compiled.program import CHI_SQUARED, MINIMUM
+from kernreg._kernel_api.compiled.steps import CHI_SQUARED, MINIMUM
 from kernreg._kernel_api.formula import follows_formula
 from kernreg._kernels.checks import Widths, require_gamma
 from kernreg._kernels.featurewise import SummedInTiles

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -61,12 +60,6 @@ class DeferredReport:
     known: MercerReport | None = None  # From the factorisation.
     eps: float = EPS
     sums: Array | None = None  # Of a matrix's rows. It may be the user's own array, and change.
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if subsets := state.pop("subsets", None):  # As the first release stored them.
-            parts = [rows if whole else np.r_[rows, -1] for rows, whole in subsets]
-            state |= {"rows": np.concatenate(parts), "edges": np.cumsum([0, *map(len, parts)])}
-        vars(self).update(state)
 
     @classmethod
     def of(cls, source: Source, batch: Batch, seed: int) -> "DeferredReport":

@@ -101,14 +101,14 @@ def _verdict(K: Array, eigenvalues: Array, tolerance: float) -> Verdict:
 
 def centred(K: Array) -> Array:
     """With the mean taken out in feature space. K may be a stack."""
-    K = K - K.mean(axis=-2, keepdims=True)
-    K -= K.mean(axis=-1, keepdims=True)
-    return K
+    moved: Array = K - K.mean(axis=-2, keepdims=True)
+    moved -= moved.mean(axis=-1, keepdims=True)
+    return moved
 
 
 def violation(K: Array) -> Array:
     """The most that -v'Kv can be for a unit vector that sums to 0. K may be a stack."""
-    return -np.linalg.eigvalsh(centred(K))[..., 0]  # type: ignore[no-any-return]
+    return -np.linalg.eigvalsh(centred(K))[..., 0]
 
 
 def typical_length(K: Array) -> float:

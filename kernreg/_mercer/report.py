@@ -167,6 +167,10 @@ class MercerReport:
         return float(-negative.sum() / np.abs(self.eigenvalues).sum()) if len(negative) else 0.0
 
     def __str__(self) -> str:
+        return "\n".join(f"{name:<14}{text}" for name, text in self._facts.items())
+
+    @property
+    def _facts(self) -> dict[str, str]:
         scope = "all" if self.exhaustive else "a sample of"
         verdict = f"{self.verdict} ({scope} {self.n_examined:,} rows)"
         if self.verdict is Verdict.INDEFINITE and not self.witness:
@@ -187,7 +191,7 @@ class MercerReport:
             "approx. error": "" if error is None else f"{error:.2g}",
             "note": self.detail,
         }
-        return "\n".join(f"{name:<14}{text}" for name, text in lines.items() if text)
+        return {name: text for name, text in lines.items() if text}
 
 
 def severity(report: MercerReport) -> tuple[int, float]:

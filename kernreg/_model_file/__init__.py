@@ -2,7 +2,3 @@
 
 What a released version wrote must load for ever: add to the format, and rename nothing in it.
 """
-
-from kernreg._model_file.files import load, save
-
-__all__ = ["load", "save"]

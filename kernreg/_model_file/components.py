@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from kernreg._base.errors import KernregError, PluginError
-from kernreg._kernel_api.cached.memory import Cached
+from kernreg._kernel_api.cached.cached_kernel import Cached
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.unlisted import UNLISTED, unlisted, unlisted_name
 from kernreg._model_file.damage import Damage, Unsavable, require
@@ -93,10 +93,8 @@ def build_solver(name: str, distribution: str, parameters: dict[str, Any]) -> So
 
 def _registration(kind: Kind, cls: type) -> tuple[str, str]:
     """With the distribution, so that a later claim to the name cannot change the model."""
-    name = registry.name_of(kind, cls)
-    for entry in registry.entries(kind):
-        if registry.usable_name(entry) == name:
-            return entry.name, entry.distribution
+    if entry := registry.entry_of(kind, cls):
+        return entry.name, entry.distribution
     raise Unsavable(
         f"its {kind}, {cls.__name__}, is not registered. Call kernreg.register_{kind}(name, "
         f"{cls.__name__}) before saving and before loading, or install it as a plugin"

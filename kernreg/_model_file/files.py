@@ -11,9 +11,9 @@ from kernreg._base.errors import InputError, PluginError
 from kernreg._model_file.archive import Archive, dump_manifest, write_archive
 from kernreg._model_file.damage import Damage, TooLarge, Unsavable, require
 from kernreg._model_file.models import build_model, describe_model, predictor_of
+from kernreg._model_file.open_files import name_of, reading, writing
 from kernreg._model_file.rebuild_check import require_same_decisions
 from kernreg._model_file.records import Record
-from kernreg._model_file.streams import name_of, reading, writing
 from kernreg._model_file.values import Decoder, Encoder
 from kernreg._svm.wrappers import unwrap
 

@@ -11,15 +11,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from kernreg._base.foreign import TARGET_DIMENSIONS
 from kernreg._mkl.mkl import MKL
-from kernreg._model_file import pipeline_steps, sizes
+from kernreg._model_file import sizes
 from kernreg._model_file.damage import Unsavable, require_within
 from kernreg._model_file.machines import MACHINES, build_machine, describe_machine
 from kernreg._model_file.records import Record
+from kernreg._model_file.scalers import SCALERS, build_scaler, describe_scaler
+from kernreg._model_file.table_step import build_table, describe_table
 from kernreg._model_file.values import Encoder
 from kernreg._tables import Preparation
 
 _PREDICTORS = {**MACHINES, "pipeline": Pipeline, "scaled_target": TransformedTargetRegressor}
-_STEPS = {**pipeline_steps.SCALERS, "table": Preparation}
+_STEPS = {**SCALERS, "table": Preparation}
 
 
 def describe_model(model: Any, encoder: Encoder) -> dict[str, Any]:
@@ -31,7 +33,7 @@ def describe_model(model: Any, encoder: Encoder) -> dict[str, Any]:
         return {"kind": kind, "steps": [*nodes, {"name": name, **describe_model(last, encoder)}]}
     _require_fitted(model)
     if kind == "scaled_target":
-        _kind(model.transformer_, pipeline_steps.SCALERS)
+        _kind(model.transformer_, SCALERS)
         return {
             "kind": kind,
             "target_dimensions": getattr(model, TARGET_DIMENSIONS),
@@ -83,15 +85,14 @@ def _describe_step(step: Any, encoder: Encoder) -> dict[str, Any]:
         return {"kind": "passthrough"}
     kind = _kind(step, _STEPS)
     _require_fitted(step)
-    describe = pipeline_steps.describe_table if kind == "table" else pipeline_steps.describe_scaler
+    describe = describe_table if kind == "table" else describe_scaler
     return {"kind": kind, **describe(step, encoder)}
 
 
 def _build_step(record: Record) -> Any:
-    kind = record.choice("kind", (*_STEPS, "passthrough"))
-    if kind in pipeline_steps.SCALERS:
-        return pipeline_steps.build_scaler(pipeline_steps.SCALERS[kind], record)
-    return pipeline_steps.build_table(record) if kind == "table" else "passthrough"
+    if record.raw("kind") == "passthrough":
+        return "passthrough"
+    return build_table(record) if record.raw("kind") == "table" else build_scaler(record)
 
 
 def _build_pipeline(record: Record, depth: int) -> Pipeline:
@@ -105,10 +106,8 @@ def _build_pipeline(record: Record, depth: int) -> Pipeline:
 
 
 def _build_scaled_target(record: Record, depth: int) -> TransformedTargetRegressor:
-    regressor, inner = build_model(record.record("regressor"), depth + 1), record.record("scaler")
-    scaler = pipeline_steps.build_scaler(
-        pipeline_steps.SCALERS[inner.choice("kind", pipeline_steps.SCALERS)], inner
-    )
+    regressor = build_model(record.record("regressor"), depth + 1)
+    scaler = build_scaler(record.record("scaler"))
     record.require(is_regressor(regressor) and scaler.n_features_in_ == 1, "regressor")
     model = TransformedTargetRegressor(regressor=clone(regressor), transformer=clone(scaler))
     model.regressor_, model.transformer_ = regressor, scaler

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from kernreg._base.samples import Array, Samples, count, take
-from kernreg._kernel_api.cached.memory import Cached
+from kernreg._kernel_api.cached.cached_kernel import Cached
 from kernreg._kernel_api.composite import Combination, Wrapper
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._model_file.damage import Unsavable

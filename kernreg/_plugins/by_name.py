@@ -7,11 +7,11 @@ import pkgutil
 from collections.abc import Callable
 from functools import cache
 from operator import methodcaller
-from typing import Any, ClassVar, SupportsIndex, cast
+from typing import Any, ClassVar, SupportsIndex
 
 import numpy as np
 
-from kernreg._base.parameters import Parametrised
+from kernreg._base.parameters import Parametrised, by_class
 from kernreg._plugins import registry
 from kernreg._plugins.discovery import CORE, Kind
 
@@ -31,7 +31,7 @@ class PickledByName(Parametrised):
 
     @classmethod
     def _stored_name(cls) -> str | None:
-        return _installed_name(cast(Any, cls))
+        return _installed_name(cls)
 
     @classmethod
     def _blank(cls, name: str) -> Any:
@@ -89,7 +89,7 @@ def _find_built_in(kind: Kind, name: str) -> type:
     return registry.find(kind, name)
 
 
-@cache
+@by_class
 def _installed_name(cls: type) -> str | None:
     return next((e.qualified for e in registry.installed().entries if e.leads_to(cls)), None)
 

@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from kernreg._base.errors import BrokenPluginError, MissingDependencyError, PluginError, suggest
+from kernreg._base.parameters import by_class
 from kernreg._plugins.discovery import (
     CORE,
     Entry,
@@ -128,18 +129,18 @@ def missing_dependency(who: str, error: ModuleNotFoundError) -> MissingDependenc
     )
 
 
+def entry_of(kind: Kind, cls: type) -> Entry | None:
+    """Where a class is registered, if anywhere. It imports no plugin to find out."""
+    return next((entry for entry in entries(kind) if entry.leads_to(cls)), None)
+
+
 def name_of(kind: Kind, cls: type) -> str | None:
-    """The name under which a class is registered, if any. It imports no plugin to find out."""
-    return next((usable_name(entry) for entry in entries(kind) if entry.leads_to(cls)), None)
+    return usable_name(entry) if (entry := entry_of(kind, cls)) else None
 
 
+@by_class
 def is_built_in(cls: type) -> bool:
     """Whether kernreg's own distribution registered this very class, and so vouches for it."""
-    return _is_built_in(cls)
-
-
-@cache  # Apart, because type checkers do not take a class for hashable.
-def _is_built_in(cls: type) -> bool:
     return any(e.distribution == CORE and e.leads_to(cls) for e in installed().entries)
 
 

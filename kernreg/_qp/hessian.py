@@ -1,7 +1,6 @@
 """The matrix of a quadratic program, as solvers may use it."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,11 +28,6 @@ class Hessian:
     signs: Array
     scale: float = 1.0
     _products: Products = field(default_factory=Products, repr=False)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # In the first release's pickles, every name begins with an underscore.
-        vars(self).update({name.lstrip("_"): value for name, value in state.items()})
-        self._products = vars(self).pop("products")
 
     @property
     def shape(self) -> tuple[int, int]:

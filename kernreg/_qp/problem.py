@@ -7,7 +7,6 @@ from kernreg._base.errors import InputError
 from kernreg._base.samples import Array
 from kernreg._qp.certificate import Certificate, certify, is_ray
 from kernreg._qp.feasible import first_point
-from kernreg._qp.hessian import Hessian as Hessian  # Where released pickles look for it.
 from kernreg._qp.polish import polish
 from kernreg._qp.program import Program
 

@@ -3,14 +3,13 @@
 import math
 import warnings
 from collections.abc import Callable, Mapping
-from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from kernreg._base.errors import ArgumentError, InputError, KernelError
-from kernreg._base.parameters import field_names
+from kernreg._base.parameters import by_class, field_names
 from kernreg._base.samples import Array, Samples
 from kernreg._kernel_api.adapters import Precomputed, as_kernel
 from kernreg._kernel_api.kernel import Kernel
@@ -97,8 +96,7 @@ _OPTIONAL = (
 
 
 def check_arguments(estimator: Any) -> None:
-    cls: Any = type(estimator)
-    for name, usual in _checked_fields(cls):
+    for name, usual in _checked_fields(cls := type(estimator)):
         value = getattr(estimator, name, None)
         if value is not usual and not _is_allowed(name, value):
             rule, owner = _RULES[name][1], cls.__name__
@@ -110,8 +108,8 @@ def _is_allowed(name: str, value: Any) -> bool:
     return (value is None and name in _OPTIONAL) or _RULES[name][0](value)
 
 
-@cache
-def _checked_fields(cls: Any) -> list[tuple[str, object]]:
+@by_class
+def _checked_fields(cls: type) -> list[tuple[str, object]]:
     """The arguments that have a rule, each with its default if that needs no further check."""
     defaults = [(name, getattr(cls, name, None)) for name in field_names(cls) if name in _RULES]
     return [(name, value if _is_allowed(name, value) else object()) for name, value in defaults]

@@ -1,17 +1,15 @@
 """Data files in, model inputs out.
 
-Training: `read_data`, then `prepare`, whose `step` starts a pipeline. Saving: `to_state` and
-`from_state`. Prediction: `read_batches`. Nothing here prints: what the user should know comes
-back in lists called `notes`.
+Training: `read_data`, then `prepare`, whose `step` starts a pipeline. Prediction: `read_batches`.
+Nothing here prints: what the user should know comes back in lists called `notes`.
 """
 
-from kernreg._tables.batches import Batch, read_batches
 from kernreg._tables.bundled import BUNDLED
 from kernreg._tables.containers import SparseSet, Table
+from kernreg._tables.prediction_set import Batch, read_batches
 from kernreg._tables.read_options import ReadOptions, Selection
 from kernreg._tables.reading import read_data
 from kernreg._tables.schema import Schema, Task
-from kernreg._tables.state import from_state, to_state
 from kernreg._tables.step import Preparation
 from kernreg._tables.task import guess_task, target_cells
 from kernreg._tables.training_set import TrainingSet, prepare
@@ -27,11 +25,9 @@ __all__ = [
     "Table",
     "Task",
     "TrainingSet",
-    "from_state",
     "guess_task",
     "prepare",
     "read_batches",
     "read_data",
     "target_cells",
-    "to_state",
 ]

@@ -88,9 +88,13 @@ def to_number(cell: str, decimal: str) -> float | None:
     return math.inf if cell.lower().lstrip("+-") in ("inf", "infinity") else None
 
 
+def with_either_mark(cell: str) -> float | None:
+    number = to_number(cell, ".")
+    return to_number(cell, ",") if number is None else number
+
+
 def is_number(cell: str) -> bool:
-    """Say whether a cell is a number with either decimal mark."""
-    return to_number(cell, ".") is not None or to_number(cell, ",") is not None
+    return with_either_mark(cell) is not None
 
 
 def _plain_numbers(cells: Sequence[str]) -> Floats | None:

@@ -128,21 +128,21 @@ def check_categories(table: Table, column: int, cells: Iterable[str], notes: lis
             f"{table.source}: the column {name} has {len(distinct):,} categories; the limit is "
             f"{limits.CATEGORIES:,}. Leave it out with --drop, or use it as sequences with --text."
         )
-    note_near_twins(f"The column {name}", distinct, notes)
+    note_spellings(f"The column {name}", distinct, notes)
     return len(distinct)
 
 
-def note_near_twins(subject: str, distinct: Iterable[str], notes: list[str]) -> None:
+def note_spellings(subject: str, distinct: Iterable[str], notes: list[str]) -> None:
     """Point out values that differ only in how they were typed."""
     spellings: dict[str | float, list[str]] = defaultdict(list)
     for value in sorted(distinct):
         number = to_number(value, ".")
         spellings[name_key(value).rstrip(".") if number is None else number].append(value)
-    twins = [value for group in spellings.values() if len(group) > 1 for value in group]
-    if twins:
+    alike = [value for group in spellings.values() if len(group) > 1 for value in group]
+    if alike:
         notes.append(
             f"{subject} has values that differ only in spelling, and count as different: "
-            f"{listing(twins)}. Correct the file if they are the same."
+            f"{listing(alike)}. Correct the file if they are the same."
         )
 
 

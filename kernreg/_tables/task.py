@@ -3,7 +3,7 @@
 from collections import Counter
 
 from kernreg._base.errors import InputError
-from kernreg._tables.cells import category_column, is_gap, to_number
+from kernreg._tables.cells import category_column, is_gap, with_either_mark
 from kernreg._tables.containers import SparseSet, Table
 from kernreg._tables.names import ColumnFinder
 from kernreg._tables.roles import separator_hint
@@ -19,21 +19,21 @@ def target_cells(data: Table | SparseSet, target: str | None) -> list[str]:
     """Return the target of every row as text, "" where it is missing; [] if there is no target."""
     if isinstance(data, SparseSet):
         return category_column(data.labels)
-    column = _target_column(data, target)
+    column = target_column(data, target)
     return [] if column is None else category_column(data.columns[column])
 
 
-def _target_column(table: Table, target: str | None) -> int | None:
+def target_column(table: Table, target: str | None) -> int | None:
     word = table.default_target if target is None else target
     return None if word is None else ColumnFinder(table).one(word, "--target")
 
 
 def guess_task(data: Table | SparseSet, target: str | None, notes: list[str]) -> Task:
     """Return the likelier task. Numbers can be either, so the choice is then noted."""
-    if isinstance(data, Table) and data.nominal and _target_column(data, target) in data.nominal:
+    if isinstance(data, Table) and data.nominal and target_column(data, target) in data.nominal:
         return "classification"
     tally = Counter(cell for cell in target_cells(data, target) if not is_gap(cell))
-    numbers = [number for cell in tally if (number := _either_mark(cell)) is not None]
+    numbers = [number for cell in tally if (number := with_either_mark(cell)) is not None]
     if len(tally) <= 2:
         return "classification"
     if 2 * len(numbers) <= len(tally):
@@ -63,8 +63,3 @@ def _require_plausible_classes(source: str, tally: Counter[str]) -> None:
             "numbers, or pass --task classification if they are all classes."
             f"{separator_hint(tally)}"
         )
-
-
-def _either_mark(cell: str) -> float | None:
-    number = to_number(cell, ".")
-    return to_number(cell, ",") if number is None else number

@@ -20,7 +20,7 @@ from kernreg._tables.features import (
 from kernreg._tables.frames import input_frame
 from kernreg._tables.names import ColumnFinder
 from kernreg._tables.read_options import Selection
-from kernreg._tables.roles import check_categories, choose_roles, note_near_twins
+from kernreg._tables.roles import check_categories, choose_roles, note_spellings
 from kernreg._tables.schema import Schema, Task
 from kernreg._tables.step import Preparation
 from kernreg._tables.targets import (
@@ -30,6 +30,7 @@ from kernreg._tables.targets import (
     note_measurements,
     read_target,
 )
+from kernreg._tables.task import target_column
 from kernreg._tables.wording import count, listing, on_lines, quote
 
 _Parts = tuple[Any, NDArray[Any] | None, NDArray[Any] | None, Schema]  # X, y, groups, schema
@@ -64,7 +65,7 @@ def prepare(
         X, y, groups, schema = _from_table(data, selection, task, notes)
     if y is not None and task == "classification":
         schema = replace(schema, labels=tuple(np.unique(y).tolist()))
-        note_near_twins("The target", schema.labels, notes)
+        note_spellings("The target", schema.labels, notes)
         note_measurements(schema.labels, len(y), notes)
     return TrainingSet(X, y, Preparation(schema, selection.scale), notes, groups)
 
@@ -116,13 +117,11 @@ def _from_sparse(data: SparseSet, selection: Selection, task: Task, notes: list[
 
 
 def _from_table(table: Table, selection: Selection, task: Task, notes: list[str]) -> _Parts:
-    finder = ColumnFinder(table)
-    word = table.default_target if selection.target is None else selection.target
-    if word is None and task != "outliers":
+    finder, target = ColumnFinder(table), target_column(table, selection.target)
+    if target is None and task != "outliers":
         raise InputError(
             f"{table.source}: say which column to predict with --target. {finder.hint('')}"
         )
-    target = None if word is None else finder.one(word, "--target")
     group = None if selection.groups is None else finder.one(selection.groups, "--groups")
     candidates, chosen, categorical = _candidates(table, finder, selection, target, group)
     require_saved(table, candidates if target is None else [*candidates, target])
@@ -174,7 +173,7 @@ def _read_groups(table: Table, column: int, notes: list[str]) -> NDArray[Any]:
             "a row that is on its own needs a name of its own."
         )
     numbers = {name: number for number, name in enumerate(sorted(set(cells)))}
-    note_near_twins("The column of groups", numbers, notes)
+    note_spellings("The column of groups", numbers, notes)
     return np.array([numbers[cell] for cell in cells])
 
 

@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 from kernreg._base.errors import InputError
 from kernreg._base.samples import Array, Samples
 from kernreg._kernel_api.adapters import Precomputed, get_kernel
-from kernreg._kernel_api.cached.memory import Cached
+from kernreg._kernel_api.cached.cached_kernel import Cached
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._plugins import registry
 from kernreg._plugins.discovery import CORE

@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.pipeline import make_pipeline
 
-from kernreg._tables import Selection, from_state, prepare, read_batches, read_data, to_state
+import kernreg
+from kernreg._tables import Selection, prepare, read_batches, read_data
 
 ROWS = 120
 rng = np.random.default_rng(0)
@@ -93,9 +95,11 @@ def test_the_flag_that_the_note_names_keeps_it(write, form, columns):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_a_saved_model_leaves_it_out_too(write, form):
+def test_a_saved_model_leaves_it_out_too(write, form, tmp_path):
     path = write(FORMS[form](frame(COUNTERS["from 1001"])))
     training = prepare(read_data(path), Selection("last", scale=False))
-    step = from_state(*to_state(training.step.fit(training.X)))
+    model = make_pipeline(training.step, kernreg.SVC()).fit(training.X, training.y)
+    kernreg.save(model, tmp_path / "model.krm")
+    step = kernreg.load(tmp_path / "model.krm")[0]
     (batch,) = read_batches(path, step, notes=[])
     np.testing.assert_array_equal(step.transform(batch.X), NOISE)

@@ -7,7 +7,11 @@ import pytest
 from scipy import sparse
 
 from kernreg._base.errors import InputError
-from kernreg._tables import Selection, from_state, prepare, read_batches, read_data, to_state
+from kernreg._model_file.damage import Damage
+from kernreg._model_file.records import Record
+from kernreg._model_file.table_step import build_table, describe_table
+from kernreg._model_file.values import Decoder, Encoder
+from kernreg._tables import Selection, prepare, read_batches, read_data
 
 TABLE = "x,z,c,y\n" + "".join(
     f"{i / 7},{i * i % 11 or '?'},{('a', 'b', '')[i % 3]},{i % 2}\n" for i in range(12)
@@ -31,6 +35,18 @@ def fitted(write, kind):
     text, selection = SOURCES[kind]
     training = prepare(read_data(write(text)), selection)
     return training.step.fit(training.X), training.X
+
+
+def to_state(step):
+    """A step's settings as JSON holds them, and its arrays by name."""
+    node = describe_table(step, encoder := Encoder())
+    return node["settings"], dict(zip(node["vectors"], encoder.arrays, strict=True))
+
+
+def from_state(values, arrays):
+    encoder = Encoder()
+    node = {"settings": values, "vectors": encoder.fields(arrays)}
+    return build_table(Record(node, Decoder(encoder.arrays.__getitem__), "step"))
 
 
 def as_array(rows):
@@ -67,7 +83,7 @@ def test_damaged_state_loads_or_is_refused(write, kind):
                     loaded = from_state(values, arrays)
                     for batch in read_batches(path, loaded, notes=[]):
                         assert is_usable(loaded.transform(batch.X), len(batch.lines))
-                except InputError:
+                except (Damage, InputError):
                     refused += 1
             owner[key] = original
     assert refused > 100

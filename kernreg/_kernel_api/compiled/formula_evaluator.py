@@ -12,7 +12,7 @@ from kernreg._base.errors import InputError, KernelError
 from kernreg._base.lazy import lazy
 from kernreg._base.samples import Array, Samples, canonical_csr, count, densified, is_complex, spans
 from kernreg._base.threads import spread, usable
-from kernreg._kernel_api.compiled.program import (
+from kernreg._kernel_api.compiled.steps import (
     AFFINE,
     DISTANCE,
     FOR_SPARSE,

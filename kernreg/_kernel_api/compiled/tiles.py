@@ -28,7 +28,7 @@ from kernreg._base.simd import (
     sum_squared_differences_of_rows,
     transpose_square,
 )
-from kernreg._kernel_api.compiled.program import (
+from kernreg._kernel_api.compiled.steps import (
     ADD,
     AFFINE,
     CHI_SQUARED,

@@ -1,4 +1,4 @@
-"""From sections to the page. The template escapes all text."""
+"""One self-contained page: no scripts, nothing fetched from elsewhere, and all text escaped."""
 
 import base64
 import io
@@ -50,8 +50,8 @@ def write_page(path: Path, title: str, subtitle: str, sections: Sequence[Section
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    template = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
-    page = template.render(
+    template = (files(__package__) / "templates" / "report.html").read_text("utf-8")
+    page = environment.from_string(template).render(
         title=title, subtitle=subtitle, sections=sections, version=kernreg.__version__
     )
     with replacing(path) as file:

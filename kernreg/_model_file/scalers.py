@@ -1,4 +1,4 @@
-"""What may come before an estimator: the table preparation and scikit-learn's plain scalers."""
+"""scikit-learn's plain scalers, before an estimator or on its target."""
 
 from numbers import Real
 from typing import Any
@@ -12,7 +12,6 @@ from kernreg._base.parameters import field_names
 from kernreg._model_file.damage import Unsavable
 from kernreg._model_file.records import Record, is_array, listed_names
 from kernreg._model_file.values import Encoder
-from kernreg._tables import Preparation, from_state, to_state
 
 SCALERS = {
     "standard_scaler": StandardScaler,
@@ -39,15 +38,6 @@ _VECTORS = {
 _OUTPUTS = ("default", "pandas")
 
 
-def describe_table(step: Preparation, encoder: Encoder) -> dict[str, Any]:
-    settings, vectors = to_state(step)
-    return {"settings": settings, "vectors": encoder.fields(vectors)}
-
-
-def build_table(record: Record) -> Preparation:
-    return from_state(record.raw("settings"), record.record("vectors").everything())
-
-
 def describe_scaler(scaler: Any, encoder: Encoder) -> dict[str, Any]:
     cls = type(scaler)
     # set_output() has no public counterpart to read the choice back.
@@ -67,7 +57,8 @@ def describe_scaler(scaler: Any, encoder: Encoder) -> dict[str, Any]:
     return encoder.fields(fields)
 
 
-def build_scaler(cls: Any, record: Record) -> Any:
+def build_scaler(record: Record) -> Any:
+    cls = SCALERS[record.choice("kind", SCALERS)]
     switches = {switch: record.get(switch, bool) for switch in _SWITCHES[cls]}
     if "clip" in switches and "clip" not in field_names(cls) and switches.pop("clip"):
         raise InputError("The model's MaxAbsScaler clips. Upgrade scikit-learn to 1.8 or later.")

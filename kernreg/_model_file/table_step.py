@@ -1,0 +1,100 @@
+"""The command's preparation of a table, as the first step of a saved pipeline."""
+
+from dataclasses import asdict
+from typing import Any, get_args
+
+import numpy as np
+from sklearn.preprocessing import StandardScaler
+
+from kernreg._model_file.records import Record
+from kernreg._model_file.values import Encoder
+from kernreg._tables import Preparation, Schema, Task, limits
+from kernreg._tables.schema import Kind
+
+_TEXT_LISTS = ("labels", "names", "inputs", "categorical")
+
+
+def describe_table(step: Preparation, encoder: Encoder) -> dict[str, Any]:
+    schema = asdict(step.schema) | {key: list(getattr(step.schema, key)) for key in _TEXT_LISTS}
+    if unused := schema.pop("unused"):  # Optional: files of the first release have no such key.
+        schema["unused"] = list(unused)
+    categories = list(step.known_categories.values())
+    settings = {"schema": schema, "scale": bool(step.scale), "categories": categories}
+    vectors = {key: getattr(*slot) for key, slot in _slots(step).items()}
+    return {"settings": settings, "vectors": encoder.fields(vectors)}
+
+
+def build_table(record: Record) -> Preparation:
+    """It transforms bit for bit as the saved step did."""
+    settings, vectors = record.record("settings"), record.record("vectors")
+    schema = _build_schema(settings.record("schema"))
+    step = Preparation(schema, settings.get("scale", bool))
+    step.imputer_, step.scaler_, step.encoder_ = step.new_transformers()
+    record.require(set(vectors.node) == set(_slots(step)), "vectors")
+    if schema.kind == "precomputed":
+        step.serials_ = serials = vectors.floats("serials", None)
+        known = np.isin(serials, np.arange(1, schema.n_features))
+        vectors.require(known.size and known.all(), "serials")
+        return step
+    width = schema.n_features - len(schema.unused) if schema.is_libsvm else len(schema.numeric)
+    stored = {key: vectors.floats(key, width) for key in vectors.node}
+    vectors.require(np.all(stored.get("scale", 1) > 0), "scale")
+    # Fitting a row of zeros lets scikit-learn set up its private attributes itself.
+    for transformer in filter(None, (step.imputer_, step.scaler_)):
+        transformer.fit(np.zeros((1, width)))
+    for key, (owner, name) in _slots(step).items():
+        vectors.require(stored[key].dtype == float, key)
+        setattr(owner, name, stored[key])
+    categories = settings.get("categories", list)
+    usable = all(_is_distinct_text(own) and 0 < len(own) <= limits.CATEGORIES for own in categories)
+    settings.require(usable and len(categories) == len(schema.categorical), "categories")
+    if step.encoder_ is not None:
+        step.encoder_.set_params(categories=[np.array(c, dtype=object) for c in categories])
+        step.encoder_.fit(np.array([[c[0] for c in categories]], dtype=object))
+    return step
+
+
+def _slots(step: Preparation) -> dict[str, tuple[Any, str]]:
+    """For each stored array, the object and the attribute that hold it."""
+    slots = {
+        "serials": (step if step.schema.kind == "precomputed" else None, "serials_"),
+        "median": (step.imputer_, "statistics_"),
+        "mean": (step.scaler_ if isinstance(step.scaler_, StandardScaler) else None, "mean_"),
+        "scale": (step.scaler_, "scale_"),
+    }
+    return {key: slot for key, slot in slots.items() if slot[0] is not None}
+
+
+def _is_distinct_text(items: Any) -> bool:
+    texts = isinstance(items, list) and all(isinstance(item, str) for item in items)
+    return texts and len(set(items)) == len(items)
+
+
+def _build_schema(record: Record) -> Schema:
+    fields: dict[str, Any] = {
+        "kind": record.choice("kind", get_args(Kind)),
+        "task": record.choice("task", get_args(Task)),
+        "decimal": record.choice("decimal", ".,"),
+        "target": record.get("target", str | None),
+        **{key: record.get(key, bool) for key in ("has_header", "zero_based", "dense")},
+    }
+    for key in _TEXT_LISTS:
+        fields[key] = tuple(texts := record.get(key, list))
+        record.require(_is_distinct_text(texts), key)
+    width, unused = record.raw("n_features"), record.node.get("unused", [])
+    record.require(type(width) is int, "n_features")
+    record.require(isinstance(unused, list) and all(type(at) is int for at in unused), "unused")
+    record.require(unused == sorted({at for at in unused if 0 <= at < width}), "unused")
+    schema = Schema(**fields, n_features=width, unused=tuple(unused))
+    record.require(schema.target is None or schema.target in schema.names, "target")
+    record.require(bool(schema.labels) == (schema.task == "classification"), "labels")
+    record.require(set(schema.categorical) <= set(schema.inputs) <= set(schema.names), "inputs")
+    if schema.is_libsvm:
+        record.require(len(unused) < width <= limits.FEATURE_INDEX + 1, "n_features")
+        record.require(not schema.names, "names")
+    else:
+        record.require(schema.inputs and schema.target not in schema.inputs, "inputs")
+        record.require(not schema.dense and not width, "n_features")
+    if schema.kind == "text":
+        record.require(len(schema.inputs) == 1 and not schema.categorical, "inputs")
+    return schema
