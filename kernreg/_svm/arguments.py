@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from kernreg._base.errors import ArgumentError, InputError, KernelError
 from kernreg._base.parameters import by_class, field_names
 from kernreg._base.samples import Array, Samples
-from kernreg._kernel_api.adapters import Precomputed, as_kernel
+from kernreg._kernel_api.adapters import Precomputed, as_kernel, get_kernel
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._mercer.policy import POLICIES
 from kernreg._plugins import registry
@@ -202,11 +203,14 @@ def seed_from(random_state: Any) -> int:
     return int(random_state or 0)
 
 
-def with_input_tags(tags: Any, kernel: Any, params: object = None) -> Any:
+def with_input_tags(tags: Any, kernel: Any, params: Any = None) -> Any:
     """Tell scikit-learn what X may be. The arguments have not been checked yet."""
     metric = params.get("metric") if isinstance(params, dict) else None
     named = isinstance(kernel, str) and "precomputed" in (kernel, metric)
     tags.input_tags.pairwise = named or getattr(kernel, "_precomputed", False)
     tags.input_tags.sparse = not tags.input_tags.pairwise
-    tags.input_tags.allow_nan = getattr(kernel, "accepts_missing", kernel == "overlap")
+    if isinstance(kernel, str) and not named:
+        with suppress(Exception):  # The fit says what is wrong with it.
+            kernel = get_kernel(kernel, **(params or {}))
+    tags.input_tags.allow_nan = getattr(kernel, "accepts_missing", False)
     return tags

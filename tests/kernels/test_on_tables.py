@@ -11,12 +11,14 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn import svm
 from sklearn.base import clone
+from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.model_selection import GridSearchCV
+from sklearn.utils import get_tags
 
 import kernreg
 from kernreg import get_kernel
-from kernreg.testing import check_kernel
+from kernreg.testing import check_kernel, registered
 
 rng = np.random.default_rng(0)
 X, W = rng.random((30, 3)) + 0.1, np.array([0.1, 2.0, 0.5])
@@ -222,3 +224,32 @@ def test_a_kernel_of_the_users_keeps_the_name_overlap(reloaded):
         assert get_kernel("kernreg-svm:overlap")(rows)[0, 1] == 0.5
         assert reloaded(model).kernel_(rows)[0, 1] == 0.5
     assert get_kernel("overlap")(rows)[0, 1] == 0.5
+
+
+@dataclass
+class Gappy(kernreg.Kernel):
+    skips_gaps: bool = True
+
+    def gram(self, X, Z):
+        return np.nan_to_num(X) @ np.nan_to_num(Z).T
+
+    @property
+    def accepts_missing(self):
+        return self.skips_gaps
+
+
+@pytest.mark.parametrize("name", ["overlap", "gappy"])
+def test_a_wrapper_lets_gaps_through_to_a_named_kernel_that_takes_them(name):
+    table = np.tile([[1, np.nan, 0], [np.nan, 2, 3]], (5, 1))
+    labels = np.tile([0, 1], 5)
+    with registered(kernels={"gappy": Gappy}):
+        selector = SequentialFeatureSelector(kernreg.SVC(kernel=name), n_features_to_select=1)
+        assert selector.fit_transform(table, labels).shape == (10, 1)
+        assert get_tags(kernreg.KernelMatrix(name)).input_tags.allow_nan
+
+
+def test_a_named_kernel_takes_gaps_only_as_its_parameters_say():
+    with registered(kernels={"gappy": Gappy}):
+        strict = kernreg.SVC(kernel="gappy", kernel_params={"skips_gaps": False})
+        for model in (strict, kernreg.SVC(), kernreg.SVC(kernel="unknown")):
+            assert not get_tags(model).input_tags.allow_nan
