@@ -1,1 +1,1 @@
-"""What the core does around a solver."""
+"""Solving a batch of problems: what the core does around a solver."""
