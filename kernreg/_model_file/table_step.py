@@ -1,11 +1,12 @@
 """The command's preparation of a table, as the first step of a saved pipeline."""
 
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any, get_args
 
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
+from kernreg._base.samples import Array
 from kernreg._model_file.records import Record
 from kernreg._model_file.values import Encoder
 from kernreg._tables import Preparation, Schema, Task, limits
@@ -27,25 +28,30 @@ def describe_table(step: Preparation, encoder: Encoder) -> dict[str, Any]:
 def build_table(record: Record) -> Preparation:
     """It transforms bit for bit as the saved step did."""
     settings, vectors = record.record("settings"), record.record("vectors")
-    schema = _build_schema(settings.record("schema"))
-    step = Preparation(schema, settings.get("scale", bool))
+    record.require(set(settings.node) == {"schema", "scale", "categories"}, "settings")
+    settings.require(isinstance(settings.raw("scale"), bool), "scale")
+    stored_schema = settings.record("schema")
+    keys = {field.name for field in fields(Schema)}
+    settings.require({*stored_schema.node, "unused"} == keys, "schema")
+    schema = _build_schema(stored_schema)
+    step = Preparation(schema, settings.raw("scale"))
     step.imputer_, step.scaler_, step.encoder_ = step.new_transformers()
     record.require(set(vectors.node) == set(_slots(step)), "vectors")
     if schema.kind == "precomputed":
-        step.serials_ = serials = vectors.floats("serials", None)
+        step.serials_ = serials = _vector(vectors, "serials", None)
         known = np.isin(serials, np.arange(1, schema.n_features))
         vectors.require(known.size and known.all(), "serials")
         return step
     width = schema.n_features - len(schema.unused) if schema.is_libsvm else len(schema.numeric)
-    stored = {key: vectors.floats(key, width) for key in vectors.node}
+    stored = {key: _vector(vectors, key, width) for key in vectors.node}
     vectors.require(np.all(stored.get("scale", 1) > 0), "scale")
     # Fitting a row of zeros lets scikit-learn set up its private attributes itself.
     for transformer in filter(None, (step.imputer_, step.scaler_)):
         transformer.fit(np.zeros((1, width)))
     for key, (owner, name) in _slots(step).items():
-        vectors.require(stored[key].dtype == float, key)
         setattr(owner, name, stored[key])
-    categories = settings.get("categories", list)
+    categories = settings.raw("categories")
+    settings.require(isinstance(categories, list), "categories")
     usable = all(_is_distinct_text(own) and 0 < len(own) <= limits.CATEGORIES for own in categories)
     settings.require(usable and len(categories) == len(schema.categorical), "categories")
     if step.encoder_ is not None:
@@ -65,27 +71,30 @@ def _slots(step: Preparation) -> dict[str, tuple[Any, str]]:
     return {key: slot for key, slot in slots.items() if slot[0] is not None}
 
 
+def _vector(vectors: Record, key: str, length: int | None) -> Array:
+    vector = vectors.floats(key, length)
+    vectors.require(vector.dtype == np.float64, key)
+    return vector
+
+
 def _is_distinct_text(items: Any) -> bool:
     texts = isinstance(items, list) and all(isinstance(item, str) for item in items)
     return texts and len(set(items)) == len(items)
 
 
 def _build_schema(record: Record) -> Schema:
-    fields: dict[str, Any] = {
-        "kind": record.choice("kind", get_args(Kind)),
-        "task": record.choice("task", get_args(Task)),
-        "decimal": record.choice("decimal", ".,"),
-        "target": record.get("target", str | None),
-        **{key: record.get(key, bool) for key in ("has_header", "zero_based", "dense")},
-    }
+    for key, choices in (("kind", get_args(Kind)), ("task", get_args(Task)), ("decimal", ".,")):
+        record.choice(key, choices)
+    for key in ("has_header", "zero_based", "dense"):
+        record.require(isinstance(record.raw(key), bool), key)
     for key in _TEXT_LISTS:
-        fields[key] = tuple(texts := record.get(key, list))
-        record.require(_is_distinct_text(texts), key)
+        record.require(_is_distinct_text(record.raw(key)), key)
     width, unused = record.raw("n_features"), record.node.get("unused", [])
     record.require(type(width) is int, "n_features")
     record.require(isinstance(unused, list) and all(type(at) is int for at in unused), "unused")
     record.require(unused == sorted({at for at in unused if 0 <= at < width}), "unused")
-    schema = Schema(**fields, n_features=width, unused=tuple(unused))
+    tuples = {key: tuple(record.node.get(key, ())) for key in (*_TEXT_LISTS, "unused")}
+    schema = Schema(**(record.node | tuples))
     record.require(schema.target is None or schema.target in schema.names, "target")
     record.require(bool(schema.labels) == (schema.task == "classification"), "labels")
     record.require(set(schema.categorical) <= set(schema.inputs) <= set(schema.names), "inputs")

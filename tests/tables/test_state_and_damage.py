@@ -25,6 +25,7 @@ SOURCES = {
     "sparse": ("1 1:0.3 9:7\n0 2:0.1\n1 qid:1 9:-3 # end\n", Selection()),
     "dense": ("1 1:0.3 2:7\n0 1:0.1 2:1\n1 2:-3\n", Selection()),
 }
+MATRIX = ("1 0:1 1:2 2:1\n0 0:2 1:1 2:3\n", Selection(precomputed=True))
 DEBRIS = [
     *(bytes([byte]) for byte in b"\"',;\t\n\r :#.-0e\0\xff\xe9"),
     *(b"", b"NA", b"inf", b"1e999", b"9" * 30, b"\xef\xbb\xbf", b"\n\n", b"total", "²".encode()),
@@ -32,7 +33,7 @@ DEBRIS = [
 
 
 def fitted(write, kind):
-    text, selection = SOURCES[kind]
+    text, selection = MATRIX if kind == "matrix" else SOURCES[kind]
     training = prepare(read_data(write(text)), selection)
     return training.step.fit(training.X), training.X
 
@@ -87,6 +88,32 @@ def test_damaged_state_loads_or_is_refused(write, kind):
                     refused += 1
             owner[key] = original
     assert refused > 100
+
+
+@pytest.mark.parametrize("place", ["settings", "schema", "vectors"])
+def test_a_key_that_the_reader_would_ignore_is_refused(write, place):
+    values, arrays = to_state(fitted(write, "table")[0])
+    owner = {"settings": values, "schema": values["schema"], "vectors": arrays}[place]
+    owner["unknown"] = np.ones(2) if owner is arrays else []
+    with pytest.raises(Damage, match=f"{place} is invalid"):
+        from_state(values, arrays)
+
+
+@pytest.mark.parametrize(
+    ("kind", "key"),
+    [("table", "median"), ("table", "mean"), ("table", "scale"), ("matrix", "serials")],
+)
+def test_a_vector_in_single_precision_is_refused(write, kind, key):
+    values, arrays = to_state(fitted(write, kind)[0])
+    with pytest.raises(Damage, match=f"vectors.{key} is invalid"):
+        from_state(values, arrays | {key: arrays[key].astype(np.float32)})
+
+
+def test_categories_are_plain_text(write):
+    values, arrays = to_state(fitted(write, "table")[0])
+    tagged = Encoder().fields({"categories": [[np.str_("a"), "b"]]})
+    with pytest.raises(Damage, match="categories is invalid"):
+        from_state(values | tagged, arrays)
 
 
 def damage(content, rng):
