@@ -99,9 +99,11 @@ def _method(problem: Problem, definite: bool, backend: Backend) -> Run:
     """By working sets, by convex steps, or in one call."""
     n = len(problem.p)
     if backend.at_once(n) < n:
-        most = math.isqrt(available_memory() // (2 * DENSE_BYTES_PER_ENTRY))
+        most = n
+        if backend.is_dense:
+            most = math.isqrt(available_memory() // (2 * DENSE_BYTES_PER_ENTRY))
         whole = partial(_solve_part, definite, replace(backend, working_set=None))
-        return partial(solve_by_working_sets, backend, whole, most if backend.is_dense else n)
+        return partial(solve_by_working_sets, backend, whole, most)
     if backend.solver.capabilities.convex_only and (not definite or _nearly_constant(problem)):
         require_room(backend, n)
         return partial(solve_by_convex_steps, backend)

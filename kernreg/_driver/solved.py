@@ -59,10 +59,11 @@ class Solved:
 
     def put(self, problems: Array | slice, variables: Array | slice, later: "Solved") -> None:
         """Replace some problems by what going on from them gave."""
-        later.n_iter[:] += self.n_iter[problems]
+        spent = self.n_iter[problems].copy()
         for number, field in enumerate(fields(self)[:-1]):
             place = variables if number < PER_VARIABLE else problems
             getattr(self, field.name)[place] = getattr(later, field.name)
+        self.n_iter[problems] += spent
         self.notes.extend(later.notes)
 
     @property

@@ -171,8 +171,10 @@ def _sharpen(trial: Trial, rng: np.random.Generator) -> Trial:
             moved = Trial.of(trial.kernel, points)
         except KernregError:
             continue
-        if moved.in_range and moved.largest and violation(moved.real) / moved.largest > depth:
-            trial, depth = moved, violation(moved.real) / moved.largest
+        if moved.in_range and moved.largest:
+            reached = violation(moved.real) / moved.largest
+            if reached > depth:
+                trial, depth = moved, reached
     return trial
 
 
