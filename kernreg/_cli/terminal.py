@@ -139,7 +139,8 @@ def show_facts(facts: Mapping[str, str]) -> None:
 
 def show_table(cells: Iterable[Sequence[str]], left: int = 1) -> None:
     """The first row is the header. The first `left` columns hold words, and the others numbers."""
-    table, (header, *rows) = Table(box=None, pad_edge=False), cells
+    header, *rows = cells
+    table = Table(box=None, pad_edge=False)
     for number, name in enumerate(header):
         table.add_column(_text(name), justify="left" if number < left else "right", overflow="fold")
     for row in rows:

@@ -45,12 +45,12 @@ def solve_by_convex_steps(backend: Backend, problem: Problem, options: Options) 
         step = solve(backend, part, replace(resumed(options, answer), tol=options.tol / 2))
         before, answer = answer, at(step.alpha, answer.n_iter + step.n_iter, step.status)
         refuse_ray(problem, answer.alpha, answer.gradient)
-        if answer.found.gap > options.tol and not step.limit:
+        if answer.measures.gap > options.tol and not step.limit:
             # The rounds converge only linearly, but once they have found the free variables,
             # a linear solve goes the rest of the way.
             polished = at(problem.polish(answer.alpha), answer.n_iter, answer.status)
             answer = max(answer, polished, key=lambda each: each.certificate.objective)
-        if answer.found.gap <= options.tol:
+        if answer.measures.gap <= options.tol:
             return answer
         if limit := options.limit_reached(answer.n_iter):
             return replace(answer, status=limit, limit=limit)

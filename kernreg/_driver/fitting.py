@@ -28,7 +28,7 @@ from kernreg._mercer.policy import Plan, clear_all, prepare
 from kernreg._mercer.repair import Training
 from kernreg._plugins.cluster import active_client, capacity, distribute
 from kernreg._qp.batch import Batch
-from kernreg._qp.certificate import measured
+from kernreg._qp.certificate import measure_one
 from kernreg._qp.feasible import rebalance
 from kernreg._qp.problem import Problem
 from kernreg._qp.solver import Options
@@ -70,8 +70,10 @@ class Fit:
 
     def _together(self, training: Training, reporter: Callable[[int], Report]) -> Solved:
         """All problems at once, and then one by one those that need more care."""
-        backend, limits = self.backend, (self._usable_start, self.tol, self._most_iterations)
-        solved = solve_together(self.batch, training.gram, backend, *limits)
+        backend = self.backend
+        solved = solve_together(
+            self.batch, training.gram, backend, self._usable_start, self.tol, self._most_iterations
+        )
         if solved.converged.any():
             solved.notes.append(Note(backend.name, backend.route, training.convex, training.report))
         for k in np.flatnonzero(solved.converged).tolist() if self.verbose else ():
@@ -174,11 +176,11 @@ class Fit:
 
     def _unrepaired(self, problem: Problem, training: Training, answer: Answer) -> Solved:
         """The answer in terms of the kernel's own values."""
-        found, trained_on, signs = answer.found, training.gram, problem.A[0]
+        found, trained_on, signs = answer.measures, training.gram, problem.A[0]
         if isinstance(trained_on, ShiftedGram) and not self.batch.balanced:
             # The one-class boundary passes through rows as prediction sees them, unshifted.
             unshifted = answer.gradient - trained_on.shift * answer.alpha
-            found = measured(problem, answer.alpha, unshifted)
+            found = measure_one(problem, answer.alpha, unshifted)
         beta = self.batch.by_row(signs * answer.alpha)
         coefficients, certificate = np.zeros(len(signs)), answer.certificate
         coefficients[: len(beta)], addition = training.expand(beta)

@@ -9,7 +9,14 @@ import numpy as np
 from kernreg._base.errors import SolverError, UnsolvableError
 from kernreg._base.samples import Array
 from kernreg._driver.backend import Backend, blamed_on
-from kernreg._qp.certificate import Certificate, Measures, is_ray, judge, measured, reduced_gradient
+from kernreg._qp.certificate import (
+    Certificate,
+    Measures,
+    is_ray,
+    judge,
+    measure_one,
+    reduced_gradient,
+)
 from kernreg._qp.feasible import ROUNDING, extent, project, rebalance, snapped
 from kernreg._qp.problem import Problem
 from kernreg._qp.solver import Limit, Options, Solution
@@ -33,7 +40,7 @@ class Answer:
     alpha: Array
     gradient: Array
     certificate: Certificate
-    found: Measures
+    measures: Measures
     n_iter: int = 0
     status: str = ""  # The backend's own word, for messages alone.
     limit: Limit | None = None  # That stopped it.
@@ -48,7 +55,8 @@ def judged(problem: Problem, alpha: Array, gradient: Array) -> Answer:
 
 def solve(backend: Backend, problem: Problem, options: Options) -> Answer:
     """Run one backend once. `options.tol` is a gap before any division by the margin."""
-    solver, name, (size, slope) = backend.solver, backend.name, _units(problem)
+    solver, name = backend.solver, backend.name
+    size, slope = _units(problem)
     Q, tol = problem.Q._scaled(size / slope), options.tol / slope
     # The backend gets its own copy of the arrays, so that it cannot change what it is judged by.
     scaled, handed = (problem._scaled(Q, size, slope, tol) for _ in range(2))
@@ -79,7 +87,7 @@ def solve(backend: Backend, problem: Problem, options: Options) -> Answer:
     n_iter = int(solution.n_iter or 0)
     limit = inner.limit_reached(n_iter) if solution.stopped_early else None
     answer = attempt(raw)
-    if answer.found.gap > options.tol:
+    if answer.measures.gap > options.tol:
         answer = _snapped_further(scaled, raw, answer, attempt, options.tol, slope)
     refuse_ray(scaled, answer.alpha / size, answer.gradient / slope)
     return replace(
@@ -153,16 +161,16 @@ def _snapped_further(
     """Snap to the bounds no more than it takes to close the gap."""
     tried, gradient = snapped(problem, raw, ROUNDING, ROUNDING), best.gradient / slope
     for reach in REACHES:
-        if best.found.gap <= tol:
+        if best.measures.gap <= tol:
             break
         # The multipliers are judged from the variables that are clearly free.
-        found = measured(problem, snapped(problem, raw, reach, reach), gradient)
+        found = measure_one(problem, snapped(problem, raw, reach, reach), gradient)
         reduced = reduced_gradient(problem, gradient, found)
         down, up = (np.where(pull, reach, ROUNDING) for pull in (reduced > 0, reduced < 0))
         candidate = snapped(problem, raw, down, up)
         if not np.array_equal(candidate, tried):
             tried = candidate
-            best = min(best, attempt(candidate), key=lambda answer: float(answer.found.gap))
+            best = min(best, attempt(candidate), key=lambda answer: float(answer.measures.gap))
     return best
 
 

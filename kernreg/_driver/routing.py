@@ -70,7 +70,7 @@ def _see_through(problem: Problem, definite: bool, backend: Backend, options: Op
         return answer
     # The gap to reach is tol * rho, and rho is known only from a solution.
     for _ in range(TIGHTENINGS):
-        rho, gap = float(answer.found.margin), float(answer.found.gap)
+        rho, gap = float(answer.measures.margin), float(answer.measures.gap)
         noise = 1e-12 * problem.Q.magnitude * float(np.linalg.norm(answer.alpha))
         ended = answer.limit or answer.certificate.converged or gap > options.tol
         if ended or max(rho, gap) <= noise or _has_no_margin(problem, answer):
@@ -78,7 +78,7 @@ def _see_through(problem: Problem, definite: bool, backend: Backend, options: Op
         options = replace(options, tol=problem.tol * max(rho, gap) / 2)
         later = run(problem, resumed(options, answer))
         answer = replace(later, n_iter=answer.n_iter + later.n_iter)
-    rho, gap = float(answer.found.margin), float(answer.found.gap)
+    rho, gap = float(answer.measures.margin), float(answer.measures.gap)
     if not answer.limit and rho <= max(noise, gap):
         raise UnsolvableError(
             f"At this nu the margin rho is {rho:.3g}, too near 0 to divide by: the classes "
@@ -92,7 +92,7 @@ def _has_no_margin(problem: Problem, answer: Answer) -> bool:
     varies = problem.Q.scale * float(np.ptp(problem.Q.gram.probe[1]))
     digits = 3e-8 * varies * float(np.linalg.norm(answer.alpha))
     crawled = answer.n_iter * len(problem.p) > LONG_WORK
-    return crawled and bool(answer.found.margin <= answer.found.gap <= digits)
+    return crawled and bool(answer.measures.margin <= answer.measures.gap <= digits)
 
 
 def _method(problem: Problem, definite: bool, backend: Backend) -> Run:

@@ -17,7 +17,7 @@ from kernreg._base.threads import serial_blas
 from kernreg._driver.backend import Backend
 from kernreg._driver.judging import Answer, judged, refuse_ray
 from kernreg._gram.views import DenseGram
-from kernreg._qp.certificate import Measures, measured, reduced_gradient
+from kernreg._qp.certificate import Measures, measure_one, reduced_gradient
 from kernreg._qp.feasible import first_point
 from kernreg._qp.hessian import Hessian
 from kernreg._qp.problem import Problem
@@ -46,7 +46,7 @@ def solve_by_working_sets(
         if not np.isfinite(gradient).all():
             raise UnsolvableError("The kernel's values overflow float64. Scale the data.")
         refuse_ray(problem, alpha, gradient)
-        found = measured(problem, alpha, gradient)
+        found = measure_one(problem, alpha, gradient)
         gap = float(found.gap)
         if gap <= options.tol and not fresh:  # Updates gather rounding errors.
             gradient, fresh = problem.Q @ alpha + problem.p, True

@@ -67,7 +67,7 @@ class Parts:
                 s[m] += beta @ product
                 sums[:, m] = product[free]
             if len(free) > 1:
-                hessian += _curvature(centred(total.block(rows[free], rows[free])), sums)
+                hessian += _curvature(total.block(rows[free], rows[free]), sums)
         return Plane(-float(batch.p @ alpha), np.maximum(s, 0)), hessian
 
     def _source_of(self, kernel: Kernel) -> Source:
@@ -115,7 +115,8 @@ class Parts:
 
 
 def _curvature(K: Array, sums: Array) -> Array:
-    """`sums' pinv(K) sums` for the free support vectors. K is centred, as their sum is fixed."""
+    """`sums' pinv(K) sums` for the free support vectors."""
+    K = centred(K)  # Their sum is fixed.
     ridge = RIDGE * K.trace() / len(K)
     if not ridge > 0:
         return np.zeros((sums.shape[1],) * 2)

@@ -75,7 +75,7 @@ def measure(
     return Measures(*levels, *figures)
 
 
-def measured(problem: Program, alpha: Array, gradient: Array) -> Measures:
+def measure_one(problem: Program, alpha: Array, gradient: Array) -> Measures:
     """One problem is a batch of one. The result has no axis for problems."""
     point = (np.require(values, float, ["C", "W"]) for values in (alpha, gradient))
     edges = np.array([0, len(alpha)])
@@ -113,8 +113,9 @@ def certify(problem: Program, alpha: Array, tol: float) -> Certificate:
 def judge(
     problem: Program, alpha: Array, gradient: Array, tol: float
 ) -> tuple[Certificate, Measures]:
-    found = measured(problem, alpha, gradient)
-    gap, unit = float(found.gap), float(found.margin) if problem.per_margin else 1.0
+    found = measure_one(problem, alpha, gradient)
+    gap = float(found.gap)
+    unit = float(found.margin) if problem.per_margin else 1.0
     if gap <= tol * unit:  # A gap below the gradient's own rounding error would be luck.
         free = (alpha > 0) & (alpha < problem.upper)
         rounding = problem.Q.rounding(alpha, free, tol * unit)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from kernreg._base.samples import Array
-from kernreg._qp.certificate import is_ray, measured, reduced_gradient
+from kernreg._qp.certificate import is_ray, measure_one, reduced_gradient
 from kernreg._qp.feasible import rebalance, snapped
 from kernreg._qp.newton import descend
 from kernreg._qp.program import Program
@@ -22,7 +22,7 @@ def polish(problem: Program, alpha: Array, multipliers: Any) -> Array:
         return rebalance(problem, alpha)
     if multipliers is None:
         rough = snapped(problem, alpha, 1e-6, 1e-6)
-        reduced = reduced_gradient(problem, gradient, measured(problem, rough, gradient))
+        reduced = reduced_gradient(problem, gradient, measure_one(problem, rough, gradient))
     else:
         reduced = gradient + np.ravel(multipliers) @ problem.A
     # Complementarity: of a variable's distance to a bound and its pull, the smaller is really 0.
@@ -32,7 +32,7 @@ def polish(problem: Program, alpha: Array, multipliers: Any) -> Array:
     for _ in range(GUESSES):
         alpha = _solve_on(problem, alpha, np.flatnonzero(free))
         gradient = problem.Q @ alpha + problem.p
-        found = measured(problem, alpha, gradient)
+        found = measure_one(problem, alpha, gradient)
         if found.gap < best_gap:
             best, best_gap = alpha, float(found.gap)
         if best_gap <= problem.tol / 100:

@@ -97,10 +97,10 @@ _OPTIONAL = (
 
 
 def check_arguments(estimator: Any) -> None:
-    for name, usual in _checked_fields(cls := type(estimator)):
+    for name, usual in _checked_fields(type(estimator)):
         value = getattr(estimator, name, None)
         if value is not usual and not _is_allowed(name, value):
-            rule, owner = _RULES[name][1], cls.__name__
+            rule, owner = _RULES[name][1], type(estimator).__name__
             message = f"The {name!r} parameter of {owner} must be {rule}, not {value!r}."
             raise ArgumentError(message, rule)
 
