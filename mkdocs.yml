@@ -50,6 +50,7 @@ nav:
   - Reference:
       - Troubleshooting: troubleshooting.md
       - Limits: limits.md
+      - Changelog: changelog.md
       - Speed: speed.md
       - API: api.md
       - Architecture: architecture.md
