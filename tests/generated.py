@@ -14,7 +14,7 @@ import kernreg
 
 KINDS = ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM")
 KERNELS = (
-    *(name for name in FORMULAS if name != "overlap"),
+    *(name for name in FORMULAS if name not in ("overlap", "minmax")),
     "linear",
     "linear",
     "rbf",
@@ -25,7 +25,8 @@ KERNELS = (
 OUTCOMES = ("certified and right", "certified and wrong", "flagged", "refused", "crashed", "hung")
 # Every so many seeds have rows enough for working sets; and for merged duplicates and low rank.
 MEDIUM_EVERY, LARGE_EVERY = 197, 997
-# The first release lacks this kernel, so it has seeds of its own, which a comparison leaves out.
+# The first release lacks "overlap" and "minmax". They take turns on seeds of their own, which a
+# comparison leaves out.
 OVERLAP_EVERY = 53
 
 
@@ -60,7 +61,7 @@ def draw(seed):
     large, medium = (seed + 1) % LARGE_EVERY == 0, (seed + 1) % MEDIUM_EVERY == 0
     n = 2600 if large else int(rng.integers(520, 1300) if medium else between(rng, 2, 60))
     if (seed + 1) % OVERLAP_EVERY == 0:
-        kernel = "overlap"
+        kernel = "minmax" if (seed + 1) % (3 * OVERLAP_EVERY) == 0 else "overlap"
     elif large:
         kernel = pick(rng, "poly", "sigmoid", "rbf", "linear")
     X = _rows(rng, n, pick(rng, 1, 2, 2, 3, 5, 8 if n > 60 else 60))
@@ -69,7 +70,7 @@ def draw(seed):
     if large or medium or rng.random() < 0.3:  # Some of the duplicates have another target.
         copied = np.where(rng.random(n) < 0.5, rng.integers(n, size=n), np.arange(n))
         X, signal = X[copied], np.where(rng.random(n) < 0.8, signal[copied], signal)
-    X, scale = _misplaced(rng, abs(X) if kernel in ("chi2", "intersection") else X)
+    X, scale = _misplaced(rng, abs(X) if kernel in ("chi2", "intersection", "minmax") else X)
     arguments = {"kernel": kernel, **_kernel_arguments(rng, kernel, scale, large)}
     arguments |= _problem_arguments(rng, kind, small=n <= 60)
     if kind.endswith("SVC"):

@@ -81,6 +81,7 @@ FORMULAS = {
     "periodic": periodic,
     "chi2": chi2,
     "intersection": lambda k, X, Z: summed(np.minimum, X, Z),
+    "minmax": lambda k, X, Z: ratio(summed(np.minimum, X, Z), summed(np.maximum, X, Z), 0),
     "overlap": lambda k, X, Z: summed(np.equal, X, Z) / np.longdouble(X.shape[1]),
     "cosine": lambda k, X, Z: directions(X) @ directions(Z).T,
     "tanimoto": lambda k, X, Z: ratio(X @ Z.T, squared_distances(X, Z) + X @ Z.T, 1),

@@ -17,6 +17,7 @@ _KERNELS = {
     "periodic": "featurewise:Periodic",
     "chi2": "histogram:ChiSquared",
     "intersection": "histogram:Intersection",
+    "minmax": "histogram:MinMax",
     "overlap": "categorical:Overlap",
     "cosine": "angular:Cosine",
     "tanimoto": "angular:Tanimoto",

@@ -47,8 +47,9 @@ class Cosine(ValidOnVectors):
 class Tanimoto(ValidOnVectors):
     """The kernel "tanimoto": <x, z> / (|x|^2 + |z|^2 - <x, z>), and 1 for two rows of zeros.
 
-    On rows of 0 and 1 it is the Jaccard index. It is valid on all real vectors, as a geometric
-    series in the valid kernel <x, z> / (|x|^2 + |z|^2).
+    On rows of 0 and 1 it is the Jaccard index. On counts it differs from the Tanimoto similarity
+    of RDKit, which is "minmax". It is valid on all real vectors, as a geometric series in
+    the valid kernel <x, z> / (|x|^2 + |z|^2).
 
     Examples
     --------

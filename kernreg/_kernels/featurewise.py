@@ -1,14 +1,13 @@
 """Kernels that compare two rows feature by feature."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from kernreg._base.samples import VECTORS, Array, Samples
 from kernreg._kernel_api.compiled.steps import MANHATTAN
-from kernreg._kernel_api.formula import FormulaKernel, follows_formula, require_one_for_each_column
+from kernreg._kernel_api.formula import FormulaKernel, require_one_for_each_column
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.pairwise import SampleKernel
 from kernreg._kernels.checks import Widths, require_gamma, require_tables, require_widths
@@ -33,36 +32,8 @@ class Featurewise(FormulaKernel):
         return self._is_compiled and self._scale() is None
 
 
-class SummedInTiles(Featurewise, SampleKernel):
-    """`formula(x, z, ...)` defines it. The tiles get the same values quicker, from `_of_sum`.
-
-    A subclass with a formula of its own is an ordinary `SampleKernel`.
-    """
-
-    _of_sum: Callable[..., float]
-
-    @follows_formula
-    def gram(self, X: Samples, Z: Samples) -> Array:
-        if self._is_tiled:
-            return super().gram(X, Z)
-        self._require_table(X)
-        self._require_table(Z)
-        return SampleKernel.gram(self, X, Z)
-
-    def _formula(self) -> Callable[..., float]:
-        return self._of_sum
-
-    @property
-    def _is_tiled(self) -> bool:
-        return hasattr(super()._formula(), "follows_formula")
-
-    @property
-    def _is_compiled(self) -> bool:
-        return self._is_tiled and super()._is_compiled
-
-
 @dataclass
-class Laplacian(SummedInTiles):
+class Laplacian(Featurewise):
     """The kernel "laplacian": exp(-gamma sum |x_i - z_i|).
 
     Parameters
@@ -86,12 +57,7 @@ class Laplacian(SummedInTiles):
         require_gamma(self)
 
     @staticmethod
-    @follows_formula
-    def formula(x: Array, z: Array, gamma: float) -> float:
-        return math.exp(-gamma * np.abs(x - z).sum())
-
-    @staticmethod
-    def _of_sum(distance: float, gamma: float) -> float:
+    def formula(distance: float, gamma: float) -> float:
         return math.exp(-gamma * distance)
 
     def feature_dimension(self, n_features: int) -> float:

@@ -7,11 +7,10 @@ from functools import partial
 import numpy as np
 
 from kernreg._base.errors import InputError, KernelError
-from kernreg._base.samples import Array, Domain, Samples, densified, moments, spans
+from kernreg._base.samples import Array, Domain, Samples, as_samples, densified, moments, spans
 from kernreg._kernel_api.compiled.steps import CHI_SQUARED, MINIMUM
-from kernreg._kernel_api.formula import follows_formula
 from kernreg._kernels.checks import Widths, require_gamma
-from kernreg._kernels.featurewise import SummedInTiles
+from kernreg._kernels.featurewise import Featurewise
 
 
 def _draw_histograms(rng: np.random.Generator, n: int, width: int = 0) -> Array:
@@ -22,7 +21,7 @@ def _draw_histograms(rng: np.random.Generator, n: int, width: int = 0) -> Array:
 HISTOGRAMS = Domain("rows of non-negative numbers", _draw_histograms, vectors=True)
 
 
-class _OnHistograms(SummedInTiles):
+class _OnHistograms(Featurewise):
     @property
     def domain(self) -> Domain:
         return HISTOGRAMS
@@ -73,12 +72,7 @@ class ChiSquared(_OnHistograms):
         return replace(HISTOGRAMS, sample=partial(_draw_histograms, width=len(self.gamma)))
 
     @staticmethod
-    @follows_formula
-    def formula(x: Array, z: Array, gamma: float) -> float:
-        return math.exp(-gamma * np.sum((x - z) ** 2 / np.where(x + z == 0, 1.0, x + z)))
-
-    @staticmethod
-    def _of_sum(distance: float, gamma: float) -> float:
+    def formula(distance: float, gamma: float) -> float:
         return math.exp(-gamma * distance)
 
     def _learn_gamma(self, rule: str, X: Samples, weights: Array | None) -> float:
@@ -111,10 +105,33 @@ class Intersection(_OnHistograms):
     _geometry = MINIMUM
 
     @staticmethod
-    @follows_formula
-    def formula(x: Array, z: Array) -> float:
-        return float(np.minimum(x, z).sum())
-
-    @staticmethod
-    def _of_sum(total: float) -> float:
+    def formula(total: float) -> float:
         return total
+
+
+@dataclass
+class MinMax(Intersection):
+    """The kernel "minmax": sum min(x_i, z_i) / sum max(x_i, z_i), for non-negative rows.
+
+    This is the Tanimoto similarity of count fingerprints, as RDKit computes it. A row of zeros has
+    the value 0 with every row, itself included.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_kernel("minmax")([[1, 5]], [[3, 2]])
+    array([[0.375]])
+    """
+
+    _ignores_zero_columns = True
+
+    def gram(self, X: Samples, Z: Samples) -> Array:
+        minima = super().gram(X, Z)
+        # max(a, b) = a + b - min(a, b)
+        maxima = np.add.outer(_totals(X), _totals(Z)) - minima
+        np.divide(minima, maxima, out=minima, where=maxima > 0)
+        return minima
+
+
+def _totals(X: Samples) -> Array:
+    return np.asarray(as_samples(X).sum(axis=1)).ravel()

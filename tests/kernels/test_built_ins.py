@@ -40,6 +40,7 @@ CASES = [
     ("rational_quadratic", {"length_scale": 0.8, "alpha": 3}, gp.RationalQuadratic(0.8, 3)(X, Z)),
     ("chi2", {"gamma": 0.7}, pairwise.chi2_kernel(X, Z, gamma=0.7)),
     ("intersection", {}, (masses(X)[:, None] + masses(Z) - cdist(X, Z, "cityblock")) / 2),
+    ("minmax", {}, np.minimum(X[:, None], Z).sum(axis=2) / np.maximum(X[:, None], Z).sum(axis=2)),
     ("cosine", {}, pairwise.cosine_similarity(X, Z)),
     ("tanimoto", {}, X @ Z.T / (cdist(X, Z, "sqeuclidean") + X @ Z.T)),
     ("anova", {"gamma": 2, "degree": 3}, per_feature(gp.RBF(0.5)).sum(axis=0) ** 3),
@@ -84,6 +85,12 @@ def test_arccos_keeps_small_angles():
 def test_tanimoto_is_the_jaccard_index():
     bits = np.vstack([X > 0.5, np.zeros((2, 4), bool)])
     np.testing.assert_allclose(get_kernel("tanimoto")(bits), 1 - cdist(bits, bits, "jaccard"))
+
+
+def test_minmax_is_rdkits_tanimoto_similarity_of_counts():
+    counts = [[8, 1, 1, 0, 0], [8, 0, 0, 1, 1], [0, 0, 0, 0, 0]]
+    rdkit = [[1, 2 / 3, 0], [2 / 3, 1, 0], [0, 0, 0]]
+    np.testing.assert_allclose(get_kernel("minmax")(counts), rdkit)
 
 
 @pytest.mark.parametrize("nu", [0.3, 4, 50])
@@ -147,7 +154,7 @@ def test_chi2_learns_gamma_from_its_own_distance():
     assert fitted.gamma == pytest.approx(1 / distances.mean())
 
 
-@pytest.mark.parametrize("name", ["chi2", "intersection"])
+@pytest.mark.parametrize("name", ["chi2", "intersection", "minmax"])
 def test_histogram_kernels_refuse_negative_values(name):
     y = np.arange(12) % 2
     with pytest.raises(kernreg.InputError, match="non-negative"):
@@ -181,22 +188,3 @@ def test_refuses_strings_and_unequal_widths(name):
 def test_names_a_bad_parameter(name, params):
     with pytest.raises(kernreg.KernelError, match=next(iter(params))):
         get_kernel(name, **params)
-
-
-@pytest.mark.parametrize(
-    ("name", "arguments", "expected"),
-    [("laplacian", [1], np.exp(-3)), ("chi2", [1], np.exp(-1.2)), ("intersection", [], 3)],
-)
-def test_the_formula_of_two_rows_gives_the_value(name, arguments, expected):
-    kernel, x, z = get_kernel(name), np.array([1.0, 3, 0]), np.array([3.0, 2, 0])
-    assert kernel.formula(x, z, *arguments) == pytest.approx(expected)
-    assert kernel([x], [z]) == pytest.approx(expected)
-
-
-def test_a_subclass_of_laplacian_keeps_its_own_formula():
-    class Chebyshev(type(get_kernel("laplacian"))):
-        @staticmethod
-        def formula(x, z, gamma):
-            return np.exp(-gamma * max(abs(x[0] - z[0]), abs(x[1] - z[1])))
-
-    assert (2 * Chebyshev()).real([[1, 3]], [[3, 2]]) == pytest.approx(2 * np.exp(-2))

@@ -32,11 +32,15 @@ def unpickled(name):
     return pickle.loads((HERE / "pickles" / f"{name}.pickle").read_bytes())
 
 
+# Changed on purpose, with an upgrade step in docs/changelog.md.
+CHANGED = {f"kernel {name}.formula" for name in ("laplacian", "chi2", "intersection")}
+
+
 def test_every_name_takes_the_arguments_that_it_took():
     now = record.surface()
     for name, before in EXPECTED["surface"].items():
         assert name in now
-        if not before:
+        if not before or name in CHANGED:
             continue
         positional = [each for each in before if each[1] != "KEYWORD_ONLY" and "VAR" not in each[1]]
         assert now[name][: len(positional)] == positional, name
