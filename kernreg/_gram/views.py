@@ -11,6 +11,7 @@ from kernreg._base.lazy import lazy
 from kernreg._base.samples import Array, spans
 from kernreg._base.threads import spread, usable
 from kernreg._gram.row_loops import combined_rows, dot_rows, gathered, mirror_tile, products_of_runs
+from kernreg._native import core
 
 TILE_ROWS, TILE_COLUMNS = 512, 128
 WORTH_MIRRORING = 3e5  # Nanoseconds for the whole matrix, from which half is worth saving.
@@ -53,6 +54,10 @@ class Gram:
             if len(used := weights[run].nonzero()[0]):
                 out[run] = self.product(rows[run], rows[run][used], weights[run][used])
         return out
+
+    def native(self) -> core.Matrix:
+        """The matrix as compiled code reads it. By default that calls `block` and `product`."""
+        return core.PythonMatrix(self)
 
     def fast(self) -> "Gram":
         """The same in single precision, whose values may be non-finite; or the view itself."""

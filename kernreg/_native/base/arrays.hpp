@@ -1,0 +1,61 @@
+// Indices, scratch memory and views of two-dimensional arrays.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <memory>
+#include <new>
+#include <span>
+
+namespace kernreg {
+
+using Index = std::int64_t;
+using Indices = std::span<const Index>;
+
+constexpr Index cache_line = 64; // Bytes.
+
+constexpr Index divide_up(Index count, Index step) { return (count + step - 1) / step; }
+constexpr Index round_up(Index count, Index step) { return divide_up(count, step) * step; }
+
+// Rows that lie `stride` values apart, in memory that someone else owns.
+template <class T> struct View {
+    T *data = nullptr;
+    Index stride = 0;
+
+    T *operator[](Index row) const { return data + row * stride; }
+    View from(Index row, Index column) const { return {(*this)[row] + column, stride}; }
+};
+
+// Uninitialised memory that starts on a cache line. Keep one between rounds: the first touch of a
+// fresh page can cost more than the work that is done on it.
+template <class T> class Buffer {
+  public:
+    Buffer() = default;
+    explicit Buffer(Index count) { reserve(count); }
+
+    // Returns room for `count` values. The contents are lost if the buffer has to grow.
+    T *reserve(Index count) {
+        if (count > capacity_) {
+            memory_.reset();
+            capacity_ = 0;
+            memory_.reset(static_cast<T *>(::operator new(count * sizeof(T), alignment)));
+            capacity_ = count;
+        }
+        return data();
+    }
+
+    T *data() const { return memory_.get(); }
+    T &operator[](Index at) const { return data()[at]; }
+
+  private:
+    static constexpr std::align_val_t alignment{cache_line};
+    struct Free {
+        void operator()(T *memory) const { ::operator delete(memory, alignment); }
+    };
+
+    std::unique_ptr<T, Free> memory_;
+    Index capacity_ = 0;
+};
+
+} // namespace kernreg

@@ -1,0 +1,98 @@
+// The compiler's vector types, at the width of the instruction set that is being built.
+// Only *.simd.cpp files include this.
+//
+// Arithmetic and comparisons work lane by lane, a scalar stands for all lanes, and
+// `mask ? one : other` selects.
+#pragma once
+
+#include <bit>
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+#include "base/arrays.hpp"
+#include "base/dispatch.hpp"
+
+namespace kernreg::simd {
+// A namespace for each build keeps the linker from taking one's functions for another's.
+inline namespace KERNREG_TARGET {
+
+constexpr Isa target = Isa::KERNREG_TARGET;
+constexpr int bytes = target == Isa::avx512 ? 64 : target == Isa::avx2 ? 32 : 16;
+
+template <class T, int count> struct VectorOf {
+    using type [[gnu::vector_size(count * sizeof(T))]] = T;
+};
+
+template <class T> constexpr int lanes = bytes / sizeof(T);
+template <class T, int count = lanes<T>> using Vector = typename VectorOf<T, count>::type;
+// The signed integer that is as wide as T, and the result of comparing vectors of T: 0 or -1.
+template <class T> using Integer = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
+template <class T> using Mask = Vector<Integer<T>>;
+
+template <class V> using Element = std::remove_cvref_t<decltype(std::declval<V>()[0])>;
+template <class V> constexpr int lanes_of = sizeof(V) / sizeof(Element<V>);
+
+// Neither `load` nor `store` needs an aligned address.
+template <class T, int count = lanes<T>> inline Vector<T, count> load(const T *from) {
+    using Unaligned [[gnu::aligned(alignof(T))]] = Vector<T, count>;
+    return *reinterpret_cast<const Unaligned *>(from);
+}
+
+template <class V> inline void store(Element<V> *to, V values) {
+    using Unaligned [[gnu::aligned(alignof(Element<V>))]] = Vector<Element<V>, lanes_of<V>>;
+    *reinterpret_cast<Unaligned *>(to) = values;
+}
+
+// Subtracting 0 changes no value, not even -0, so only the copying is left.
+template <class T> inline Vector<T> broadcast(T value) { return value - Vector<T>{}; }
+
+// 0, 1, 2 and so on.
+template <class T> inline Vector<T> iota() {
+    return []<int... lane>(std::integer_sequence<int, lane...>) {
+        return Vector<T>{T(lane)...};
+    }(std::make_integer_sequence<int, lanes<T>>{});
+}
+
+// Where either value is NaN, these two return `other`.
+template <class V> inline V max(V one, V other) { return one > other ? one : other; }
+template <class V> inline V min(V one, V other) { return one < other ? one : other; }
+
+template <class V> inline V abs(V values) {
+    using Bits = Mask<Element<V>>;
+    const Bits sign = std::bit_cast<Bits>(-V{});
+    return std::bit_cast<V>(std::bit_cast<Bits>(values) & ~sign);
+}
+
+// Combines all lanes into one value, by halving the vector again and again.
+template <class V, class Combine> inline Element<V> reduce(V values, Combine combine) {
+    constexpr int half = lanes_of<V> / 2;
+    if constexpr (half == 1) {
+        return combine(values[0], values[1]);
+    } else {
+        return [&]<int... lane>(std::integer_sequence<int, lane...>) {
+            return reduce(combine(__builtin_shufflevector(values, values, lane...),
+                                  __builtin_shufflevector(values, values, (half + lane)...)),
+                          combine);
+        }(std::make_integer_sequence<int, half>{});
+    }
+}
+
+template <class V> inline Element<V> sum(V values) {
+    return reduce(values, [](auto one, auto other) { return one + other; });
+}
+
+template <class V> inline Element<V> highest(V values) {
+    return reduce(values, [](auto one, auto other) { return max(one, other); });
+}
+
+template <class V> inline Element<V> lowest(V values) {
+    return reduce(values, [](auto one, auto other) { return min(one, other); });
+}
+
+template <class V> inline bool any(V mask) {
+    return reduce(mask, [](auto one, auto other) { return one | other; }) != 0;
+}
+
+} // namespace KERNREG_TARGET
+} // namespace kernreg::simd

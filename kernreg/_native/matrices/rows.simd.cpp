@@ -1,0 +1,2 @@
+// Loops over chosen rows of a stored matrix.
+#include "base/simd.hpp"

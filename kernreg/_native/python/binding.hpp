@@ -1,0 +1,82 @@
+// What the binding files share. They check shapes, types and index ranges, and hold no logic.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <initializer_list>
+#include <memory>
+#include <span>
+
+#include "base/arrays.hpp"
+
+namespace kernreg {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+void bind_matrices(nb::module_ &module);
+
+// An input of another type or layout is copied. Bind an output with `noconvert()`, so that it is
+// refused instead.
+template <class T, int axes = 1>
+using Out = nb::ndarray<nb::numpy, T, nb::ndim<axes>, nb::c_contig, nb::device::cpu>;
+template <class T> using Out2 = Out<T, 2>;
+template <class T> using In = Out<const T>;
+template <class T> using In2 = Out2<const T>;
+
+template <class Array> auto span_of(const Array &array) {
+    return std::span(array.data(), array.size());
+}
+
+template <class Array> auto view_of(const Array &array) {
+    return View<typename Array::Scalar>{array.data(), static_cast<Index>(array.shape(1))};
+}
+
+// Raises ValueError.
+inline void require(bool condition, const char *message) {
+    if (!condition) {
+        throw nb::value_error(message);
+    }
+}
+
+// Raises IndexError unless all indices lie in [0, size).
+Indices checked(const In<Index> &indices, Index size);
+
+// An uninitialised NumPy array.
+template <class T, int axes = 1> Out<T, axes> new_array(std::initializer_list<std::size_t> shape) {
+    std::size_t count = 1;
+    for (const std::size_t size : shape) {
+        count *= size;
+    }
+    auto buffer = std::make_unique<Buffer<T>>(static_cast<Index>(count) + 1);
+    const nb::capsule owner(buffer.get(),
+                            [](void *memory) noexcept { delete static_cast<Buffer<T> *>(memory); });
+    return Out<T, axes>(buffer.release()->data(), shape, owner);
+}
+
+// Python ends a thread that asks for the GIL while the interpreter shuts down, by unwinding its
+// stack, which aborts the process if C++ is on it. These two make such a thread sleep instead.
+class ReleaseGil {
+  public:
+    ReleaseGil() : state_(PyEval_SaveThread()) {}
+    ReleaseGil(const ReleaseGil &) = delete;
+    ReleaseGil &operator=(const ReleaseGil &) = delete;
+    ~ReleaseGil();
+
+  private:
+    PyThreadState *state_;
+};
+
+class AcquireGil {
+  public:
+    AcquireGil();
+    AcquireGil(const AcquireGil &) = delete;
+    AcquireGil &operator=(const AcquireGil &) = delete;
+    ~AcquireGil() { PyGILState_Release(state_); }
+
+  private:
+    PyGILState_STATE state_ = PyGILState_UNLOCKED;
+};
+
+} // namespace kernreg
