@@ -88,7 +88,7 @@ def as_input_error() -> Iterator[None]:
         raise InputError(str(error)) from error
     except TypeError as error:
         raise InputTypeError(
-            f"The data has a missing value or a type that cannot be used: {error}"
+            f"An argument has a type that cannot be used, or the data has a missing value: {error}"
         ) from error
 
 

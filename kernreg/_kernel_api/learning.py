@@ -18,16 +18,13 @@ _WIDTHS = {"gamma": (1 / 16, 1 / 4, 1, 4, 16)} | dict.fromkeys(
 @cache
 def caller_of_fit(fit: Callable[..., object]) -> Callable[[Any, Samples, Array | None], object]:
     """The weights go to `sample_weight`, or else to the first argument after X that is not `y`."""
-    others = list(inspect.signature(fit).parameters.values())[2:]
-    names = [other.name for other in others]
-    target = (None,) if names[:1] == ["y"] else ()
-    rest = others[len(target) :]
-    by_name = "sample_weight" in names or (rest and rest[0].kind is rest[0].VAR_KEYWORD)
-    if by_name and rest[0].kind is not rest[0].POSITIONAL_ONLY:
-        return lambda kernel, X, weights: kernel.fit(X, *target, sample_weight=weights)
-    if target and not rest:
+    names = list(inspect.signature(fit).parameters)[2:]
+    y = [None] if names[:1] == ["y"] else []
+    if "sample_weight" in names:
+        return lambda kernel, X, weights: kernel.fit(X, *y, sample_weight=weights)
+    if names == ["y"]:
         return lambda kernel, X, weights: kernel.fit(X, None)
-    return lambda kernel, X, weights: kernel.fit(X, *target, weights)
+    return lambda kernel, X, weights: kernel.fit(X, *y, weights)
 
 
 def gamma_by_rule(rule: str, X: Samples, weights: Array | None) -> float:

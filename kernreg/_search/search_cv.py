@@ -16,7 +16,7 @@ from sklearn.model_selection import BaseCrossValidator, GridSearchCV, ParameterG
 from sklearn.utils import indexable
 
 from kernreg._base import foreign
-from kernreg._base.errors import InputError, as_input_error
+from kernreg._base.errors import InputError, InputTypeError, as_input_error
 from kernreg._base.samples import Array, Samples, count
 from kernreg._plugins.by_name import HoldsParts
 from kernreg._search.candidates import Candidates
@@ -133,6 +133,12 @@ class KernelSearchCV(HoldsParts, GridSearchCV):  # type: ignore[misc]
         **params
             `groups` for the splitter, and such as `sample_weight` for the estimator.
         """
+        if self.scoring is None and not hasattr(self.estimator, "score"):
+            raise InputTypeError(
+                f"{type(unwrap(self.estimator).svm).__name__} has no score method, so the search "
+                'needs scoring. For outliers, pass scoring="roc_auc" and a y of 1 for normal rows '
+                "and -1 for outliers, or a function scoring(estimator, X, y)."
+            )
         with as_input_error():
             X, y = indexable(X, y)
             return self._search(X, y, params)

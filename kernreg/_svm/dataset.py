@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import is_classifier
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from kernreg._base.errors import InputError, InputTypeError, as_input_error
@@ -60,6 +61,8 @@ def read_samples(
     if kernel._precomputed and sparse.issparse(X):
         raise InputTypeError("Sparse precomputed matrices are not supported. Pass X.toarray().")
     with as_input_error():
+        if needs_vectors:
+            _refuse_matrices_as_samples(kernel, X)
         if needs_vectors and not _is_complex_table(X):
             options = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
             finite = _finiteness(kernel)
@@ -76,6 +79,16 @@ def read_samples(
                 real, accept_sparse="csr", ensure_all_finite=_finiteness(kernel), input_name="X"
             )
         return samples
+
+
+def _refuse_matrices_as_samples(kernel: Kernel, X: Any) -> None:
+    dimensions = np.ndim(X[:1]) if isinstance(X, list | tuple) else getattr(X, "ndim", 2)
+    if dimensions > 2:
+        raise InputError(
+            f"Found array with dim {dimensions}, and {kernel!r} takes one row of numbers for each "
+            "sample. Flatten the samples with np.reshape(X, (len(X), -1)). For density matrices, "
+            'kernel="linear" on those rows is the trace of their product.'
+        )
 
 
 def _finiteness(kernel: Kernel) -> bool | str:
@@ -130,7 +143,7 @@ def read_dataset(estimator: Any, kernel: Kernel, X: Any, y: Any, sample_weight: 
                 name = type(estimator).__name__
                 raise InputError(f"{name} requires y to be passed, but the target y is None.")
             if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biufU"):
-                y = column_or_1d(y, warn=True)
+                y = _one_target(estimator, y)
         X = read_samples(estimator, kernel, X, reset=True)
         n = count(X)
         y = estimator._read_target(y) if estimator._has_target else np.zeros(n)
@@ -145,6 +158,17 @@ def read_dataset(estimator: Any, kernel: Kernel, X: Any, y: Any, sample_weight: 
     if len(rows) < n:
         X = X[np.ix_(rows, rows)] if kernel._precomputed else take(X, rows)
     return Dataset(X, y[rows], weights[rows], rows, n, eps, y)
+
+
+def _one_target(estimator: Any, y: Any) -> Any:
+    shape = y.shape if hasattr(y, "shape") else np.asarray(y).shape
+    if len(shape) == 2 and shape[1] > 1:
+        wrapper = "MultiOutputClassifier" if is_classifier(estimator) else "MultiOutputRegressor"
+        raise InputError(
+            f"y should be a 1d array, got an array of shape {shape} instead. For a model of each "
+            f"column, wrap the estimator in sklearn.multioutput.{wrapper}."
+        )
+    return column_or_1d(y, warn=True)
 
 
 def _input_precision(X: Any) -> float:

@@ -7,13 +7,31 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_array
 
-from kernreg._base.errors import InputError
+from kernreg._base.errors import Advising, InputError
 from kernreg._base.samples import Array, Samples
+from kernreg._driver.shared import Shared
+from kernreg._kernel_api.kernel import Kernel
 from kernreg._qp.batch import Batch
 from kernreg._svm.dataset import Dataset
 from kernreg._svm.docstrings import documented
 from kernreg._svm.estimator import BaseSVM
 from kernreg._svm.formulations import epsilon_regression, nu_regression
+
+
+class ConstantModel(Advising, UserWarning):
+    """All targets lie inside the tube, so the model ignores X."""
+
+
+def tube_warnings(y: Array, epsilon: float) -> list[Warning]:
+    """A warning if the targets vary, yet one constant is within `epsilon` of them all."""
+    if not 0 < (span := np.ptp(y)) <= 2 * epsilon:
+        return []
+    message = (
+        f"The targets span only {span:.3g}, so a constant is within epsilon={epsilon:g} of them "
+        "all. The model is that constant, and has no support vectors. Scale the targets, as "
+        f"TransformedTargetRegressor does, or lower epsilon to about {y.std() / 10:.1g}."
+    )
+    return [ConstantModel(message, way_out={"epsilon": ...})]
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -70,6 +88,9 @@ class SVR(BaseSVR):
 
     def _formulate(self, data: Dataset) -> Batch:
         return epsilon_regression(data.y, data.weights, self.C, self.epsilon)
+
+    def _train(self, kernel: Kernel, data: Dataset, shared: Shared | None = None) -> list[Warning]:
+        return super()._train(kernel, data, shared) + tube_warnings(data.y, self.epsilon)
 
 
 @documented
