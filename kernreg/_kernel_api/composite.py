@@ -111,10 +111,14 @@ class Composite(Kernel):
     def _demands(self) -> list[Demand]:
         return [demand for member in self._members for demand in _demands_of(member)]
 
+    @property
+    def _reads_names_alone(self) -> bool:
+        """Whether no part reads whole rows, or columns by position."""
+        return all(columns and isinstance(columns[0], str) for columns, _ in self._demands())
+
     def _settle(self, X: SamplesLike) -> Samples:
         if names := self._column_names:
-            read = (columns for columns, _ in self._demands())
-            return records(X, names, all(each and isinstance(each[0], str) for each in read))
+            return records(X, names, self._reads_names_alone)
         if self._by_column or not self._calls_function:
             return super()._settle(X)
         forms = [member._settle(X) for member in self._members]

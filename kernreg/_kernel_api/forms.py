@@ -8,6 +8,7 @@ import copy
 import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from numbers import Integral
 from typing import Any
 
@@ -106,11 +107,14 @@ def _is_frame(X: Any) -> bool:
 
 
 def records(X: Any, needed: Sequence[str], alone: bool) -> list[Mapping[str, Any]]:
-    """Each row of a data frame as a dict: of the `needed` columns `alone`, or of them all."""
+    """Each row as a dict, which holds the `needed` columns.
+
+    Unless the kernel reads those `alone`, all dicts have all columns, in one order.
+    """
     if _is_frame(X):
         names = list(X.columns)
-    elif isinstance(X, list | tuple) and all(isinstance(row, Mapping) for row in X):
-        return list(X)
+    elif _are_dicts(X):
+        return list(X) if alone else _with_keys(X, list(dict.fromkeys(chain.from_iterable(X))))
     else:
         raise InputError(
             f"The columns {list(needed)} are chosen by name, and these samples have no names. "
@@ -125,6 +129,20 @@ def records(X: Any, needed: Sequence[str], alone: bool) -> list[Mapping[str, Any
     names = list(needed) if alone else names
     columns = [[math.nan if is_missing(c) else c for c in X[name].to_list()] for name in names]
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _are_dicts(X: Any) -> bool:
+    return isinstance(X, list | tuple) and all(isinstance(row, Mapping) for row in X)
+
+
+def _with_keys(rows: Sequence[Mapping[str, Any]], names: list[str]) -> list[Mapping[str, Any]]:
+    try:
+        return [{name: row[name] for name in names} for row in rows]
+    except KeyError as error:
+        raise InputError(
+            f"A row of X has no column {error.args[0]!r}. A part of this kernel reads whole rows "
+            "or positions, so every row needs all the columns."
+        ) from error
 
 
 def is_missing(cell: Any) -> bool:
@@ -156,9 +174,11 @@ def require_complete(kernel: Any, X: Samples, columns: Sequence[object] | None =
 def conformed(kernel: Any, X: Any, like: Samples) -> Samples:
     """X in the form of the samples `like`, which the kernel has settled."""
     if kernel._column_names:
-        rows = kernel._settle(X)
+        if not like or kernel._reads_names_alone:
+            return kernel._settle(X)
         # Parts that go by position need the columns in the order of training.
-        return rows if not like or not _is_frame(X) else records(X, list(like[0]), True)
+        names = list(like[0])
+        return _with_keys(X, names) if _are_dicts(X) else records(X, names, alone=True)
     if isinstance(like, list):
         return listed(X)
     if is_table(like):
@@ -189,12 +209,23 @@ def alike(kernel: Any, X: Any, Z: Any) -> tuple[Samples, Samples]:
     A = kernel._settle(X)
     if Z is None or Z is X or kernel._precomputed:
         return A, A
+    if kernel._column_names:
+        return A, conformed(kernel, Z, A)
+    if _is_frame(X) and _is_frame(Z):
+        Z = _in_order(Z, list(X.columns))
     B = kernel._settle(Z)
     if kernel._takes_vectors or (is_table(A) and is_table(B)):
         return A, B
     if is_table(A) or (isinstance(B, list) and not isinstance(A, list)):
         return conformed(kernel, X, B), B
     return A, conformed(kernel, Z, A)
+
+
+def _in_order(frame: Any, names: list[Any]) -> Any:
+    """A frame that has these very columns, in this order. Any other frame stays as it is."""
+    own = list(frame.columns)
+    permuted = own != names and set(own) == set(names) and len(set(own)) == len(own) == len(names)
+    return frame[names] if permuted else frame
 
 
 def detached(kernel: Any, X: Samples) -> Samples:

@@ -23,9 +23,10 @@ from kernreg._kernel_api.evaluator import Evaluator, require_finite
 from kernreg._kernel_api.forms import alike, settled
 from kernreg._kernel_api.gaussian_process import FixedKernel
 from kernreg._kernel_api.kernel_gram import KernelGram
-from kernreg._kernel_api.learning import caller_of_fit, gamma_by_rule, widths_around
+from kernreg._kernel_api.learning import caller_of_fit, gamma_by_rule, rows_for_gamma, widths_around
 from kernreg._kernel_api.traits import Traits
 from kernreg._kernel_api.unlisted import PICKLED, unlisted, unlisted_name
+from kernreg._kernel_api.widths import in_column_order
 from kernreg._plugins import registry
 from kernreg._plugins.by_name import PickledByName
 
@@ -122,7 +123,8 @@ class Kernel(PickledByName, FixedKernel, Traits):
         gamma = getattr(self, "gamma", None)
         if not isinstance(gamma, str) or gamma not in ("scale", "auto"):
             return self._replace()
-        return self._replace(gamma=self._learn_gamma(gamma, as_samples(X), sample_weight))
+        rows = rows_for_gamma(self, as_samples(X), sample_weight)
+        return self._replace(gamma=self._learn_gamma(gamma, rows, sample_weight))
 
     @property
     def valid(self) -> bool | None:
@@ -234,11 +236,12 @@ class Kernel(PickledByName, FixedKernel, Traits):
         ndarray of shape (len(X), len(Z))
             Real or complex floats, checked to be finite.
         """
-        X, Z = alike(self, X, Z)
-        if self._is_compiled and self._is_real and all(map(_is_real_table, (X, Z))):
-            values = self._real(X, Z, self._threads(None))
+        kernel = in_column_order(self, X)
+        X, Z = alike(kernel, X, Z)
+        if kernel._is_compiled and kernel._is_real and all(map(_is_real_table, (X, Z))):
+            values = kernel._real(X, Z, kernel._threads(None))
         else:
-            values = require_finite(self._own_values(X, Z), self)
+            values = require_finite(kernel._own_values(X, Z), kernel)
         # scikit-learn adds a ridge in place, which whole numbers would round away.
         values = values if values.dtype.kind in "fc" else values.astype(float)
         return (values, np.empty((*values.shape, 0))) if eval_gradient else values
@@ -258,7 +261,8 @@ class Kernel(PickledByName, FixedKernel, Traits):
         ndarray of shape (len(X), len(Z))
             In float64, and checked to be finite.
         """
-        return self._real(*alike(self, X, Z))
+        kernel = in_column_order(self, X)
+        return kernel._real(*alike(kernel, X, Z))
 
     def diag(self, X: SamplesLike) -> Array:
         """Return the real part of k(x, x) for each sample.
@@ -275,8 +279,8 @@ class Kernel(PickledByName, FixedKernel, Traits):
         """
         if self._precomputed:
             return self.real(X).diagonal().copy()
-        X = self._settle(X)
-        return KernelGram.of(self._evaluator(X), X).diagonal()
+        kernel, X = in_column_order(self, X), self._settle(X)
+        return KernelGram.of(kernel._evaluator(X), X).diagonal()
 
     def __add__(self, other: "Kernel | float") -> "Kernel":
         if isinstance(other, Kernel):

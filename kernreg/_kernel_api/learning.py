@@ -6,9 +6,11 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from kernreg._base.errors import KernelError
-from kernreg._base.samples import EPS, Array, Samples, moments
+from kernreg._base.samples import EPS, Array, Samples, as_samples, is_table, moments
+from kernreg._kernel_api.evaluator import Evaluator
 
 _WIDTHS = {"gamma": (1 / 16, 1 / 4, 1, 4, 16)} | dict.fromkeys(
     ("length_scale", "scale", "sigma"), (4, 2, 1, 1 / 2, 1 / 4)
@@ -25,6 +27,17 @@ def caller_of_fit(fit: Callable[..., object]) -> Callable[[Any, Samples, Array |
     if names == ["y"]:
         return lambda kernel, X, weights: kernel.fit(X, None)
     return lambda kernel, X, weights: kernel.fit(X, *y, weights)
+
+
+def rows_for_gamma(kernel: Any, X: Samples, weights: Array | None) -> Samples:
+    """The rows that gamma acts on: what the kernel's `prepare` makes of X, if that is a table."""
+    if hasattr(kernel.prepare, "is_identity"):
+        return X
+    # `prepare` may read gamma itself, or what the kernel's own `fit` learns.
+    prepared = Evaluator(kernel._replace(gamma=1.0)._fitted(X, weights)).encode(X)
+    if not (isinstance(prepared, list | np.ndarray) or sparse.issparse(prepared)):
+        return X
+    return rows if is_table(rows := as_samples(prepared)) else X
 
 
 def gamma_by_rule(rule: str, X: Samples, weights: Array | None) -> float:

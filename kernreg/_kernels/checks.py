@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from kernreg._base.errors import InputError, KernelError
 from kernreg._base.samples import Samples
 from kernreg._kernel_api.formula import require_table
+from kernreg._kernel_api.widths import NamedWidths, as_widths
 
 Widths: TypeAlias = float | Sequence[float]
 
@@ -21,9 +22,12 @@ def require_gamma(kernel: Any) -> None:
 
 def require_widths(kernel: Any, name: str, *, strict: bool = False) -> None:
     """A number from 0 up (above 0, if `strict`), or one for each column."""
-    values = getattr(kernel, name)
+    values = as_widths(getattr(kernel, name))
     if getattr(values, "ndim", 0):  # A list compares and prints as other parameters do.
-        setattr(kernel, name, values := values.tolist())
+        values = values.tolist()
+    setattr(kernel, name, values)
+    if isinstance(values, NamedWidths):
+        values = list(values.values())
     if not isinstance(values, list | tuple):
         kernel._require_number(name, 0, strict=strict)
         return

@@ -11,6 +11,7 @@ from kernreg._base.errors import InputError
 from kernreg._base.samples import EPS, count, densified, numeric_table, precision
 from kernreg._kernel_api.adapters import Precomputed, as_kernel
 from kernreg._kernel_api.kernel import Kernel
+from kernreg._kernel_api.widths import in_column_order
 from kernreg._mercer.report import MercerReport
 from kernreg._mercer.source import EXACT_ROWS, Source
 
@@ -62,7 +63,7 @@ def check_mercer(
     seed = 0 if random_state is None else random_state
     if X is None and not (isinstance(kernel, str) or callable(kernel)):
         kernel, X = Precomputed(), kernel
-    kernel = as_kernel(kernel)
+    kernel = in_column_order(as_kernel(kernel), X)
     if X is None:
         from kernreg._mercer.counterexample import search
 

@@ -9,6 +9,7 @@ from kernreg._base.errors import InputError, PluginError
 from kernreg._base.parameters import field_names
 from kernreg._base.samples import Samples
 from kernreg._kernel_api.kernel import Kernel
+from kernreg._kernel_api.widths import as_widths
 from kernreg._kernels.polynomial import Polynomial
 from kernreg._model_file import sizes
 from kernreg._model_file.damage import Damage, Unsavable, require_within
@@ -59,11 +60,21 @@ def describe_machine(model: Any, encoder: Encoder) -> dict[str, Any]:
         plain = _plain_samples(expansion.kernel, expansion.vectors)
         decision |= {"support_vectors": None, "plain_samples": plain}
     return {
-        "arguments": encoder.fields(model.get_params(deep=False)),
+        "arguments": encoder.fields(_arguments(model)),
         "data": encoder.fields(data),
         "decision": encoder.fields(decision),
         "training": describe_training(model, encoder),
     }
+
+
+def _arguments(model: Any) -> dict[str, Any]:
+    """A Series of widths is saved as a dict, which means the same."""
+    arguments: dict[str, Any] = model.get_params(deep=False)
+    arguments["gamma"] = as_widths(model.gamma)
+    for name in {"gamma", "length_scale"}.intersection(model.kernel_params or ()):
+        given = arguments["kernel_params"]
+        arguments["kernel_params"] = {**given, name: as_widths(given[name])}
+    return arguments
 
 
 def _plain_samples(kernel: Kernel, samples: list[Any]) -> list[object]:

@@ -13,6 +13,7 @@ from kernreg._base.threads import while_others_wait
 from kernreg._gram.placement import Layout, bytes_to_store
 from kernreg._gram.recycling import Recycler
 from kernreg._kernel_api.kernel import Kernel
+from kernreg._kernel_api.widths import in_column_order
 from kernreg._mercer.source import EXACT_ROWS, Source, has_weight_vector
 from kernreg._svm.arguments import choose_kernel, learns
 from kernreg._svm.dataset import read_samples
@@ -47,7 +48,7 @@ class Whole:
         for fold, (_, rows) in enumerate(self.folds):
             held_out_by[rows] = fold
         try:
-            kernel = choose_kernel(self.svm, quiet=True)
+            kernel = in_column_order(choose_kernel(self.svm, quiet=True), self.X)
             X = read_samples(clone(self.svm), kernel, self.X, reset=True)
             if learns(self.svm, kernel) or not is_worth_storing(self.svm, kernel, X, self.room):
                 return None

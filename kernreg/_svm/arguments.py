@@ -14,6 +14,8 @@ from kernreg._base.parameters import by_class, field_names
 from kernreg._base.samples import Array, Samples
 from kernreg._kernel_api.adapters import Precomputed, as_kernel, get_kernel
 from kernreg._kernel_api.kernel import Kernel
+from kernreg._kernel_api.learning import rows_for_gamma
+from kernreg._kernel_api.widths import as_widths
 from kernreg._mercer.policy import POLICIES
 from kernreg._plugins import registry
 from kernreg._plugins.registry import is_built_in
@@ -50,8 +52,8 @@ _GENERATOR: Rule = (
 )
 _BY_COLUMN: Rule = (
     lambda value: (
-        (isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1)
-        and all(map(_FROM_ZERO[0], value))
+        (isinstance(value, list | tuple | Mapping) or getattr(value, "ndim", 0) == 1)
+        and all(map(_FROM_ZERO[0], value.values() if isinstance(value, Mapping) else value))
     ),
     "one for each column",
 )
@@ -161,7 +163,7 @@ def choose_kernel(estimator: Any, quiet: bool = False) -> Kernel:
     for name, default in SHORTCUTS.items():
         value = getattr(estimator, name)
         if cls and name in field_names(cls) and name not in params:
-            params[name] = value
+            params[name] = as_widths(value)
         elif ((hasattr(value, "__array__") and np.ndim(value)) or value != default) and not quiet:
             why = (
                 "kernel_params overrides it"
@@ -190,10 +192,11 @@ def learns(estimator: Any, kernel: Kernel) -> bool:
 
 
 def fit_kernel(estimator: Any, kernel: Kernel, X: Samples, weights: Array) -> Kernel:
-    rule = _rule_for_plugin(estimator, kernel)
-    # On samples that are not vectors the default rule means nothing, and the plugin's own stays.
-    if rule and (rule != SHORTCUTS["gamma"] or not isinstance(X, list)):
-        kernel = kernel._replace(gamma=kernel._learn_gamma(rule, X, weights))
+    if rule := _rule_for_plugin(estimator, kernel):
+        rows = rows_for_gamma(kernel, X, weights)
+        # Without rows of numbers the default rule means nothing, and the plugin's own gamma stays.
+        if rule != SHORTCUTS["gamma"] or not isinstance(rows, list):
+            kernel = kernel._replace(gamma=kernel._learn_gamma(rule, rows, weights))
     return kernel._fitted(X, weights)
 
 

@@ -22,6 +22,7 @@ from kernreg._driver.solved import Solved
 from kernreg._gram.views import IndexedGram
 from kernreg._kernel_api.forms import detached
 from kernreg._kernel_api.kernel import Kernel
+from kernreg._kernel_api.widths import in_column_order
 from kernreg._mercer.deferred import report_of_fit
 from kernreg._mercer.policy import Plan, repair_warnings
 from kernreg._mercer.report import MercerReport
@@ -47,7 +48,7 @@ class NotConverged(Advising, ConvergenceWarning):  # type: ignore[misc]
 class BaseSVM(Pickled):
     kernel: str | Kernel | Callable[..., ArrayLike] = "rbf"
     degree: float = 3
-    gamma: float | Sequence[float] | Literal["scale", "auto"] = "scale"
+    gamma: float | Sequence[float] | Mapping[str, float] | Literal["scale", "auto"] = "scale"
     coef0: float = 0.0
     shrinking: bool = True
     tol: float = 1e-3
@@ -179,7 +180,7 @@ class BaseSVM(Pickled):
     def _read(self, X: Samples, y: Any, sample_weight: Any) -> tuple[Kernel, Dataset]:
         """The kernel, before it has seen data, and the checked data."""
         arguments.check_arguments(self)
-        kernel = arguments.choose_kernel(self)
+        kernel = in_column_order(arguments.choose_kernel(self), X)
         return kernel, read_dataset(self, kernel, X, y, sample_weight)
 
     def _train(self, kernel: Kernel, data: Dataset, shared: Shared | None = None) -> list[Warning]:

@@ -19,6 +19,7 @@ from kernreg._base.samples import Array, SamplesLike, densified, spans
 from kernreg._kernel_api.adapters import as_kernel
 from kernreg._kernel_api.formula import formula_argument
 from kernreg._kernel_api.kernel import Kernel
+from kernreg._kernel_api.widths import in_column_order
 from kernreg._kernels.polynomial import Fidelity, Linear, Polynomial
 from kernreg._kernels.radial import Gaussian
 from kernreg._plugins.by_name import packed, unpacked
@@ -219,8 +220,9 @@ class FeatureMap(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if self.order is not None and not (isinstance(self.order, Integral) and self.order >= 0):
             raise InputError(f"order must be a whole number from 0 up, not {self.order!r}.")
         self.__dict__.pop("signs_", None)  # A failed fit must not leave half a map in use.
+        kernel = in_column_order(as_kernel(self.kernel), X)
         X = self._read(X, reset=True)
-        self.kernel_ = as_kernel(self.kernel)._fitted(X)
+        self.kernel_ = kernel._fitted(X)
         series = _series(self.kernel_, None if self.order is None else int(self.order))
         _require_room(X.shape[0], series.dimension(X.shape[1]))
         self._series, self._levels = series, _levels(series, X.shape[1])

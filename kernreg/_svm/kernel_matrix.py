@@ -11,6 +11,7 @@ from kernreg._base.memory import available_memory
 from kernreg._base.samples import Array, Samples, SamplesLike, count, take
 from kernreg._kernel_api.adapters import KernelLike, as_kernel
 from kernreg._kernel_api.forms import detached
+from kernreg._kernel_api.widths import in_column_order
 from kernreg._plugins.by_name import HoldsParts
 from kernreg._svm.arguments import check_arguments, with_input_tags
 from kernreg._svm.dataset import read_samples
@@ -71,7 +72,7 @@ class KernelMatrix(HoldsParts, ClassNamePrefixFeaturesOutMixin, TransformerMixin
         """
         check_arguments(self)
         self.__dict__.pop("kernel_", None)  # A failed fit must not leave half a model in use.
-        kernel = as_kernel(self.kernel)
+        kernel = in_column_order(as_kernel(self.kernel), X)
         samples = read_samples(self, kernel, X, reset=True)
         fitted = kernel._fitted(samples)
         self.X_fit_: Samples = detached(fitted, take(samples, np.arange(count(samples))))

@@ -10,6 +10,7 @@ from kernreg._base.errors import InputError
 from kernreg._base.samples import Samples, count, densified, take
 from kernreg._kernel_api.adapters import as_kernel
 from kernreg._kernel_api.kernel import Kernel
+from kernreg._kernel_api.widths import in_column_order
 from kernreg._mercer.report import MercerReport
 from kernreg._svm.wrappers import unwrap
 from kernreg.plot._canvas import BLUE, GREY, ORANGE, add_legend, axes
@@ -97,7 +98,7 @@ def zero_pattern(
     >>> kernreg.plot.zero_pattern("linear", [[1.0, 0.0], [0.0, 1.0]]).get_title()
     '50.0% exact zeros'
     """
-    kernel = as_kernel(kernel)
+    kernel = in_column_order(as_kernel(kernel), X)
     X = kernel._settle(X)
     n = count(X)
     if n == 0:

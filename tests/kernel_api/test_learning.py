@@ -36,16 +36,38 @@ def test_a_kernel_knows_whether_the_data_changes_it(kernel):
     assert kernel._learns == (repr(kernel.fit(X)) != repr(kernel) or "center=True" in repr(kernel))
 
 
-@pytest.mark.parametrize(
-    ("fit", "expected"),
-    [
-        (lambda self, X, sample_weight=None: replace(self, gamma=sample_weight[1]), 2),
-        (lambda self, X, other=0, *, sample_weight: replace(self, gamma=sample_weight[1]), 2),
-        (lambda self, X, w: replace(self, gamma=w[1]), 2),
-        (lambda self, X, y, w: replace(self, gamma=y or w[1]), 2),
-        (lambda self, X, y: replace(self, gamma=y or 5), 5),
-    ],
-)
-def test_the_weights_go_where_the_manual_says(fit, expected):
-    kernel = type("Learning", (type(RBF),), {"fit": fit})()
-    assert kernreg.SVC(kernel=kernel).fit([[0], [1]], [0, 1], [1, 2]).kernel_.gamma == expected
+@dataclass
+class Moments(kernreg.DistanceKernel):
+    gamma: float = 1.0
+
+    def prepare(self, X):
+        return [[np.mean(x), np.std(x)] for x in X]
+
+    @staticmethod
+    def formula(d2, gamma):
+        return np.exp(-gamma * d2)
+
+
+@dataclass
+class MomentsAboutTheMean(Moments):
+    mean: float | None = None
+
+    def fit(self, X, sample_weight=None):
+        return Moments.fit(replace(self, mean=np.mean(X[0])), X, sample_weight)
+
+    def prepare(self, X):
+        return np.array(super().prepare(X)) - self.mean
+
+
+@pytest.mark.parametrize("cls", [Moments, MomentsAboutTheMean])
+@pytest.mark.parametrize("lengths", [[30], [30, 40]], ids=["table", "ragged"])
+def test_gamma_is_learnt_from_the_prepared_rows(cls, lengths):
+    rng, y = np.random.default_rng(0), np.arange(20) % 2
+    X = [1e4 * (1 + 2 * c) * rng.normal(size=rng.choice(lengths)) for c in y]
+    scale = 1 / (2 * np.var(Moments().prepare(X)))
+    with kernreg.testing.registered({"moments": cls}):
+        model = kernreg.SVC(kernel="moments").fit(X, y)
+        assert kernreg.SVC(kernel="moments", gamma="auto").fit(X, y).kernel_.gamma == 1 / 2
+    assert model.kernel_.gamma == pytest.approx(scale)
+    assert model.score(X, y) == 1
+    assert kernreg.SVC(kernel=cls(gamma="scale")).fit(X, y).kernel_.gamma == pytest.approx(scale)

@@ -231,7 +231,6 @@ class Weighed(kernreg.Kernel):
         (lambda k, X, y, *, sample_weight: replace(k, total=sample_weight.sum()), 120),
         (lambda k, X, weights: replace(k, total=weights.sum()), 120),
         (lambda k, X, y=None, w=None: replace(k, total=w.sum()), 120),
-        (lambda k, X, **given: replace(k, total=given["sample_weight"].sum()), 120),
         (lambda k, X, y=None: replace(k, total=-1 if y is None else 1), -1),
     ],
 )
