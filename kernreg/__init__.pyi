@@ -12,6 +12,9 @@ from ._base.errors import SolverError as SolverError
 from ._base.samples import Domain as Domain
 from ._compare.benchmark import benchmark as benchmark
 from ._compare.comparison import compare as compare
+from ._driver.solve import Result as Result
+from ._driver.solve import solve as solve
+from ._gram.views import Gram as Gram
 from ._kernel_api.adapters import get_kernel as get_kernel
 from ._kernel_api.adapters import register_kernel as register_kernel
 from ._kernel_api.cached.cached_kernel import Cached as Cached
@@ -29,7 +32,9 @@ from ._model_file.files import save as save
 from ._plugins.hooks import hookimpl as hookimpl
 from ._plugins.registry import list_kernels as list_kernels
 from ._plugins.registry import list_solvers as list_solvers
+from ._qp.batch import Batch as Batch
 from ._qp.certificate import Certificate as Certificate
+from ._qp.hessian import Hessian as Hessian
 from ._qp.problem import Problem as Problem
 from ._qp.solver import Capabilities as Capabilities
 from ._qp.solver import Options as Options

@@ -75,7 +75,7 @@ def _today(home: str, name: str) -> Any:
 
 
 def _hessian(state: dict[str, Any]) -> dict[str, Any]:
-    return {name if name == "_products" else name.lstrip("_"): state[name] for name in state}
+    return {name.lstrip("_"): state[name] for name in state}
 
 
 def _deferred_report(state: dict[str, Any]) -> dict[str, Any]:

@@ -38,12 +38,17 @@ def built_ins():
             yield f"{kind}:{name}", registry.find(kind, name)
 
 
+API_PAGE = (Path(__file__).parent.parent / "docs/api.md").read_text("utf-8")
+# The page lists the public members of the classes that the core also uses for its own ends.
+LISTED = dict(re.findall(r"^::: (\S+)\n +options:\n +members: \[(.*)\]", API_PAGE, re.M))
+
+
 def members(classes):
     """Our own public methods and properties, each under the first class that has it."""
     found = {}
     for label, cls in sorted(classes.items(), key=lambda item: len(inspect.getmro(item[1]))):
-        for name in dir(cls):
-            member = inspect.getattr_static(cls, name, None)
+        for name in LISTED[label].split(", ") if label in LISTED else dir(cls):
+            member = inspect.getattr_static(cls, name, *([] if label in LISTED else [None]))
             if isinstance(member, property | cached_property):
                 function = getattr(member, "fget", None) or member.func
             else:
@@ -144,8 +149,7 @@ def test_each_kind_of_fault_is_found():
 
 
 def test_the_api_page_has_every_public_name():
-    page = (Path(__file__).parent.parent / "docs/api.md").read_text("utf-8")
-    shown = set(re.findall(r"^::: kernreg\.(\w+)$", page, re.M))
+    shown = set(re.findall(r"^::: kernreg\.(\w+)$", API_PAGE, re.M))
     assert shown == set(kernreg.__all__) - {"hookimpl"}
 
 

@@ -23,11 +23,12 @@ MOST_ROUNDS = 300
 
 
 def solve_by_convex_steps(backend: Backend, problem: Problem, options: Options) -> Answer:
-    signs = problem.A[0]
+    signs, constrained = problem.signs, len(problem.b) > 0
     # With no curvature at all, a backend would only drift. The two classes' means show it.
     means = 1 / np.where(signs > 0, np.sum(signs > 0), np.sum(signs < 0))
     refuse_ray(problem, means, problem.Q @ means + problem.p)
-    eigenvalues, vectors = np.linalg.eigh(centred(problem.Q.gram.dense()))
+    K = problem.Q.scale * problem.Q.gram.dense()
+    eigenvalues, vectors = np.linalg.eigh(centred(K) if constrained else K)
     # Curvature that is mere rounding would hide an unbounded direction from the backend.
     curved = eigenvalues > 4 * EPS * np.abs(eigenvalues).max()
     factor = vectors[:, curved] * np.sqrt(eigenvalues[curved])
@@ -40,8 +41,9 @@ def solve_by_convex_steps(backend: Backend, problem: Problem, options: Options) 
     answer = at(first_point(problem) if options.start is None else options.start, 0, "")
     for _ in range(MOST_ROUNDS):
         held = answer.gradient - problem.p - convex @ answer.alpha
-        held -= signs * np.mean(signs * held)  # A multiple of the constraint changes nothing.
-        part = replace(problem, Q=convex, p=problem.p + held, convex=True, _per_margin=False)
+        if constrained:  # A multiple of the equality changes nothing.
+            held -= signs * np.mean(signs * held)
+        part = replace(problem, Q=convex, p=problem.p + held, convex=True, per_margin=False)
         step = solve(backend, part, replace(resumed(options, answer), tol=options.tol / 2))
         before, answer = answer, at(step.alpha, answer.n_iter + step.n_iter, step.status)
         refuse_ray(problem, answer.alpha, answer.gradient)

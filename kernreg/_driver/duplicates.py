@@ -29,7 +29,7 @@ class Duplicates:
         if len(first) == len(copies):
             return None
         rows = np.resize(first[same], len(problem.p))
-        kinds = 2 * rows + (problem.A[0] > 0)
+        kinds = 2 * rows + (problem.signs > 0)
         if np.ptp(problem.p) > 0:  # In regression, duplicates need the same target too.
             kinds += 2 * len(copies) * np.unique(problem.p, return_inverse=True)[1]
         _, first, merged = np.unique(kinds, return_index=True, return_inverse=True)
@@ -42,7 +42,7 @@ class Duplicates:
         """The problem with one variable for each set."""
         first = self.members[self.edges[:-1]]
         A, repeats = problem.A.take(first, axis=1), len(self.merged) > gram.size
-        Q = Hessian(IndexedGram(gram, self.rows, repeats), A[0])
+        Q = Hessian(IndexedGram(gram, self.rows, repeats), problem.signs[first])
         return replace(problem, Q=Q, p=problem.p[first], upper=self.gather(problem.upper), A=A)
 
     def gather(self, values: Array) -> Array:

@@ -155,7 +155,7 @@ class Fit:
         duplicates = shared.once(("duplicates", k), partial(self._duplicates, k, training, problem))
         posed = duplicates.merge(problem, gram) if duplicates else problem
         if shared.keeps_matrices:
-            posed.Q._products = shared.once(("products", k), Products)
+            posed.Q.products = shared.once(("products", k), Products)
         # With local optima, a search's result must not depend on the order of its candidates.
         start = None if shared.is_chain and problem.convex is False else options.start
         if start is not None:
@@ -176,7 +176,7 @@ class Fit:
 
     def _unrepaired(self, problem: Problem, training: Training, answer: Answer) -> Solved:
         """The answer in terms of the kernel's own values."""
-        found, trained_on, signs = answer.measures, training.gram, problem.A[0]
+        found, trained_on, signs = answer.measures, training.gram, problem.signs
         if isinstance(trained_on, ShiftedGram) and not self.batch.balanced:
             # The one-class boundary passes through rows as prediction sees them, unshifted.
             unshifted = answer.gradient - trained_on.shift * answer.alpha

@@ -19,6 +19,8 @@ from kernreg._qp.certificate import (
 )
 from kernreg._qp.feasible import ROUNDING, extent, project, rebalance, snapped
 from kernreg._qp.problem import Problem
+from kernreg._qp.problem_data import rescaled
+from kernreg._qp.slack import point_with_slack, with_slack
 from kernreg._qp.solver import Limit, Options, Solution
 
 # How far a variable may be moved onto its bound, as a share of its extent. The first of these
@@ -57,10 +59,13 @@ def solve(backend: Backend, problem: Problem, options: Options) -> Answer:
     """Run one backend once. `options.tol` is a gap before any division by the margin."""
     solver, name = backend.solver, backend.name
     size, slope = _units(problem)
-    Q, tol = problem.Q._scaled(size / slope), options.tol / slope
+    tol = options.tol / slope
     # The backend gets its own copy of the arrays, so that it cannot change what it is judged by.
-    scaled, handed = (problem._scaled(Q, size, slope, tol) for _ in range(2))
-    start = options.start if solver.capabilities.warm_start else None
+    scaled, handed = (rescaled(problem, size, slope, tol) for _ in range(2))
+    posed, start = scaled, options.start if solver.capabilities.warm_start else None
+    if not len(problem.b):
+        posed, handed = with_slack(scaled), with_slack(handed)
+        start = None if start is None else point_with_slack(start)
     inner = Options(
         tol,
         options.max_iter,
@@ -71,12 +76,12 @@ def solve(backend: Backend, problem: Problem, options: Options) -> Answer:
 
     def attempt(alpha: Array) -> Answer:
         alpha = rebalance(scaled, alpha)
-        return judged(problem, alpha * size, (Q @ alpha + scaled.p) * slope)
+        return judged(problem, alpha * size, (scaled.Q @ alpha + scaled.p) * slope)
 
     try:
         with blamed_on(name):
             solution = solver.solve(handed, inner)
-        raw = np.clip(_accepted(scaled, solution, name), 0, scaled.upper)
+        raw = np.clip(_accepted(posed, solution, name)[: len(problem.p)], 0, scaled.upper)
     except SolverError as error:
         if np.isinf(problem.upper).any():
             raise UnsolvableError(
@@ -99,7 +104,7 @@ def _units(problem: Problem) -> tuple[float, float]:
     """Typical sizes of a variable and of the gradient: powers of two, so scaling is exact."""
     magnitude, slope = problem.Q.magnitude, float(np.abs(problem.p).max())
     # An equality caps the variables only if they all have one sign in it.
-    total = abs(float(problem.b[-1])) if np.ptp(problem.A[-1]) == 0 else 0.0
+    total = abs(float(problem.b[-1])) if len(problem.b) and np.ptp(problem.A[-1]) == 0 else 0.0
     cap = min(float(problem.upper.max()), total or math.inf) or 1.0
     slope = slope or (magnitude * cap if cap < math.inf else 1.0)
     # Coefficients lie between this, which a hard margin would need, and their cap.

@@ -24,6 +24,8 @@ ATTEMPTS = 3
 def is_small(batch: Batch, gram: Gram, backend: Backend) -> bool:
     """Whether the backend takes these problems as a batch, and none needs a home for its values."""
     largest = int(batch.sizes.max())
+    if not batch.b.size:  # `solve_batch` may count on an equality.
+        return False
     if largest > backend.solver.batch_limit or backend.at_once(largest) < largest:
         return False
     if gram.is_stored or largest <= SMALL_ROWS:

@@ -127,11 +127,11 @@ def _choose(
     """New violators, then the last set's free variables, the newest first."""
     if size >= len(alpha):
         return np.arange(len(alpha))
-    signs, above, below = problem.A[0], alpha > 0, alpha < problem.upper
+    signs, above, below = problem.signs, alpha > 0, alpha < problem.upper
     rises, falls = np.where(signs > 0, below, above), np.where(signs > 0, above, below)
     kept = last[(above & below)[last]][: min(int(KEPT * size), size - 2)]
     room, score = size - len(kept), -signs * gradient
-    groups = zip(problem.groups, found.highest, found.lowest, strict=True)
+    groups = zip(problem.groups or [(slice(None), 0.0)], found.highest, found.lowest, strict=True)
     violated = [(members, high, low) for (members, _), high, low in groups if high > low]
     violated.sort(key=lambda group: group[2] - group[1])
     violated = violated[: room // 2]
@@ -139,7 +139,7 @@ def _choose(
     new[kept] = False
     picks = []
     for members, high, low in violated:
-        members, middle = np.arange(len(alpha))[members], (high + low) / 2
+        members, middle = np.arange(len(alpha))[members], (high + low) / 2 if problem.groups else 0
         for movable, excess in ((rises, score - middle), (falls, middle - score)):
             candidates = members[(movable & new)[members]]
             picks.append(candidates[_spread(excess[candidates], room // (2 * len(violated)))])
@@ -162,7 +162,7 @@ def _subproblem(
 ) -> Problem:
     """The problem in the chosen variables, which are now at `own` with the gradient `slope`."""
     A, whole = problem.A[:, chosen], problem.Q
-    if np.ptp(A[0]) == 0:  # Within one class, a second equality repeats the first.
+    if len(A) == 2 and np.ptp(A[0]) == 0:  # Within one class, a second equality repeats the first.
         A = A[:1]
     gram = DenseGram(whole.gram.block(chosen, chosen)) if dense else whole.gram.subset(chosen)
     Q = Hessian(gram, whole.signs[chosen], whole.scale)

@@ -19,7 +19,20 @@ WORTH_THREADS = 1e6
 
 
 class Gram:
-    """A real symmetric matrix, wherever its values live. Rows and columns are arrays of indices."""
+    """A real symmetric matrix, wherever its values live. Solvers get one, and never make one.
+
+    Attributes
+    ----------
+    size : int
+        The number of rows.
+
+    Examples
+    --------
+    >>> import kernreg, numpy as np
+    >>> gram = kernreg.Problem([[2, 1], [1, 3]], [-1, -1], [1, 1]).Q.gram
+    >>> gram.product(np.arange(gram.size), np.array([1]), np.array([10.0]))
+    array([10., 30.])
+    """
 
     size: int
     cost = 0.0  # Rough nanoseconds to compute an entry; 0 if it is in memory.
@@ -29,17 +42,36 @@ class Gram:
     _fast: "Gram | None" = None
 
     def block(self, rows: Array, columns: Array) -> Array:
-        """`K[rows, columns]`, as a new array."""
+        """Return `K[rows][:, columns]` as a new array.
+
+        Parameters
+        ----------
+        rows, columns : ndarray of int
+            Indices.
+        """
         raise NotImplementedError
 
     def product(self, rows: Array, columns: Array, weights: Array) -> Array:
-        """`K[rows, columns] @ weights`, in float64."""
+        """Return `K[rows][:, columns] @ weights` in float64, without forming that block.
+
+        Parameters
+        ----------
+        rows, columns : ndarray of int
+            Indices.
+        weights : ndarray
+            One for each of `columns`.
+        """
         raise NotImplementedError
 
     def blocks(self, rows: Array, edges: Array) -> Array:
         """`K[own, own]` for each run of `rows` between two `edges`, one below the other.
 
         Beyond a run's own columns, the array is not filled in. Values may be non-finite.
+
+        Parameters
+        ----------
+        rows, edges : ndarray of int
+            As in `Batch`.
         """
         out = np.empty((len(rows), (edges[1:] - edges[:-1]).max()))
         for run in map(slice, edges[:-1], edges[1:]):
@@ -48,7 +80,15 @@ class Gram:
         return out
 
     def products(self, rows: Array, edges: Array, weights: Array) -> Array:
-        """`K[own, own] @ weights` for each such run, in float64. Values may be non-finite."""
+        """`K[own, own] @ weights` for each such run, in float64. Values may be non-finite.
+
+        Parameters
+        ----------
+        rows, edges : ndarray of int
+            As in `Batch`.
+        weights : ndarray
+            One for each of `rows`.
+        """
         out = np.zeros(len(rows))
         for run in map(slice, edges[:-1], edges[1:]):
             if len(used := weights[run].nonzero()[0]):
@@ -73,6 +113,7 @@ class Gram:
         return None
 
     def diagonal(self) -> Array:
+        """Return the diagonal."""
         parts = (self.everything[span] for span in spans(self.size, 16))
         return np.concatenate([np.empty(0), *(self.block(rows, rows).diagonal() for rows in parts)])
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
-from scipy.linalg import lapack
 
 from kernreg._base.samples import EPS, Array, precision
+from kernreg._gram.cholesky import factorises
 from kernreg._mercer.report import MercerReport, Verdict, Witness
 from kernreg._mercer.symmetry import Symmetry, decimal_step, symmetry_of
 
@@ -41,17 +41,6 @@ class Examined:
     eps: float = EPS  # The rounding unit of the values as they came.
     cause: Cause | None = None
     ridge: float = 0.0  # What cures rounding, on the vectors that sum to 0 at least.
-
-
-def factorises(K: Array, eps: float, largest: float) -> bool:
-    """Whether a Cholesky factorisation proves `K` PSD, up to the rounding of its entries."""
-    n = len(K)
-    # The constant keeps the factor clear of subnormal numbers, on which processors crawl.
-    work = np.add(K, EPS**3 * largest, order="C")
-    # Each row is allowed its own rounding, so that a large one hides no fault among the others.
-    work.flat[:: n + 1] += n * eps * np.maximum(K.diagonal(), EPS * largest)
-    factor, failed = lapack.dpotrf(work.T, lower=True, clean=False, overwrite_a=True)
-    return not failed and bool(np.isfinite(factor.diagonal()).all())
 
 
 def passed(symmetry: Symmetry, n: int, eps: float) -> MercerReport:

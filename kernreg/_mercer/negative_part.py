@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernreg._base.samples import EPS, Array
+from kernreg._gram.cholesky import factorises
 from kernreg._gram.views import FactoredGram, Gram
 from kernreg._mercer.low_rank import CUTOFF, draw, features_of, most_features
-from kernreg._mercer.matrix import factorises, typical_length
+from kernreg._mercer.matrix import typical_length
 from kernreg._mercer.repair import Training, spectral_factors
 from kernreg._mercer.source import EXACT_ROWS
 

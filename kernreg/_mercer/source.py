@@ -23,13 +23,14 @@ from kernreg._base.samples import (
 )
 from kernreg._base.stopwatch import Stopwatch
 from kernreg._base.threads import checkpoint, spread
+from kernreg._gram.cholesky import factorises
 from kernreg._gram.placement import Layout, Readers, place
 from kernreg._gram.views import DenseGram, Gram
 from kernreg._kernel_api.evaluator import TILE_ENTRIES, Evaluator
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.kernel_gram import KernelGram
 from kernreg._kernel_api.kernel_shards import on_workers
-from kernreg._mercer.matrix import Cause, Examined, examine, factorises, passed
+from kernreg._mercer.matrix import Cause, Examined, examine, passed
 from kernreg._mercer.report import MercerReport, Witness, as_declared
 from kernreg._mercer.symmetry import symmetry_of
 

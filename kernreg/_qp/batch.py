@@ -19,17 +19,49 @@ ORDINARY_RANGE = 0.25
 USUAL_TOL, RESOLUTION = 1e-3, 2e-12
 
 
+def tightened(tol: float, size: float, varies: float) -> float:
+    """The KKT gap to reach where the scores are about `size`, and range over `varies`."""
+    useful = max(tol, USUAL_TOL) * varies / ORDINARY_RANGE
+    return min(tol, max(useful, RESOLUTION * size)) if varies else tol
+
+
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Everything of some problems but their matrix. Problem k has the variables in `span(k)`."""
+    """Problems over one `Gram`, with their variables laid end to end. `solve_batch` gets one.
+
+    Within a problem, `Q[i, j]` is `signs[i] * signs[j] * gram[rows[i], rows[j]]`.
+
+    Attributes
+    ----------
+    edges : ndarray of int
+        Problem k has the variables `edges[k]:edges[k + 1]`. `len(batch)` counts the problems.
+    rows : ndarray of int
+        Each variable's row of the matrix.
+    signs, p, upper : ndarray
+        For each variable, as in `Problem`.
+    b : ndarray
+        A row for each problem: the sum of `signs * a`, and in the nu forms the sum of `a`.
+    runs : int
+        2 in regression, which goes through its rows twice, with either sign. Otherwise 1.
+    per_margin : bool
+        As in `Problem`. The `tol` that `solve_batch` gets allows for it already.
+
+    Examples
+    --------
+    >>> import kernreg, numpy as np
+    >>> rows, signs, ones = np.array([0, 1, 0, 2]), np.array([-1.0, 1, -1, 1]), np.ones(4)
+    >>> batch = kernreg.Batch(np.array([0, 2, 4]), rows, signs, -ones, ones, np.zeros((2, 1)))
+    >>> len(batch), batch.rows[batch.span(1)]
+    (2, array([0, 2]))
+    """
 
     edges: Array
-    rows: Array  # Each variable's row of the matrix.
+    rows: Array
     signs: Array
     p: Array
     upper: Array
-    b: Array  # A row for each problem: the sum of signs * a, and in the nu forms the sum of a.
-    runs: int = 1  # Regression goes through its rows twice, with either sign.
+    b: Array
+    runs: int = 1
     per_margin: bool = False
 
     def __len__(self) -> int:
@@ -38,13 +70,20 @@ class Batch:
     @property
     def balanced(self) -> bool:
         """Whether the signed variables sum to 0, so that a shift in feature space is harmless."""
-        return bool(self.b[0, 0] == 0)
+        return bool(self.b.size and self.b[0, 0] == 0)
 
     @lazy
     def sizes(self) -> Array:
         return self.edges[1:] - self.edges[:-1]
 
     def span(self, k: int) -> slice:
+        """Return the variables of one problem.
+
+        Parameters
+        ----------
+        k : int
+            The problem's number.
+        """
         return slice(self.edges[k], self.edges[k + 1])
 
     def spanned(self, problems: slice) -> slice:
@@ -97,14 +136,14 @@ class Batch:
         """`tol`, tightened where the scores vary so little that any point would meet it."""
         if self.runs > 1:
             size, varies = float(np.abs(self.p).max()), float(np.ptp(self.signs * self.p))
-        elif self.balanced:  # The two classes' scores start 2 apart, or are judged by the margin.
+        elif self.balanced or not self.b.size:
+            # The two classes' scores start 2 apart, or are judged by the margin.
             return tol
         else:
             total = float(self.b[0, 0])
             size, varies = total * gram.magnitude, total * float(np.ptp(gram.probe[1]))
             tol *= min(1.0, total)
-        useful = max(tol, USUAL_TOL) * varies / ORDINARY_RANGE
-        return min(tol, max(useful, RESOLUTION * size)) if varies else tol
+        return tightened(tol, size, varies)
 
     def problem(self, k: int, gram: Gram, convex: bool | None, tol: float) -> Problem:
         """`gram` is the matrix of `rows_of(k)`."""

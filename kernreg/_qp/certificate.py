@@ -9,7 +9,7 @@ import numpy as np
 from kernreg._base.jit import jit
 from kernreg._base.samples import Array
 from kernreg._qp.hessian import Hessian
-from kernreg._qp.program import Program
+from kernreg._qp.problem_data import ProblemData
 
 # A constraint counts as met within this share of the coefficients' total.
 FEASIBLE = 1e-9
@@ -49,7 +49,10 @@ class Certificate:
 
 
 class Measures(NamedTuple):
-    """An entry for each problem. The first three have a column for each equality."""
+    """An entry for each problem. The first three have a column for each equality.
+
+    With no equality they have one column: the multiplier is 0, and `highest >= 0 >= lowest`.
+    """
 
     highest: Array  # The highest score `-signs * gradient` whose signed variable can rise.
     lowest: Array  # The lowest whose signed variable can fall.
@@ -70,40 +73,42 @@ def measure(
     edges: Array, signs: Array, p: Array, upper: Array, b: Array, alpha: Array, gradient: Array
 ) -> Measures:
     """The arguments are as in `Batch`, with a point and the gradient there."""
-    levels, figures = np.empty((3, *b.shape)), np.empty((5, len(b)))
+    levels, figures = np.empty((3, len(b), max(b.shape[1], 1))), np.empty((5, len(b)))
     _measure(edges, signs, p, upper, b, alpha, gradient, levels, figures)
     return Measures(*levels, *figures)
 
 
-def measure_one(problem: Program, alpha: Array, gradient: Array) -> Measures:
+def measure_one(problem: ProblemData, alpha: Array, gradient: Array) -> Measures:
     """One problem is a batch of one. The result has no axis for problems."""
     point = (np.require(values, float, ["C", "W"]) for values in (alpha, gradient))
     edges = np.array([0, len(alpha)])
-    found = measure(edges, problem.A[0], problem.p, problem.upper, problem.b[None], *point)
+    found = measure(edges, problem.signs, problem.p, problem.upper, problem.b[None], *point)
     return Measures(*(values[0] for values in found))
 
 
-def is_ray(problem: Program, alpha: Array, gradient: Array) -> bool:
+def is_ray(problem: ProblemData, alpha: Array, gradient: Array) -> bool:
     """Whether `alpha` shows that the objective is unbounded, as far as float64 can tell.
 
     With no upper bounds, the squared margin is at most a'Qa / sum(a)^2.
     """
-    if not np.isinf(problem.upper).any() or problem.b.any() or np.sum(problem.p * alpha) >= 0:
+    if not np.isinf(problem.upper).any() or np.sum(problem.p * alpha) >= 0:
         return False
     total = alpha.sum()
+    if np.abs(problem.b).max(initial=0) > FEASIBLE * total:  # A ray needs A a = 0.
+        return False
     if np.sum(alpha, where=np.isfinite(problem.upper)) > 1e-6 * total:
         return False
     return bool(np.sum(alpha * (gradient - problem.p)) <= 1e-14 * problem.Q.magnitude * total**2)
 
 
-def reduced_gradient(problem: Program, gradient: Array, found: Measures) -> Array:
+def reduced_gradient(problem: ProblemData, gradient: Array, found: Measures) -> Array:
     """The gradient plus the multipliers' part. At the optimum it is 0 on free variables."""
     plus, minus = found.multipliers[[0, -1]]
-    reduced: Array = gradient + np.where(problem.A[0] > 0, plus, -minus)
+    reduced: Array = gradient + np.where(problem.signs > 0, plus, -minus)
     return reduced
 
 
-def certify(problem: Program, alpha: Array, tol: float) -> Certificate:
+def certify(problem: ProblemData, alpha: Array, tol: float) -> Certificate:
     if not np.isfinite(alpha).all():
         return Certificate(math.nan, math.inf, None, False, problem.convex)
     afresh = Hessian(problem.Q.gram, problem.Q.signs, problem.Q.scale)  # It knows no product.
@@ -111,7 +116,7 @@ def certify(problem: Program, alpha: Array, tol: float) -> Certificate:
 
 
 def judge(
-    problem: Program, alpha: Array, gradient: Array, tol: float
+    problem: ProblemData, alpha: Array, gradient: Array, tol: float
 ) -> tuple[Certificate, Measures]:
     found = measure_one(problem, alpha, gradient)
     gap = float(found.gap)
@@ -141,7 +146,7 @@ def _measure(
     count, equalities = b.shape
     for k in range(count):
         first, last, gap = np.uint64(edges[k]), np.uint64(edges[k + 1]), 0.0
-        for group in range(equalities):  # With two, each has the variables of one sign.
+        for group in range(max(equalities, 1)):  # With two, each has the variables of one sign.
             highest, lowest, central, free = -np.inf, np.inf, 0.0, 0
             for i in range(first, last):
                 if equalities == 2 and signs[i] != 1 - 2 * group:
@@ -152,6 +157,8 @@ def _measure(
                 lowest = score if falls & (score < lowest) else lowest
                 central += score if rises & falls else 0.0
                 free += rises & falls
+            if not equalities:
+                highest, lowest, central, free = max(highest, 0.0), min(lowest, 0.0), 0.0, 1
             if not free:
                 central = (highest if highest > -np.inf else 0) + (lowest if lowest < np.inf else 0)
                 free = 2 if highest > -np.inf and lowest < np.inf else 1
@@ -159,7 +166,7 @@ def _measure(
             levels[2, k, group] = central / free
             gap = highest - lowest if highest - lowest > gap else gap
 
-        plus, minus = levels[2, k, 0], levels[2, k, equalities - 1]
+        plus, minus = levels[2, k, 0], levels[2, k, -1]
         linear, norm, total, signed, outside, stretch = 0.0, 0.0, 0.0, 0.0, 0.0, 1.0
         for i in range(first, last):
             linear += alpha[i] * p[i]
@@ -180,7 +187,8 @@ def _measure(
             distance += alpha[i] * reduced
             distance -= upper[i] * reduced if (reduced < 0) & (upper[i] < np.inf) else 0.0
 
-        for residual in (abs(signed - b[k, 0]), abs(total - b[k, -1]) * (equalities - 1)):
+        for row in range(equalities):
+            residual = abs((total if row else signed) - b[k, row])
             outside = residual if residual > outside else outside
         figures[0, k] = gap if abs(norm) < np.inf else np.inf  # Any NaN has reached the norm.
         figures[1, k] = 0.0 - (norm / 2 + linear)

@@ -4,21 +4,21 @@ import numpy as np
 
 from kernreg._base.jit import jit
 from kernreg._base.samples import EPS, Array
-from kernreg._qp.program import Program
+from kernreg._qp.problem_data import ProblemData
 
 ROUNDING = 1e-13
 
 
-def first_point(problem: Program) -> Array:
+def first_point(problem: ProblemData) -> Array:
     """A feasible point with as few non-zeros as filling variables in order gives."""
     return rebalance(problem, np.zeros(len(problem.p)))
 
 
-def project(problem: Program, alpha: Array) -> Array:
+def project(problem: ProblemData, alpha: Array) -> Array:
     """The nearest feasible point: each equality's multiplier is found by bisection."""
-    alpha = alpha.copy()
+    alpha = alpha.copy() if problem.groups else np.clip(alpha, 0, problem.upper)
     for members, total in problem.groups:
-        signs, own, upper = problem.A[0][members], alpha[members], problem.upper[members]
+        signs, own, upper = problem.signs[members], alpha[members], problem.upper[members]
         high = np.abs(own).max(initial=0) + abs(total)
         low = -high
         for _ in range(100):
@@ -31,19 +31,19 @@ def project(problem: Program, alpha: Array) -> Array:
     return alpha
 
 
-def rebalance(problem: Program, alpha: Array) -> Array:
+def rebalance(problem: ProblemData, alpha: Array) -> Array:
     """Clip to the bounds, and restore the equalities with the free variables where they can."""
     alpha, edges = np.array(alpha, float), np.array([0, len(alpha)])
-    restore(edges, problem.A[0], problem.upper, problem.b[None], alpha)
+    restore(edges, problem.signs, problem.upper, problem.b[None], alpha)
     return alpha
 
 
-def extent(problem: Program, alpha: Array) -> Array:
+def extent(problem: ProblemData, alpha: Array) -> Array:
     """The yardstick for each variable: the largest coefficient, or its own range if less."""
     return np.minimum(problem.upper, max(alpha.max(), 1e-6 * min(problem.upper.max(), 1)))
 
 
-def snapped(problem: Program, alpha: Array, down: Array | float, up: Array | float) -> Array:
+def snapped(problem: ProblemData, alpha: Array, down: Array | float, up: Array | float) -> Array:
     """Put on a bound each variable within the share `down` or `up` of its extent from it."""
     size = extent(problem, alpha)
     nearer_top = problem.upper - alpha < alpha

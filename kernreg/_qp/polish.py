@@ -8,25 +8,34 @@ from kernreg._base.samples import Array
 from kernreg._qp.certificate import is_ray, measure_one, reduced_gradient
 from kernreg._qp.feasible import rebalance, snapped
 from kernreg._qp.newton import descend
-from kernreg._qp.program import Program
+from kernreg._qp.problem_data import ProblemData
 
 # The first guess at the free variables may miss a few, which are let in afterwards.
 GUESSES = 4
 PIVOTS = 200
 
 
-def polish(problem: Program, alpha: Array, multipliers: Any) -> Array:
+def snap(problem: ProblemData, alpha: Array, multipliers: Any) -> Array:
+    """A feasible point near `alpha`, with the variables that belong on a bound put there."""
     alpha = np.clip(alpha, 0, problem.upper)
     gradient = problem.Q @ alpha + problem.p
-    if is_ray(problem, alpha, gradient):  # Snapping would destroy the evidence.
+    if is_ray(problem, alpha, gradient):  # Snapping would hide that the problem is unbounded.
         return rebalance(problem, alpha)
     if multipliers is None:
         rough = snapped(problem, alpha, 1e-6, 1e-6)
         reduced = reduced_gradient(problem, gradient, measure_one(problem, rough, gradient))
     else:
         reduced = gradient + np.ravel(multipliers) @ problem.A
-    # Complementarity: of a variable's distance to a bound and its pull, the smaller is really 0.
-    alpha = rebalance(problem, snapped(problem, alpha, reduced, -reduced))
+    # At the optimum, a variable's distance to its bound or its reduced gradient is 0. The smaller
+    # of the two is taken to be the one.
+    return rebalance(problem, snapped(problem, alpha, reduced, -reduced))
+
+
+def polish(problem: ProblemData, alpha: Array, multipliers: Any) -> Array:
+    """Snap, solve for the free variables, let in those that violate the KKT conditions; repeat."""
+    alpha = snap(problem, alpha, multipliers)
+    if np.isinf(problem.upper).any() and is_ray(problem, alpha, problem.Q @ alpha + problem.p):
+        return alpha
     free = (alpha > 0) & (alpha < problem.upper)
     best, best_gap = alpha, np.inf
     for _ in range(GUESSES):
@@ -43,13 +52,17 @@ def polish(problem: Program, alpha: Array, multipliers: Any) -> Array:
     return best
 
 
-def _solve_on(problem: Program, alpha: Array, free: Array) -> Array:
-    signs, upper = problem.A[0][free], problem.upper[free]
+def _solve_on(problem: ProblemData, alpha: Array, free: Array) -> Array:
+    """Minimise over the variables `free`, with the others held where they are."""
+    signs, upper = problem.signs[free], problem.upper[free]
     K = problem.Q.block(free, free) * np.outer(signs, signs)
     score = -signs * (problem.Q @ alpha + problem.p)[free]
     low, high = np.where(signs > 0, 0, -upper), np.where(signs > 0, upper, 0)
-    group = signs * (len(problem.A) - 1)
-    beta, _ = descend(K, score, signs * alpha[free], low, high, group, PIVOTS)
+    beta, group = signs * alpha[free], signs * (len(problem.b) == 2)
+    if not len(problem.b):  # `descend` keeps the sum, so an unbounded slack variable absorbs it.
+        K, score, beta, group = (np.pad(values, (0, 1)) for values in (K, score, beta, group))
+        low, high = np.append(low, -np.inf), np.append(high, np.inf)
+    beta, _ = descend(K, score, beta, low, high, group, PIVOTS)
     alpha = alpha.copy()
-    alpha[free] = np.abs(beta)
+    alpha[free] = np.abs(beta[: len(free)])
     return rebalance(problem, alpha)

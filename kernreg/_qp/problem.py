@@ -1,32 +1,36 @@
 """The one kind of quadratic program that solvers see."""
 
-import numpy as np
+from dataclasses import replace
+
 from numpy.typing import ArrayLike
 
 from kernreg._base.errors import InputError
 from kernreg._base.samples import Array
 from kernreg._qp.certificate import Certificate, certify, is_ray
 from kernreg._qp.feasible import first_point
-from kernreg._qp.polish import polish
-from kernreg._qp.program import Program
+from kernreg._qp.polish import polish, snap
+from kernreg._qp.problem_data import ProblemData, as_vector
 
 
-class Problem(Program):
+class Problem(ProblemData):
     """Minimise `a'Qa/2 + p'a` subject to `0 <= a <= upper` and `A a = b`.
 
     Parameters
     ----------
-    Q : Hessian or symmetric array
-        As an attribute, it offers `dense()`, `block(rows, columns)`, `diagonal()`, `Q @ vector`
-        and, through `Q.gram`, partial products and single precision.
+    Q : symmetric array, sparse matrix or Hessian
+        Both triangles must be given. As an attribute, it is always a `Hessian`.
     p, upper : ndarray
         `upper` may hold 0 and infinity.
-    A, b : ndarray
-        Each entry of `A[0]` is +1 or -1. The nu forms add a row of ones.
+    A, b : ndarray, optional
+        Each entry of `A[0]` is +1 or -1. The nu forms add a row of ones. Leave both out for a
+        problem with no equality.
     convex : bool or None, default=None
-        Whether the objective is convex on the feasible set; None if only a sample says so.
+        Whether the objective is convex on the feasible set; None if that is not proved. For an
+        array, None becomes True if a Cholesky factorisation proves it.
     tol : float, default=1e-3
         The KKT gap up to which `certify` calls an answer converged.
+    per_margin : bool, default=False
+        Whether the KKT gap is judged after division by the margin rho, as in `NuSVC`.
 
     Examples
     --------
@@ -39,6 +43,8 @@ class Problem(Program):
     def certify(self, alpha: ArrayLike, tol: float | None = None) -> Certificate:
         """Judge `alpha` as it is, in float64, from a fresh product with Q.
 
+        The duality gap is a bound only for a convex problem, so it is None unless `convex` is True.
+
         Parameters
         ----------
         alpha : array-like
@@ -46,10 +52,20 @@ class Problem(Program):
         tol : float, optional
             By default, the problem's own.
         """
-        alpha = np.asarray(alpha, dtype=float)
-        if alpha.shape != self.p.shape:
-            raise InputError(f"alpha must have shape {self.p.shape}, not {alpha.shape}.")
-        return certify(self, alpha, self.tol if tol is None else tol)
+        found = certify(self, self._point(alpha), self.tol if tol is None else tol)
+        return found if self.convex else replace(found, duality_gap=None)
+
+    def snap(self, alpha: ArrayLike, multipliers: ArrayLike | None = None) -> Array:
+        """Return a feasible point near `alpha`, with variables on the bounds that they approach.
+
+        This is the first step of `polish`, and costs one product with Q.
+
+        Parameters
+        ----------
+        alpha, multipliers : array-like
+            As for `polish`.
+        """
+        return snap(self, self._point(alpha), multipliers)
 
     def polish(self, alpha: ArrayLike, multipliers: ArrayLike | None = None) -> Array:
         """Sharpen a nearly optimal `alpha` with a linear solve on its free variables.
@@ -62,7 +78,7 @@ class Problem(Program):
             Those of `A a = b`, signed so that `Qa + p + A'multipliers` is 0 on the free
             variables. They help to tell which those are.
         """
-        return polish(self, np.asarray(alpha, dtype=float), multipliers)
+        return polish(self, self._point(alpha), multipliers)
 
     def first_point(self) -> Array:
         """Return a feasible point with few non-zeros."""
@@ -77,3 +93,9 @@ class Problem(Program):
             A feasible point, and `Q @ alpha + p`.
         """
         return is_ray(self, alpha, gradient)
+
+    def _point(self, alpha: ArrayLike) -> Array:
+        point = as_vector("alpha", alpha)
+        if point.shape != self.p.shape:
+            raise InputError(f"alpha must have shape {self.p.shape}, not {point.shape}.")
+        return point

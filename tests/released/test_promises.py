@@ -42,6 +42,9 @@ def test_every_name_takes_the_arguments_that_it_took():
         assert name in now
         if not before or name in CHANGED:
             continue
+        # An argument that had to be given may have gained a default.
+        required = {each[0] for each in before if each[2] is None}
+        now[name] = [[*each[:2], None] if each[0] in required else each for each in now[name]]
         positional = [each for each in before if each[1] != "KEYWORD_ONLY" and "VAR" not in each[1]]
         assert now[name][: len(positional)] == positional, name
         assert all(each in now[name] for each in before), name

@@ -212,7 +212,7 @@ def test_certify_depends_on_its_arguments_alone():
     alpha = SVC(gamma=0.5).fit(X, y).alpha_
     used, fresh = (SVC(gamma=0.5).build_problem(X, y) for _ in range(2))
     used.Q @ alpha
-    used.Q._products._last.values[:] = 0  # What the next product would build on.
+    used.Q.products._last.values[:] = 0  # What the next product would build on.
     assert used.certify(alpha) == fresh.certify(alpha)
     right = oracle.kkt_gap(gaussian_gram(X), y, alpha, 1)
     assert used.certify(alpha).kkt_gap == pytest.approx(right, abs=1e-12)
