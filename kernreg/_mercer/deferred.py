@@ -15,6 +15,7 @@ from kernreg._mercer.source import EXACT_ROWS, SAMPLE_ROWS, Source, sample_of
 from kernreg._qp.batch import Batch
 
 EIGENVALUE_SECONDS = 5e-11  # Times the cube of the number of rows, roughly.
+MOST_PAIRS = 45  # Those of 10 classes. Examining all of many more takes far longer than the fit.
 
 
 def report_of_fit(
@@ -78,10 +79,13 @@ class DeferredReport:
             detail = "The matrix was changed after the fit, so its eigenvalues are not known."
             return replace(known, detail=detail)
         source, reports = Source(self.kernel, self.X, eps=self.eps), []
-        for rows in np.split(self.rows, self.edges[1:-1]):
+        sizes = np.add.reduceat(self.rows >= 0, self.edges[:-1], dtype=np.int32)
+        largest = np.sort(np.argsort(-sizes, kind="stable")[:MOST_PAIRS])
+        for pair in largest:
+            rows = self.rows[self.edges[pair] : self.edges[pair + 1]]
             if len(kept := rows[rows >= 0]):
                 found = source.examine(kept, len(kept), 0, 0).report
                 whole = known.exhaustive if known else len(kept) == len(rows)
-                reports.append(replace(found, exhaustive=whole))
+                reports.append(replace(found, exhaustive=whole and len(sizes) <= MOST_PAIRS))
         error = known.approximation_error if known else None
         return replace(worst(reports), approximation_error=error)
