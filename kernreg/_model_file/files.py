@@ -18,7 +18,7 @@ from kernreg._model_file.values import Decoder, Encoder
 from kernreg._svm.wrappers import unwrap
 
 FORMAT = "kernreg-model"
-VERSION = 2
+VERSION = 3
 
 
 def save(model: BaseEstimator, path: str | os.PathLike[str] | IO[bytes]) -> None:

@@ -3,11 +3,13 @@
 Keys are spelt out here, so that a change to a class cannot change the format.
 """
 
+from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
+from kernreg._base.samples import Array
 from kernreg._mercer.report import MercerReport, Verdict, Witness
 from kernreg._model_file.records import Record, is_array
 from kernreg._model_file.values import Encoder
@@ -53,6 +55,10 @@ def describe_training(model: Any, encoder: Encoder) -> dict[str, Any]:
             "slacks": model.slacks_,
             "primal_objective": model.primal_objective_,
         }
+    if isinstance(model.alpha_, list):
+        # An array for each class pair would make half a million members of 1,000 classes.
+        fields["pair_sizes"] = np.fromiter(map(len, model.alpha_), np.int64)
+        fields |= {key: np.concatenate(fields[key]) for key in ("alpha", "slacks")}
     certificate = {key: getattr(model.certificate_, key) for key in _CERTIFICATE}
     return encoder.fields(fields) | {
         "certificate": encoder.fields(certificate),
@@ -68,7 +74,8 @@ def restore_training(model: Any, record: Record) -> None:
     pairs = len(model.intercept_)
     model.solver_, model.route_ = record.get("solver", str), record.get("route", str)
     model.rank_ = record.get("rank", _WHOLE | None)
-    model.alpha_ = _vector_for_each_pair(record, "alpha", pairs)
+    edges = _pair_edges(record, pairs)
+    model.alpha_ = _vector_for_each_pair(record, "alpha", pairs, edges)
     certificate = record.record("certificate")
     model.certificate_ = Certificate(**{k: certificate.get(k, t) for k, t in _CERTIFICATE.items()})
     model.fit_status_ = int(not model.certificate_.converged)
@@ -78,7 +85,7 @@ def restore_training(model: Any, record: Record) -> None:
         return
     model.n_iter_ = record.integers("iterations", pairs, below=2**63)
     model.class_weight_ = record.floats("class_weights", len(model.classes_))
-    model.slacks_ = _vector_for_each_pair(record, "slacks", pairs)
+    model.slacks_ = _vector_for_each_pair(record, "slacks", pairs, edges)
     model.primal_objective_ = record.get("primal_objective", _NUMBER)
     model.margin_ = (
         record.get("margin", _NUMBER)
@@ -87,7 +94,18 @@ def restore_training(model: Any, record: Record) -> None:
     )
 
 
-def _vector_for_each_pair(record: Record, key: str, pairs: int) -> Any:
+def _pair_edges(record: Record, pairs: int) -> Array | None:
+    """Where each pair's part of a joined array starts. Before version 3, none was joined."""
+    if not record.has("pair_sizes"):
+        return None
+    record.require(pairs > 1, "pair_sizes")
+    return np.append(0, record.integers("pair_sizes", pairs, below=2**31).cumsum())
+
+
+def _vector_for_each_pair(record: Record, key: str, pairs: int, edges: Array | None) -> Any:
+    if edges is not None:
+        joined = record.floats(key, edges[-1], finite=False)
+        return [joined[start:end] for start, end in pairwise(edges.tolist())]
     value = record.get(key, np.ndarray if pairs == 1 else list)
     vectors = [value] if pairs == 1 else value
     record.require(len(vectors) == pairs and all(is_array(v, "f", (None,)) for v in vectors), key)

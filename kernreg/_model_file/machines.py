@@ -56,6 +56,8 @@ def describe_machine(model: Any, encoder: Encoder) -> dict[str, Any]:
         decision["libsvm_order"] = model._libsvm_order
     if expansion.any_width:
         data["any_width"] = True
+    if expansion.zero_based:
+        data["zero_based"] = True
     if expansion.kernel._has_plain_form and isinstance(expansion.vectors, list):
         plain = _plain_samples(expansion.kernel, expansion.vectors)
         decision |= {"support_vectors": None, "plain_samples": plain}
@@ -118,10 +120,12 @@ def build_machine(cls: type, record: Record) -> BaseSVM:
         model.classes_ = data.get("classes", np.ndarray)
         data.require(model.classes_.ndim == 1 and len(model.classes_) >= 2, "classes")
         groups = len(model.classes_)
-    model._install(_build_expansion(record.record("decision"), rows, features, groups))
+    expansion = _build_expansion(record.record("decision"), rows, features, groups)
     if data.has("any_width"):
-        data.require(features and not isinstance(model.support_vectors_, list), "any_width")
-        model._expansion.any_width = data.get("any_width", bool)
+        data.require(features and not isinstance(expansion.vectors, list), "any_width")
+        expansion.any_width = data.get("any_width", bool)
+    expansion.zero_based = data.has("zero_based") and data.get("zero_based", bool)
+    model._install(expansion)
     if isinstance(model, BaseSVC):
         _restore_probabilities(model, record.record("decision"))
     restore_training(model, record.record("training"))

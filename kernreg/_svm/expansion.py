@@ -44,6 +44,7 @@ class Expansion:
     # `intercepts` are its values there.
     origin: Array | None = None
     any_width: bool = False  # A LIBSVM file does not say how many columns there are.
+    zero_based: bool = False  # Whether that file calls the first column 0.
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

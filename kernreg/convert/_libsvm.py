@@ -66,14 +66,12 @@ def read_libsvm(path: str | os.PathLike[str], *, n_features: int | None = None) 
         vectors = padded(found.vectors, int(width))
         mostly_filled = 4 * vectors.nnz >= vectors.shape[0] * width
         found = replace(found, vectors=vectors.toarray() if mostly_filled else vectors)
-    order = None if found.classes is None else found.classes.argsort()
-    found = found if order is None else found.reordered(order)
+    if found.classes is not None:
+        order = found.classes.argsort()
+        found = replace(found.reordered(order), file_order=order.argsort())
+    found = replace(found, any_width=n_features is None)
     shape = int(width) if precomputed else max(len(found.support), 1), int(width)
-    model = found.estimator({"kernel": found.kernel, **found.parameters}, shape, "LIBSVM")
-    model._expansion.any_width = n_features is None
-    if order is not None:
-        model._libsvm_order = order.argsort()
-    return model
+    return found.estimator({"kernel": found.kernel, **found.parameters}, shape, "LIBSVM")
 
 
 def write_libsvm(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
@@ -110,8 +108,8 @@ def write_libsvm(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
     portable = Portable.of(inner.svm)
     if portable.classes is not None:
         portable = replace(portable, classes=_whole_labels(portable.classes))
-        if (order := inner.svm._libsvm_order) is not None:
-            portable = portable.reordered(order)
+        if portable.file_order is not None:
+            portable = portable.reordered(portable.file_order)
     with replacing(path) as file:
         file.writelines(line.encode() for line in lines_of(portable))
 

@@ -4,6 +4,7 @@ import math
 import re
 from array import array
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, TextIO
 
 import numpy as np
@@ -51,15 +52,16 @@ def _entries(model: Portable) -> Iterator[list[str]]:
     if model.kernel == "precomputed":
         yield from ([f"0:{row + 1}"] for row in model.support)
         return
-    vectors = sparse.csr_array(model.vectors)
+    vectors, first = sparse.csr_array(model.vectors), 0 if model.zero_based else 1
     for row in range(vectors.shape[0]):
         span = slice(*vectors.indptr[row : row + 2])
         entries = dict(
             zip(vectors.indices[span].tolist(), vectors.data[span].tolist(), strict=True)
         )
-        if row == 0:  # The format has no other place for the number of features.
+        if row == 0:  # The format has no other place for the number of features, or the index base.
             entries.setdefault(vectors.shape[1] - 1, 0)
-        yield [f"{column + 1}:{value}" for column, value in entries.items()]
+            entries = {0: 0} | entries if model.zero_based else entries
+        yield [f"{column + first}:{value}" for column, value in entries.items()]
 
 
 class Reader:
@@ -93,11 +95,16 @@ class Reader:
             if self.header.keys() & {"probA", "probB"}:
                 sigmoids = np.array([self._numbers(key, pairs) for key in ("probA", "probB")])
         coefficients, vectors = self._read_vectors(int(total[0]), k - 1, kernel == "precomputed")
+        zero_based = not vectors.indices.all()
+        if not zero_based:
+            shape = vectors.shape[0], max(vectors.shape[1] - 1, 1)
+            vectors = sparse.csr_array((vectors.data, vectors.indices - 1, vectors.indptr), shape)
         support = np.arange(total[0])
         if kernel == "precomputed":
             support, vectors = vectors.data.astype(int) - 1, np.empty((0, 0))
         decision = vectors, support, sizes, coefficients, intercepts
-        return Portable(svm_type, kernel, parameters, *decision, classes, sigmoids)
+        model = Portable(svm_type, kernel, parameters, *decision, classes, sigmoids)
+        return replace(model, zero_based=zero_based)
 
     def _lines(self, file: TextIO) -> Iterator[str]:
         # The first line is short, so a large file of another kind is refused at once.
@@ -186,7 +193,7 @@ class Reader:
         if len(starts) <= total:
             raise self._fault(f"the file ends after {len(starts) - 1} of {total} support vectors")
         indices, values = np.reshape(entries, (-1, 2)).T
-        columns = (indices - indices.all()).astype(np.int32)  # They count from 0 if 0 occurs.
+        columns = indices.astype(np.int32)
         shape = total, int(columns.max(initial=0)) + 1
         vectors = sparse.csr_array((values.copy(), columns, starts), shape)
         return np.reshape(coefficients, (total, leading)).T, vectors

@@ -55,6 +55,10 @@ class Portable:
     intercepts: Array
     classes: Array | None = None
     sigmoids: Array | None = None
+    # What a model keeps of the LIBSVM file that it was read from.
+    file_order: Array | None = None  # Of the classes. It settles tied votes.
+    any_width: bool = False
+    zero_based: bool = False
 
     @classmethod
     def of(cls, model: Any) -> Self:
@@ -68,10 +72,17 @@ class Portable:
                 "This model cannot be converted: its samples are complex. Fit on their real and "
                 "imaginary parts as columns, or store it with kernreg.save."
             )
-        classes, sigmoids = getattr(model, "classes_", None), getattr(model, "_sigmoids", None)
+        classes, sigmoids = getattr(model, "classes_", None), None
+        if hasattr(model, "predict_proba") and len(model.probA_):
+            sigmoids = np.array([model.probA_, model.probB_])
         signed = _sign(classes) * expansion.coefficients, _sign(classes) * model.intercept_
         decision = vectors, expansion.support, expansion.class_sizes, *signed
-        return cls(svm_type, *kernel, *decision, classes, sigmoids)
+        return replace(
+            cls(svm_type, *kernel, *decision, classes, sigmoids),
+            file_order=getattr(model, "_libsvm_order", None),
+            any_width=expansion.any_width,
+            zero_based=expansion.zero_based,
+        )
 
     def estimator(self, arguments: dict[str, Any], shape: tuple[int, int], source: str) -> Any:
         """The kernreg model. The classes must be sorted; `shape` is that of the training data."""
@@ -83,13 +94,27 @@ class Portable:
         model.shape_fit_, model.n_features_in_ = shape, shape[1]
         if isinstance(model, BaseSVC) and self.classes is not None:
             model.classes_, model._sigmoids = self.classes, self.sigmoids
-            model.probability = self.sigmoids is not None
+            model.probability, model._libsvm_order = self.sigmoids is not None, self.file_order
         counts = self.support.astype(np.int32), self.class_sizes.astype(np.int32)
         sign = _sign(self.classes)
         signed = sign * np.ascontiguousarray(self.coefficients), sign * self.intercepts
-        model._install(Expansion(kernel, self.vectors, *counts, *signed))
+        of_file = self.any_width, self.zero_based
+        model._install(Expansion(kernel, self.vectors, *counts, *signed, None, *of_file))
         mark_converted(model, f"converted from {source}, so it has no certificate")
         return model
+
+    def with_weight_vectors(self, weights: Samples) -> Self:
+        """The same linear model, with each output's weight vector as its one support vector.
+
+        `weights` is scikit-learn's `coef_`. The vector of the pair i < j counts as one of class i.
+        """
+        k, outputs = len(self.class_sizes), np.arange(len(self.intercepts))
+        coefficients = np.zeros((len(self.coefficients), len(outputs)))
+        coefficients[class_pairs(k)[1] - 1 if k > 1 else 0, outputs] = _sign(self.classes)
+        sizes = np.arange(k)[::-1] if k > 1 else np.ones(1, int)
+        return replace(
+            self, vectors=weights, support=outputs, class_sizes=sizes, coefficients=coefficients
+        )
 
     def reordered(self, order: Array) -> Self:
         """The same model, with the class `order[c]` in the place c."""

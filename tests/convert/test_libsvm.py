@@ -206,3 +206,19 @@ def test_steps_around_the_svm_are_not_dropped_in_silence(path):
         write_libsvm(model, path)
     write_libsvm(model[-1], path)
     assert_array_equal(read_libsvm(path).predict(X), model[-1].predict(X))
+
+
+@pytest.mark.parametrize("first", ["0:1", "0:0"])
+def test_features_that_count_from_zero_keep_their_indices(path, first):
+    path.write_text(MODEL.replace("1:1 3:2", f"{first} 3:2"))
+    given = [dict(enumerate(row.tolist())) for row in QUERIES]
+
+    def values_in_libsvm():
+        return svmutil.svm_predict([], given, svmutil.svm_load_model(str(path)), "-q")[2]
+
+    expected, model = values_in_libsvm(), read_libsvm(path)
+    kernreg.save(model, path)
+    for each in (model, kernreg.load(path), pickle.loads(pickle.dumps(model))):
+        write_libsvm(each, path)
+        assert_allclose(values_in_libsvm(), expected)
+        assert_allclose(read_libsvm(path).decision_function(QUERIES), np.ravel(expected))

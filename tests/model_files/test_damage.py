@@ -151,8 +151,8 @@ def test_arrays_that_do_not_fit_together_are_refused(path, kind, keys, change):
 
 @pytest.mark.parametrize("compression", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
 def test_a_newer_version_asks_for_an_upgrade(path, compression):
-    manifest = {"format": "kernreg-model", "version": 3, "written_by": "9.1"}
-    with pytest.raises(InputError, match=r"version 3.*9\.1.*Upgrade kernreg"):
+    manifest = {"format": "kernreg-model", "version": 99, "written_by": "9.1"}
+    with pytest.raises(InputError, match=r"version 99.*9\.1.*Upgrade kernreg"):
         kernreg.load(pack(path, manifest, [np.zeros(999)], compression))
 
 

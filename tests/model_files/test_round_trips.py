@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from model_files.editing import places, unpack
+from model_files.editing import pack, places, unpack
 from model_files.kinds import (
     ALL_KINDS,
     KINDS,
@@ -128,7 +128,39 @@ def test_stored_files_open_whole(path, kind):
         else:
             assert after == before
 
+    for node, key in list(places(new)):
+        if key == "pair_sizes":  # Version 3 joins the arrays of the class pairs.
+            ends = new_arrays[node[key]["number"]].cumsum()
+            for name in ("alpha", "slacks"):
+                parts = np.split(new_arrays[node[name]["number"]], ends[:-1])
+                numbers = range(len(new_arrays), len(new_arrays) + len(parts))
+                node[name] = [{"number": number} for number in numbers]
+                new_arrays += parts
     assert_kept(old["model"], new["model"])
+
+
+def test_many_classes_take_no_more_arrays_than_three(path, reloaded):
+    def arrays_of(model):
+        loaded = reloaded(model)
+        assert_same(public(loaded), public(model))
+        assert_same(loaded.mercer_, model.mercer_)
+        return len(unpack(path)[1])
+
+    few, many = (kernreg.SVC().fit(X, np.arange(len(X)) % k) for k in (3, 15))
+    assert arrays_of(many) == arrays_of(few)
+    # Of so many pairs, only the largest are examined.
+    assert (few.mercer_.exhaustive, many.mercer_.exhaustive) == (True, False)
+    assert many.mercer_.verdict == "psd"
+
+
+@pytest.mark.parametrize("change", [lambda sizes: sizes + 1, lambda sizes: sizes[1:], np.negative])
+def test_pair_sizes_that_do_not_fit_are_refused(path, change):
+    kernreg.save(fitted("svc"), path)
+    manifest, arrays = unpack(path)
+    number = manifest["model"]["training"]["pair_sizes"]["number"]
+    arrays[number] = change(arrays[number])
+    with pytest.raises(kernreg.InputError, match=r"damaged.*fit"):
+        kernreg.load(pack(path, manifest, arrays))
 
 
 def test_every_built_in_has_its_fields_pinned_by_a_stored_file():
