@@ -10,7 +10,8 @@ from kernreg._base.memory import available_memory
 from kernreg._plugins import registry
 from kernreg._qp.solver import Solver, get_solver
 
-WHOLE_UP_TO, FIRST_SIZE = 800, 200  # Variables, under working_set="auto".
+# Under working_set="auto", a dense backend gets up to 800 variables whole, and else sets of 200.
+WHOLE_UP_TO, FIRST_SIZE = 800, 200
 # The matrix, its check, the backend's copies and its factorisation.
 DENSE_BYTES_PER_ENTRY = 80
 
@@ -28,13 +29,13 @@ class Backend:
 
     @property
     def route(self) -> str:
-        """That of a problem which it solved at the first go."""
+        """The route to report when this backend needed no help."""
         if self.automatic:
             return "auto starts with smo, and had no reason to hand over"
         return f"{self.name} was asked for"
 
     def at_once(self, variables: int) -> int:
-        """How many of a problem's variables it is handed at first. With all, there are no sets."""
+        """The size of its first working set, or `variables` if it gets the whole problem."""
         if isinstance(self.working_set, str):
             return FIRST_SIZE if self.is_dense and variables > WHOLE_UP_TO else variables
         return min(int(self.working_set or variables), variables)

@@ -12,7 +12,7 @@ from kernreg._qp.problem_data import ProblemData
 
 # The first guess at the free variables may miss a few, which are let in afterwards.
 GUESSES = 4
-PIVOTS = 200
+MOST_STEPS = 200  # Of Newton's method, for each guess. All but the last few end at a bound.
 
 
 def snap(problem: ProblemData, alpha: Array, multipliers: Any) -> Array:
@@ -62,7 +62,7 @@ def _solve_on(problem: ProblemData, alpha: Array, free: Array) -> Array:
     if not len(problem.b):  # `descend` keeps the sum, so an unbounded slack variable absorbs it.
         K, score, beta, group = (np.pad(values, (0, 1)) for values in (K, score, beta, group))
         low, high = np.append(low, -np.inf), np.append(high, np.inf)
-    beta, _ = descend(K, score, beta, low, high, group, PIVOTS)
+    beta, _ = descend(K, score, beta, low, high, group, MOST_STEPS)
     alpha = alpha.copy()
     alpha[free] = np.abs(beta[: len(free)])
     return rebalance(problem, alpha)

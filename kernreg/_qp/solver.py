@@ -42,14 +42,14 @@ class Capabilities:
 
 
 class Limit(StrEnum):
-    """By the names of the estimators' arguments."""
+    """A limit that can stop a solve. Each value is the name of the estimators' argument."""
 
     MAX_ITER = "max_iter"
     TIME = "time_limit"
 
 
 def _silent(n_iter: int, kkt_gap: float) -> None:
-    """Nobody is watching."""
+    """The default for `Options.progress`, which does nothing."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,8 @@ class Options:
         A feasible point to start from.
     progress : callable
         `progress(n_iter, kkt_gap)`. Call it now and then: it also lets Ctrl-C end the solve.
+        The gap is that of a feasible point near the current one, or NaN if the backend cannot
+        see its current point.
 
     Examples
     --------
@@ -172,8 +174,8 @@ class Solver(PickledByName):
         Parameters
         ----------
         batch : Batch
-            Problem k has the entries `edges[k]:edges[k + 1]` of `rows`, `signs`, `p` and `upper`,
-            and the row `b[k]`. Nothing is rescaled, and nothing may be written to.
+            The problems. Each has one equality or two. They are not rescaled, and their arrays
+            must not be written to.
         gram : Gram
             The matrix that `batch.rows` refers to. Its `blocks` and `products` take a whole batch.
         start : ndarray

@@ -41,9 +41,8 @@ class Cvxopt(Solver):
         columns, signs = np.append(np.arange(n), bounded), np.repeat([-1.0, 1.0], [n, len(bounded)])
         G = spmatrix(signs.tolist(), range(len(signs)), columns.tolist(), (len(signs), n))
         h = np.concatenate([np.zeros(n), problem.upper[bounded]])
-        Q = problem.Q.dense()
-        newton = _NewtonSystem(Q, columns, signs, problem.A, options)
-        data = [matrix(Q), matrix(problem.p), G, *map(matrix, (h, problem.A, problem.b))]
+        newton = _NewtonSystem(problem, problem.Q.dense(), columns, signs, options)
+        data = [newton.multiply, matrix(problem.p), G, *map(matrix, (h, problem.A, problem.b))]
         attempts = []
         for reltol in (self.reltol, 1e-15):
             # The default abstol calls wrong answers optimal when kernel values are large.
@@ -57,6 +56,7 @@ class Cvxopt(Solver):
                 break
             alpha = problem.polish(alpha, np.array(result["y"]))
             certificate = problem.certify(alpha, options.tol)
+            options.progress(newton.n_iter, certificate.kkt_gap)
             if certificate.converged:
                 return Solution(alpha, newton.n_iter, status=status)
             attempts.append((certificate.objective, alpha))
@@ -68,16 +68,25 @@ class Cvxopt(Solver):
 
 @dataclass
 class _NewtonSystem:
-    """cvxopt's `kktsolver`. It is also the only place where an iteration can be stopped."""
+    """cvxopt's `kktsolver`. It is also the only place to report progress or stop an iteration.
 
+    With `G a <= h` for the bounds and cvxopt's scaling d, it factorises `Q + G' diag(d)^-2 G`.
+    """
+
+    problem: Problem
     Q: Array
     columns: Array
     signs: Array
-    A: Array
     options: Options
     n_iter: int = 0
     calls: int = 0  # In this attempt. The first finds the starting point.
     stopped: bool = False
+    point: Any = None  # The last vector that Q multiplied. Before each step, that is the iterate.
+
+    def multiply(self, x: Any, y: Any, alpha: float = 1.0, beta: float = 0.0) -> None:
+        """Q as cvxopt's operator, which sets y to `alpha Q x + beta y`."""
+        self.point, out = x, np.asarray(y)[:, 0]
+        out[:] = blas.dsymv(alpha, self.Q.T, np.asarray(x)[:, 0], beta, out)
 
     def __call__(self, scaling: dict[str, Any]) -> Callable[[Any, Any, Any], None]:
         d = np.array(scaling["d"]).ravel()
@@ -87,7 +96,10 @@ class _NewtonSystem:
             raise ArithmeticError  # cvxopt then returns its current point.
         self.n_iter += self.calls > 0
         self.calls += 1
-        self.options.progress(self.n_iter, np.nan)
+        # On a small problem the gap costs a good part of a step, so it is reported less often.
+        if self.calls > 1 and (len(self.Q) > 500 or self.n_iter % 4 == 0):
+            gap = self.problem.certify(self.problem.snap(self.point)).kkt_gap
+            self.options.progress(self.n_iter, gap)
         # The ridge covers rounding in a singular Q; cvxopt's refinement takes it out again.
         H = self.Q.T.copy(order="F")
         ridge = 1e-15 * np.abs(H.diagonal()).sum()
@@ -99,16 +111,16 @@ class _NewtonSystem:
         def divide(vector: Array) -> Any:  # For one vector, far quicker than LAPACK's dpotrs.
             return blas.dtrsv(factor, blas.dtrsv(factor, vector, lower=True), lower=True, trans=1)
 
-        across = np.transpose([divide(row) for row in self.A])
+        across = np.transpose([divide(row) for row in self.problem.A])
         try:
-            inverse = np.linalg.inv(self.A @ across)
+            inverse = np.linalg.inv(self.problem.A @ across)
         except np.linalg.LinAlgError as error:
             raise ArithmeticError from error
 
         def solve(*vectors: Any) -> None:
             x, y, z = (np.asarray(vector)[:, 0] for vector in vectors)
             free = divide(x + np.bincount(self.columns, self.signs * z / d**2))
-            y[:] = inverse @ (self.A @ free - y)
+            y[:] = inverse @ (self.problem.A @ free - y)
             x[:] = free - across @ y
             z[:] = (self.signs * x[self.columns] - z) / d
 

@@ -67,23 +67,25 @@ class OSQP(Solver):
             if status == Status.OSQP_DUAL_INFEASIBLE:
                 raise UnsolvableError("OSQP found the objective unbounded.")
             solved = status == Status.OSQP_SOLVED
-            alpha = np.array(result.x, dtype=float)
+            alpha, multipliers = np.array(result.x, dtype=float), result.y[: len(problem.b)]
             if status == Status.OSQP_NON_CVX or not np.isfinite(alpha).all():
                 return Solution(np.full_like(alpha, np.nan), n_iter, status=result.info.status)
             limit = options.limit_reached(n_iter)
             exhausted = n_iter >= most or (solved and eps < 1e-13)
             if solved or (not limit and (exhausted or n_iter >= next_polish)):
                 next_polish = 1.5 * n_iter
-                alpha = problem.polish(alpha, result.y[: len(problem.b)])
+                alpha = problem.polish(alpha, multipliers)
                 certificate = problem.certify(alpha, options.tol)
+                options.progress(n_iter, certificate.kkt_gap)
                 if certificate.converged:
                     return Solution(alpha, n_iter, status="solved")
                 if certificate.objective > best_objective:
                     best, best_objective = alpha, certificate.objective
+            else:
+                options.progress(n_iter, problem.certify(problem.snap(alpha, multipliers)).kkt_gap)
             if limit or exhausted:
                 alpha = alpha if best is None else best
                 return Solution(alpha, n_iter, True, limit or result.info.status)
-            options.progress(n_iter, result.info.dual_res)
             eps /= 10 if solved else 1
 
 
@@ -92,7 +94,7 @@ def _run(model: Any, problem: Problem) -> Any:
     from osqp import SolverStatus
 
     while True:
-        model.update(q=problem.p)  # Clears the status, which would outlast its burst.
+        model.update(q=problem.p)  # Clears the status, which would otherwise be the last burst's.
         with _solving:
             result = model.solve(raise_error=False)
             cut_short = result.info.status_val == SolverStatus.OSQP_SIGINT
@@ -105,7 +107,10 @@ def _run(model: Any, problem: Problem) -> Any:
 
 @cache
 def _interrupt_flag(library: str) -> Callable[[], int]:
-    """The status misses a signal in a burst's last iteration. Windows does not export this flag."""
+    """OSQP's own flag for Ctrl-C, since its status misses one in a burst's last iteration.
+
+    Windows does not export the flag.
+    """
     return getattr(ctypes.CDLL(library), "osqp_is_interrupted", lambda: 0)
 
 

@@ -16,6 +16,8 @@ from kernreg._base.samples import Array
 from kernreg._qp.problem import Problem
 
 TOL = 1e-6
+# How far a solver's own answer may miss a constraint, as a share of its largest coefficient.
+MOST_MISSED = 1e-4
 N = 24
 SIGNS = np.tile([1.0, -1.0], N // 2)
 
@@ -25,6 +27,24 @@ class Case:
     description: str
     problem: Problem
     optimum: Array
+
+
+def violation(problem: Problem, alpha: Array) -> str | None:
+    """How a solver's own answer misses the constraints, if it does."""
+    size = np.abs(alpha).max()
+    outside = np.maximum(-alpha, alpha - problem.upper)
+    if outside.max() > MOST_MISSED * size:
+        i = outside.argmax()
+        return (
+            f"its answer is infeasible: it ignores the bounds 0 <= a <= upper. a[{i}] is "
+            f"{alpha[i]:.6g}, and problem.upper[{i}] is {problem.upper[i]:.6g}."
+        )
+    if np.abs(problem.A @ alpha - problem.b).max() > MOST_MISSED * size:
+        return (
+            f"its answer is infeasible: it breaks an equality. A a is {problem.A @ alpha}, and "
+            f"must be b = {problem.b}. Use every row of problem.A, and problem.b."
+        )
+    return None
 
 
 def _problem(
@@ -48,14 +68,14 @@ def planted(
 
     Unless the upper bounds are `reached`, the last third are free too, at 1.
     """
-    rng = np.random.default_rng(0)
-    upper = np.broadcast_to(upper, N)
-    place = np.arange(N) // 2 % 3
-    share = np.choose(place, [0, np.repeat(rng.uniform(0.2, 0.8, N // 2), 2), 1])
+    rng, n = np.random.default_rng(0), len(K)
+    upper = np.broadcast_to(upper, n)
+    place = np.arange(n) // 2 % 3
+    share = np.choose(place, [0, np.repeat(rng.uniform(0.2, 0.8, n // 2), 2), 1])
     alpha = share * (upper if reached else 1.0)
-    pull = np.choose(place, [1, 0, -1.0 * reached]) * rng.uniform(0.2, 1, N)
-    A = np.array([signs, np.ones(N)][: 1 + nu])
-    p = pull - signs * (K @ (signs * alpha)) - np.array([0.3, 0.5])[: len(A)] @ A
+    reduced = np.choose(place, [1, 0, -1.0 * reached]) * rng.uniform(0.2, 1, n)
+    A = np.array([signs, np.ones(n)][: 1 + nu])
+    p = reduced - signs * (K @ (signs * alpha)) - np.array([0.3, 0.5])[: len(A)] @ A
     b = np.array([math.fsum(row * alpha) for row in A])
     return Case(description, _problem(K, signs, p, upper, A, b, convex), alpha)
 

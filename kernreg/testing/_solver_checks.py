@@ -16,11 +16,9 @@ from kernreg._qp.feasible import first_point
 from kernreg._qp.problem import Problem
 from kernreg._qp.solver import Options, Solution, Solver
 from kernreg.testing import _known_problems
+from kernreg.testing._batch_checks import solve_batch
 from kernreg.testing._faults import Fault, copies, reporting
-from kernreg.testing._known_problems import TOL, Case
-
-# How far a raw answer may miss a constraint, as a share of its largest coefficient.
-SLACK = 1e-4
+from kernreg.testing._known_problems import TOL, Case, violation
 
 
 class _Watched(Solver):
@@ -45,25 +43,8 @@ class _Watched(Solver):
             self.stopped_early = solution.stopped_early
             limited = options.max_iter is not None or options.deadline is not None
             if not (limited and self.stopped_early):
-                self.violation = _violation(posed, np.ravel(np.asarray(solution.alpha, float)))
+                self.violation = violation(posed, np.ravel(np.asarray(solution.alpha, float)))
         return solution
-
-
-def _violation(problem: Problem, alpha: Array) -> str | None:
-    size = np.abs(alpha).max()
-    outside = np.maximum(-alpha, alpha - problem.upper)
-    if outside.max() > SLACK * size:
-        i = outside.argmax()
-        return (
-            f"its answer is infeasible: it ignores the bounds 0 <= a <= upper. a[{i}] is "
-            f"{alpha[i]:.6g}, and problem.upper[{i}] is {problem.upper[i]:.6g}."
-        )
-    if np.abs(problem.A @ alpha - problem.b).max() > SLACK * size:
-        return (
-            f"its answer is infeasible: it breaks an equality. A a is {problem.A @ alpha}, and "
-            f"must be b = {problem.b}. Use every row of problem.A, and problem.b."
-        )
-    return None
 
 
 def _run(backend: Backend, case: Case, **options: Any) -> tuple[Answer, _Watched]:
@@ -146,9 +127,8 @@ def warm_start(backend: Backend) -> None:
 
 
 def clone_and_pickle(backend: Backend) -> None:
-    _require_optimal(
-        backend, _known_problems.ordinary()
-    )  # What a solve leaves behind must pickle too.
+    # Solve first, since whatever that leaves on the solver must pickle too.
+    _require_optimal(backend, _known_problems.ordinary())
     for _, copied in copies(backend.solver):
         _require_optimal(replace(backend, solver=copied), _known_problems.ordinary())
 
@@ -163,7 +143,7 @@ CHECKS: dict[str, Callable[[Backend], None]] = {
     **{cases.__name__: partial(_solves, cases) for cases in _FAMILIES},
     **{
         check.__name__: check
-        for check in (limits, needs_dense, convex_only, warm_start, clone_and_pickle)
+        for check in (limits, needs_dense, convex_only, warm_start, solve_batch, clone_and_pickle)
     },
 }
 
@@ -182,7 +162,8 @@ def check_solver(solver: str | Solver) -> None:
     """Raise `AssertionError`, saying what to mend, unless the solver keeps its contract.
 
     It gets small problems with known answers, rescaled as in a fit, at `tol=1e-6`. Feasibility is
-    judged on its own answer, before the core cleans that up.
+    judged on its own answer, before the core cleans that up. A solver with a `batch_limit` also
+    gets batches of them through `solve_batch`.
 
     Parameters
     ----------

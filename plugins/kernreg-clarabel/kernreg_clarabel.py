@@ -79,6 +79,7 @@ def _run(model: Any, options: kernreg.Options, n_iter: int) -> Any:
         try:
             while True:
                 info = yield False
+                # Clarabel does not show its current point, so the KKT gap is unknown.
                 options.progress(n_iter + info.iterations, math.nan)
         except GeneratorExit:
             return

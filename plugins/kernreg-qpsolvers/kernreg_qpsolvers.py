@@ -72,7 +72,7 @@ class QPSolver(kernreg.Solver):
         for accuracy, ridge in ATTEMPTS:
             if options.limit_reached(n_iter):
                 break
-            options.progress(n_iter, math.nan)
+            options.progress(n_iter, math.nan)  # qpsolvers shows no point until a solver ends.
             P = Q + ridge * problem.Q.magnitude * np.eye(len(Q)) if ridge else Q
             x, y = self._attempt(P, problem, self._settings(len(Q), accuracy, options))
             n_iter += 1
@@ -80,6 +80,7 @@ class QPSolver(kernreg.Solver):
                 continue
             alpha = problem.polish(x, y if np.shape(y) == problem.b.shape else None)
             certificate = problem.certify(alpha, options.tol)
+            options.progress(n_iter, certificate.kkt_gap)
             if certificate.converged:
                 return kernreg.Solution(alpha, n_iter, status="solved")
             if certificate.objective > most:

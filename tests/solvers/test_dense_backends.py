@@ -78,3 +78,14 @@ def test_cvxopt_gives_a_model_at_every_limit_and_keeps_its_first_attempt():
     solved = np.array(gaps) < 1e-12
     assert solved[solved.argmax() :].all()
     assert solved.sum() > total / 3
+
+
+@pytest.mark.parametrize("name", ["osqp", "cvxopt"])
+def test_progress_reports_the_kkt_gap(name):
+    problem, gaps = kernreg.SVC(C=1000).build_problem(X, y), []
+    options = kernreg.Options(1e-6, progress=lambda n_iter, gap: gaps.append(gap))
+    solution = kernreg.get_solver(name).solve(problem, options)
+    assert len(gaps) > 1
+    assert np.isfinite(gaps).all()
+    assert gaps[0] > options.tol
+    assert gaps[-1] == problem.certify(solution.alpha).kkt_gap

@@ -118,3 +118,33 @@ def test_known_answers_are_optimal(case):
     assert ((alpha >= 0) & (alpha <= upper)).all()
     assert problem.A @ alpha == pytest.approx(problem.b / unit, abs=1e-12)
     assert gradient @ alpha == pytest.approx(best.fun, abs=1e-9)
+
+
+@dataclass
+class InBulk(Planted):
+    spoil: object = None
+    batch_limit: int = 24
+
+    def solve_batch(self, batch, gram, start, tol, max_iter):
+        answer = kernreg.get_solver("smo").solve_batch(batch, gram, start, tol, max_iter)
+        return self.spoil(batch, start, *answer) if self.spoil else answer
+
+
+BATCH_FAULTS = {
+    "KKT gap": lambda batch, start, alpha, n_iter, early: (start, n_iter, early & False),
+    "infeasible": lambda batch, start, alpha, n_iter, early: (2 * alpha, n_iter, early),
+    "in the shapes": lambda batch, start, alpha, n_iter, early: (alpha, n_iter.sum(), early),
+    "gives up on every": lambda batch, start, alpha, n_iter, early: (alpha, n_iter, early | True),
+    "writes to batch.p": lambda batch, start, *answer: batch.p.fill(0) or answer,
+}
+
+
+@pytest.mark.parametrize("limit", [2, 7, 1000])
+def test_a_sound_solve_batch_passes(limit):
+    assert check_solver(InBulk(lambda problem, _: exact(problem).alpha, None, limit)) is None
+
+
+@pytest.mark.parametrize("message", BATCH_FAULTS)
+def test_a_fault_in_solve_batch_is_named(message):
+    with pytest.raises(AssertionError, match=f"'solve_batch'.*{message}"):
+        check_solver(InBulk(lambda problem, _: exact(problem).alpha, BATCH_FAULTS[message]))
