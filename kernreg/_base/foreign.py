@@ -5,6 +5,7 @@ Check this module first when one of them changes. Nothing is imported until it i
 
 import pickle
 import pkgutil
+import sys
 from typing import Any
 
 _NAMES = {
@@ -67,12 +68,25 @@ def processor(context: Any) -> tuple[str, ...]:
 
 
 def joblib_context() -> tuple[Any, bool]:
-    """The Dask client of joblib's active backend, if any, and whether this is one of its tasks."""
+    """The Dask client of joblib's active backend, if any, and whether this thread runs a task."""
     from joblib.parallel import get_active_backend
 
     backend, _ = get_active_backend()
     is_dask = type(backend).__name__ == "DaskDistributedBackend"
-    return backend.client if is_dask else None, bool(backend.nesting_level)
+    return backend.client if is_dask else None, bool(backend.nesting_level) or _in_dask_task()
+
+
+def _in_dask_task() -> bool:
+    """joblib's nesting level does not tell: it starts each task on a worker from 0."""
+    if "distributed" not in sys.modules:
+        return False
+    from distributed import get_worker
+
+    try:
+        get_worker()
+    except ValueError:
+        return False
+    return True
 
 
 def running_workers(client: Any) -> dict[str, int]:

@@ -6,6 +6,7 @@ again when its worker dies, so the client then sends it anew.
 
 import pickle
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
@@ -93,7 +94,10 @@ def distribute(
     names: Names = (),
 ) -> list[Result]:
     """Return `work(shared, item, threads)` for each item. Workers need the plugins in `names`."""
+    from distributed import KilledWorker
+
     common, pending = Parcel.of(shared), dict(enumerate(items))
+    killed: Counter[int] = Counter()  # Workers that died at each item.
     results: dict[int, Result] = {}
     failures = 0
     while pending:
@@ -109,9 +113,15 @@ def distribute(
                     own = _argument(client, Parcel.of(item))
                     futures[k] = client.submit(_run, work, sent, own, names, pure=False)
             for k, future in futures.items():
-                with suppress(CancelledError):
+                try:
                     results[k], failures = future.result(), 0
                     del pending[k]
+                except CancelledError:  # Its data was lost.
+                    pass
+                except KilledWorker as error:
+                    killed[k] += _deaths(error)
+                    if killed[k] >= ATTEMPTS:
+                        raise _workers_keep_dying() from error
         finally:
             client.cancel(list(futures.values()))
     return [results[k] for k in sorted(results)]
@@ -145,12 +155,13 @@ class Shards:
         """
         from distributed import KilledWorker
 
-        parcel = Parcel.of(message)
-        for _ in range(ATTEMPTS):
+        parcel, failures = Parcel.of(message), 0
+        while failures < ATTEMPTS:
             try:
                 self._deal()
                 return self._evaluate(work, _argument(self.client, parcel), wanted)
-            except (CancelledError, KilledWorker):
+            except (CancelledError, KilledWorker) as error:
+                failures += _deaths(error) if isinstance(error, KilledWorker) else 1
                 self._threads = {}
         raise _workers_keep_dying()
 
@@ -218,6 +229,11 @@ def _scatter(client: Any, parcel: Parcel, workers: list[str] | None = None) -> A
 
 def _argument(client: Any, parcel: Parcel) -> Any:
     return parcel if len(parcel.pickled) <= LARGEST_IN_GRAPH else _scatter(client, parcel)
+
+
+def _deaths(error: Any) -> int:
+    """Dask tries a task on several workers itself, before it raises `KilledWorker`."""
+    return int(error.allowed_failures) + 1
 
 
 def _workers_keep_dying() -> SolverError:
