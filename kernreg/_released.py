@@ -10,7 +10,6 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-_FORMER_PACKAGES = ("_contracts", "_estimators", "_front")
 _HOMES = {
     "_contracts.adapters": "_kernel_api.adapters",
     "_contracts.algebra": "_kernel_api.algebra",
@@ -50,9 +49,12 @@ class FormerModules:
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         package, _, inner = name.partition(".")
-        if package != __package__ or inner.partition(".")[0] not in _FORMER_PACKAGES:
+        if package != __package__:
             return None
-        return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+        is_package = any(former.startswith(f"{inner}.") for former in _HOMES)
+        if not (is_package or inner in _HOMES):
+            return None
+        return ModuleSpec(name, self, is_package=is_package)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None

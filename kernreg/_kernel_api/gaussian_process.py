@@ -7,8 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-
-from kernreg._base.on_import import on_import
+from wrapt import register_post_import_hook
 
 
 class _Fallback:
@@ -36,4 +35,11 @@ class FixedKernel:
     requires_vector_input = _Fallback(lambda kernel: kernel._takes_vectors)
 
 
-on_import("sklearn.gaussian_process.kernels", lambda module: module.Kernel.register(FixedKernel))
+def _register(_: object) -> None:
+    from sklearn.gaussian_process.kernels import Kernel
+
+    Kernel.register(FixedKernel)
+
+
+# Importing that module here would slow the start of every program, and few use it.
+register_post_import_hook(_register, "sklearn.gaussian_process.kernels")

@@ -22,8 +22,9 @@ from kernreg._plugins.discovery import (
 
 LOCAL = "local"
 KEYWORDS: dict[Kind, str] = {"kernel": "precomputed", "solver": "auto"}
-# Built-ins that came after the first release. Users may have taken these names, and keep them.
-YIELDING = {("kernel", "overlap")}
+# Built-ins that came after a release. A stored model may need a user's own class under such a name,
+# so it can still be registered; the bare name is then claimed twice, and means neither.
+UNRESERVED = {("kernel", "overlap"), ("kernel", "minmax")}
 
 _lock = threading.RLock()
 if hasattr(os, "register_at_fork"):  # The thread that held it is not in the child.
@@ -60,11 +61,14 @@ def _claims(kind: Kind, name: str) -> list[Entry]:
     claims = [entry for entry in known if entry.name == bare and entry.kind == kind]
     if distribution:
         return [entry for entry in claims if entry.distribution == normalised(distribution)]
-    built_in = [entry for entry in claims if entry.distribution == CORE]
-    if (kind, name) in YIELDING:
-        others = [entry for entry in claims if entry.distribution != CORE]
-        return others if others or (kind, name) in inherited else built_in
-    return built_in if built_in or name == KEYWORDS[kind] else claims
+    if not _is_reserved(kind, name, claims):
+        return claims
+    return [entry for entry in claims if entry.distribution == CORE]
+
+
+def _is_reserved(kind: Kind, name: str, claims: list[Entry]) -> bool:
+    built_in = any(entry.distribution == CORE for entry in claims)
+    return name == KEYWORDS[kind] or (built_in and (kind, name) not in UNRESERVED)
 
 
 def usable_name(entry: Entry) -> str:
@@ -163,8 +167,7 @@ def instance_of(cls: type[Any], name: str, params: dict[str, Any]) -> Any:
 
 def register(kind: Kind, name: str, cls: type | str) -> None:
     require_name(name)
-    built_in = any(entry.distribution == CORE for entry in _claims(kind, name))
-    if name == KEYWORDS[kind] or (built_in and (kind, name) not in YIELDING):
+    if _is_reserved(kind, name, _claims(kind, name)):
         raise PluginError(f"The {kind} name {name!r} is reserved for a built-in. Choose another.")
     entry = Entry(kind, name, cls, LOCAL)
     if not isinstance(cls, str):
@@ -188,6 +191,12 @@ def export_local() -> tuple[int, dict[tuple[Kind, str], bytes]] | None:
 def inherit(pid: int, packed: dict[tuple[Kind, str], bytes]) -> None:
     if pid != os.getpid():
         inherited.update(packed)
+
+
+def name_as_sent(kind: Kind, name: Any, packed: dict[tuple[Kind, str], bytes]) -> Any:
+    """For an unpickled estimator: a name that meant its sender's own class goes on meaning it."""
+    own = isinstance(name, str) and (kind, name) in UNRESERVED and (kind, name) in packed
+    return f"{LOCAL}:{name}" if own else name
 
 
 def list_kernels() -> list[str]:

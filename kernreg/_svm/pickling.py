@@ -50,6 +50,7 @@ class Pickled(BaseEstimator):  # type: ignore[misc]
         pid, carried = state.pop("_registered", (None, None))
         if type(carried) is dict:  # It is code. A skops file cannot spell a dict with such keys.
             registry.inherit(pid, carried)
+            state["kernel"] = registry.name_as_sent("kernel", state["kernel"], carried)
         expansion = None
         if "_expansion" in state:  # The first release stored the object.
             old = state.pop("_expansion")

@@ -212,7 +212,7 @@ def test_a_kernel_that_accepts_missing_values(reloaded):
         model.predict([[np.inf, 0, 0]])
 
 
-def test_a_kernel_of_the_users_keeps_the_name_overlap(reloaded):
+def test_a_kernel_of_the_users_shares_the_name_overlap(reloaded):
     class Own(kernreg.Kernel):
         def gram(self, X, Z):
             return X @ Z.T
@@ -220,7 +220,9 @@ def test_a_kernel_of_the_users_keeps_the_name_overlap(reloaded):
     rows = [[1, 2], [1, 3]]
     model = kernreg.SVC(kernel="overlap").fit(rows, [0, 1])
     with kernreg.testing.registered({"overlap": Own}):
-        assert get_kernel("overlap")(rows)[0, 1] == 7
+        with pytest.raises(kernreg.PluginError, match="'kernreg-svm:overlap' or 'local:overlap'"):
+            get_kernel("overlap")
+        assert get_kernel("local:overlap")(rows)[0, 1] == 7
         assert get_kernel("kernreg-svm:overlap")(rows)[0, 1] == 0.5
         assert reloaded(model).kernel_(rows)[0, 1] == 0.5
     assert get_kernel("overlap")(rows)[0, 1] == 0.5

@@ -102,10 +102,10 @@ KINDS = {
     "shifted": (lambda: poly(indefinite="shift"), X, TWO),
     "kept": (lambda: poly(indefinite="keep"), X, TWO),
     "low_rank": (lambda: SVC(rank=8, random_state=np.random.default_rng(1)), X, THREE),
-    "strings": (lambda: SVC(kernel="overlap"), WORDS, TWO.astype(object)),
+    "strings": (lambda: SVC(kernel="local:overlap"), WORDS, TWO.astype(object)),
     "ragged": (lambda: SVR(kernel=Overlap(0.1)), SERIES, TARGET),
     "objects": (
-        lambda: OneClassSVM(kernel="overlap"),
+        lambda: OneClassSVM(kernel="local:overlap"),
         [(tuple, set, frozenset, bytes, Counter)[i % 5](codes) for i, codes in enumerate(CODES)],
         None,
     ),
@@ -157,7 +157,7 @@ KINDS = {
     "text_column": (
         lambda: make_pipeline(
             Preparation(Schema("text", "regression", (), ("dna", "y"), ("dna",), (), "y")),
-            scaled_target(SVR(kernel="overlap")),
+            scaled_target(SVR(kernel="local:overlap")),
         ),
         pd.DataFrame({"dna": WORDS}),
         TARGET,

@@ -1,5 +1,6 @@
 """Whatever worked with the first release, or was stored by it, still works."""
 
+import importlib
 import json
 import pickle
 import shutil
@@ -109,6 +110,12 @@ def test_the_other_public_objects_unpickle():
     assert unpickled("comparison").mercer.verdict == "psd"
     assert unpickled("domain").sample(np.random.default_rng(0), 3).min() >= 0
     assert isinstance(unpickled("error"), kernreg.InputError)
+
+
+@pytest.mark.parametrize("name", ["_contracts.unheard_of", "_front.data.step.more", "_contract"])
+def test_only_the_listed_former_modules_can_be_imported(name):
+    with pytest.raises(ModuleNotFoundError):
+        importlib.import_module(f"kernreg.{name}")
 
 
 def test_a_store_of_kernel_values_is_still_found(tmp_path):

@@ -53,6 +53,9 @@ def test_a_stored_file_opens_whole(name):
     copies = [] if name.endswith(".cloudpickle") else [pickle.loads(pickle.dumps(thing))]
     for each in (thing, *copies):
         found = {"answers": answers(each, samples), "attributes": described(each)}
+        if name == "unfitted.pickle":  # It brings its own "overlap", whose name is now qualified.
+            assert found["attributes"]["arguments"]["kernel"] == "local:overlap"
+            found["attributes"]["arguments"]["kernel"] = "overlap"
         assert_kept(found, EXPECTED["files"][name], name)
 
 
