@@ -67,10 +67,12 @@ def python(tmp_path_factory):
     install = ["install", "--quiet", "--no-deps", "--no-index", "--target", folder / "site"]
     subprocess.run([sys.executable, "-m", "pip", *install, *wheels], check=True)
 
+    paths = os.pathsep.join(filter(None, [str(folder / "site"), os.environ.get("PYTHONPATH")]))
+
     def run(code):
         done = subprocess.run(
             [sys.executable, "-c", textwrap.dedent(code)],
-            env=os.environ | {"PYTHONPATH": str(folder / "site")},
+            env=os.environ | {"PYTHONPATH": paths},
             cwd=folder,
             capture_output=True,
             text=True,
