@@ -28,7 +28,7 @@ _HOMES = {
     "_contracts.kernel": "_kernel_api.kernel",
     "_contracts.formula": "_kernel_api.formula",
     "_estimators.classifiers": "_svm.classifiers",
-    "_estimators.expansion": "_svm.expansion",
+    "_estimators.expansion": "_expansion.expansion",
     "_estimators.feature_map": "_svm.feature_map",
     "_estimators.outliers": "_svm.outliers",
     "_estimators.regressors": "_svm.regressors",

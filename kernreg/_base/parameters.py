@@ -3,7 +3,7 @@
 import copy
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self, TypeVar
@@ -42,7 +42,7 @@ class Parametrised:
         **params
             New values by name.
         """
-        type(self)._require_known(key.partition("__")[0] for key in params)
+        require_fields(type(self), (key.partition("__")[0] for key in params))
         for key, value in sorted(params.items(), key=lambda item: "__" in item[0]):
             name, _, inner = key.partition("__")
             if inner:
@@ -67,15 +67,6 @@ class Parametrised:
                 object.__setattr__(new, name, part.copy())
         return new.set_params(**params) if params else new
 
-    @classmethod
-    def _require_known(cls, names: Any) -> None:
-        known = field_names(cls)
-        for name in names:
-            if name not in known:
-                raise cls._error(
-                    f"{cls.__name__} has no parameter {name!r}. {suggest(name, known)}"
-                )
-
     def _require_number(self, name: str, low: float = -math.inf, *, strict: bool = False) -> None:
         """Raise unless the field is a finite real number from `low` up (above it, if `strict`)."""
         value: Any = getattr(self, name)
@@ -96,6 +87,13 @@ class Parametrised:
                 f"{name} of {type(self).__name__} must be a whole number from 0 up, "
                 f"not {value!r}. {advice}".strip()
             )
+
+
+def require_fields(cls: type[Parametrised], names: Iterable[str]) -> None:
+    known = field_names(cls)
+    for name in names:
+        if name not in known:
+            raise cls._error(f"{cls.__name__} has no parameter {name!r}. {suggest(name, known)}")
 
 
 def by_class(function: Callable[[type], Result]) -> Callable[[type], Result]:

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import FitFailedWarning
-from sklearn.metrics import get_scorer
 
 from kernreg._base.errors import InputError, KernregError
 from kernreg._cli import terminal
@@ -20,7 +19,7 @@ from kernreg._cli.job import Job
 from kernreg._cli.kernel_flags import as_arguments, brief, describe_values, kernel_parameters
 from kernreg._cli.tally import score_name
 from kernreg._cli.validation import Plan
-from kernreg._search.search_cv import KernelSearchCV
+from kernreg._search.search_cv import KernelSearchCV, run_search
 from kernreg._svm.arguments import check_arguments, choose_kernel
 from kernreg._svm.wrappers import unwrap
 from kernreg._tables.wording import count
@@ -126,43 +125,39 @@ def _extensions(found: Search) -> Grid:
 
 
 def _score_new(found: Search, plan: Plan, which: str) -> None:
-    job, scorer = found.job, get_scorer(found.metric)
+    job = found.job
     settings = [values for values in _settings(found.grid) if repr(values) not in found.scored]
     arguments = _arguments(job, settings)
     pipeline = job.pipeline(**plan.arguments)
     prefix = unwrap(pipeline).prefix
     points = [{prefix + name: [value] for name, value in each.items()} for each in arguments]
 
-    def evaluate(points: list[Any], scoring: Any, on_error: Any) -> Any:
+    def evaluate(points: list[Any], on_error: Any, progress: Any = None) -> Any:
         searcher: Any = KernelSearchCV(
-            pipeline, points, scoring=scoring, cv=plan.folds, refit=False, error_score=on_error
+            pipeline, points, scoring=found.metric, cv=plan.folds, refit=False, error_score=on_error
         )
         with warnings.catch_warnings():  # These hold tracebacks. Failures are explained below.
             warnings.simplefilter("ignore", FitFailedWarning)
             warnings.filterwarnings("ignore", "(?s).*(Scoring failed|scores are non-finite)")
-            return searcher.fit(job.training.X, plan.y).cv_results_
+            run_search(searcher, job.training.X, plan.y, {}, progress)
+        return searcher.cv_results_
 
     what = f"Searching {count(len(points), 'setting')} {which} on {len(plan.folds)} folds."
     fits = len(points) * len(plan.folds)
     with terminal.warnings_summarised(), terminal.working(what, fits) as advance:
-
-        def watched(model: Any, X: Any, y: Any) -> float:
-            advance()
-            return float(scorer(model, X, y))
-
-        try:  # A score given by name is quicker, but cannot move the bar.
-            results = evaluate(points, watched if terminal.is_watched() else found.metric, np.nan)
+        try:
+            results = evaluate(points, np.nan, advance)
             means, spreads = (results[f"{kind}_test_score"].tolist() for kind in ("mean", "std"))
         except ValueError:  # Every fit failed, and the first can say why.
             if not found.scored:
-                evaluate(points[:1], found.metric, "raise")
+                evaluate(points[:1], "raise")
                 raise
             means = spreads = [math.nan] * len(points)
     if failed := np.flatnonzero(np.isnan(means)).tolist():
         reason = "The score is undefined on some fold. Lower --cv, or change --scoring."
         try:
             with warnings.catch_warnings(action="ignore"):
-                evaluate([points[failed[0]]], found.metric, "raise")
+                evaluate([points[failed[0]]], "raise")
         except KernregError as error:
             reason = terminal.explained(error)
         if len(failed) == len(points) and not found.scored:

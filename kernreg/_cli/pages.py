@@ -23,7 +23,7 @@ from kernreg._cli.tally import score_name
 from kernreg._cli.validation import HeldOut
 from kernreg._compare.comparison import Comparison, Row, backend_table
 from kernreg._compare.timed_fit import measures_of
-from kernreg._mercer.report import MercerReport, Verdict
+from kernreg._mercer.report import MercerReport, Verdict, facts_of
 from kernreg._tables.wording import listing
 from kernreg.plot._boundary import decision_boundary
 from kernreg.plot._matrices import spectrum
@@ -112,7 +112,7 @@ def _mercer(report: MercerReport) -> Section:
         "Mercer check",
         verdict=f"{meaning}{repair}.",
         good=report.verdict is not Verdict.INDEFINITE,
-        facts=report._facts,
+        facts=facts_of(report),
         picture=picture(spectrum, report),
         caption="The eigenvalues before any repair. With several classes, those of the worst pair.",
     )

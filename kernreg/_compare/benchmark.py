@@ -12,6 +12,7 @@ from sklearn.model_selection import ParameterGrid
 from kernreg._base.errors import InputError
 from kernreg._base.samples import Samples
 from kernreg._compare.timed_fit import Solvers, Trial, final_step, labelled, run_trial, warning_once
+from kernreg._svm.fitted import findings_of
 
 _TIMES = ("time", "kernel_time", "check_time", "solve_time")
 _OUTCOMES = ("n_iter", "objective", "kkt_gap", "n_support", "converged", "timed_out", "error")
@@ -126,7 +127,7 @@ def _candidates(estimator: Any, param_grid: Any) -> list[tuple[dict[str, Any], A
 def _measures(trial: Trial) -> dict[str, Any]:
     if trial.error is not None:
         return {**trial.measures, "timed_out": False}
-    limit, watch = trial.model.time_limit, trial.model._watch
+    limit, watch = trial.model.time_limit, findings_of(trial.model).watch
     times = {f"{account}_time": watch.seconds(account) for account in ("kernel", "check")}
     times["solve_time"] = max(trial.time - sum(times.values()), 0.0)
     return {**trial.measures, **times, "timed_out": limit is not None and trial.time >= limit}

@@ -18,6 +18,7 @@ from kernreg._base.foreign import compiler_events
 from kernreg._plugins import registry
 from kernreg._qp.solver import Solver
 from kernreg._svm.estimator import BaseSVM
+from kernreg._svm.fitted import findings_of
 from kernreg._svm.wrappers import deliver, unwrap
 
 Solvers = Iterable[str | Solver] | str | Solver | None
@@ -46,7 +47,7 @@ def measures_of(model: Any) -> dict[str, Any]:
         "kkt_gap": model.certificate_.kkt_gap,
         "n_support": len(model.support_),
         "converged": model.certificate_.converged,
-        "largest_set": model._largest_set,
+        "largest_set": findings_of(model).working_set,
     }
 
 

@@ -4,28 +4,33 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from kernreg._base.errors import UnsolvableError
 from kernreg._base.lazy import lazy
 from kernreg._base.samples import Array, spans
 from kernreg._base.threads import serial_blas, spread, usable
-from kernreg._driver.backend import Backend
 from kernreg._driver.duplicates import FEWEST_ROWS, Duplicates
 from kernreg._driver.judging import Answer
+from kernreg._driver.memo import Memo
 from kernreg._driver.progress import Report, watching
+from kernreg._driver.readers import placed_for
 from kernreg._driver.routing import route
-from kernreg._driver.shared import Shared
-from kernreg._driver.solved import Note, Solved
+from kernreg._driver.settings import Settings
+from kernreg._driver.solved import PER_VARIABLE, Note, Solved
+from kernreg._driver.start import Start
 from kernreg._driver.together import is_small, solve_together
-from kernreg._gram.placement import SMALL_ROWS, Layout, Readers, place
+from kernreg._gram.placement import Readers, place
 from kernreg._gram.products import Products
 from kernreg._gram.views import ShiftedGram
-from kernreg._mercer.policy import Plan, clear_all, prepare
-from kernreg._mercer.repair import Training
+from kernreg._matrices.computed import Matrix
+from kernreg._mercer.examiner import Examiner
+from kernreg._mercer.policy import Plan, check_and_repair, clear_all
+from kernreg._mercer.repair import Repaired
 from kernreg._plugins.cluster import active_client, capacity, distribute
 from kernreg._qp.batch import Batch
 from kernreg._qp.certificate import measure_one
@@ -34,49 +39,67 @@ from kernreg._qp.problem import Problem
 from kernreg._qp.solver import Options
 
 BLAS_THREADS_FROM = 1000  # Rows. BLAS's own threads pay only for large factorisations.
-SMALL_PROBLEM = 1024  # Rows. A solver reads most of the matrix of a problem no larger.
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
     """All that solving takes, apart from any estimator, so that it can travel to a worker."""
 
-    shared: Shared
+    matrix: Matrix
     weights: Array
     batch: Batch
-    start: Array | None
-    plan: Plan
-    backend: Backend
-    tol: float
-    max_iter: int | None
-    stop_at: float | None  # On the wall clock, which machines share.
-    room: float  # Bytes for kernel values.
-    verbose: bool
+    settings: Settings
+    start: Start | None = None
+    memo: Memo = field(default_factory=Memo)
+    known: Repaired | None = None  # The whole matrix, if an earlier check has cleared it.
+    # A fold's classes may overlap by more than nu allows, although those of all rows do not.
+    margin_may_vanish: bool = False
 
     def solve(self) -> Solved:
-        batch, source = self.batch, self.shared.source
-        client = active_client()
-        # A cluster takes several problems whole, and of a single one the products.
-        self.hold(0 if client else self.room, client if len(batch) == 1 else None)
-        if client and len(batch) > 1:
-            bare = replace(self, shared=Shared(source.bare(1)))
+        batch, settings = self.batch, self.settings
+        if len(batch) > 1 and (client := active_client()):
+            bare = replace(self, matrix=self.matrix.bare(1), memo=Memo(), known=None)
             parts = spans(len(batch), -(-len(batch) // (4 * capacity(client))))
             return Solved.joined(distribute(client, _solve_on_worker, bare, parts))
-        with watching(self.verbose, len(batch), self.tol) as reporter:
-            if self.cleared and is_small(batch, source.gram, self.backend):
+        self.memo.follow(self.plan)
+        with watching(settings.verbose, len(batch), settings.tol) as reporter:
+            if self.cleared and is_small(batch, self.cleared.gram, settings.backend):
                 return self._together(self.cleared, reporter)
             unsolved = dict.fromkeys(range(len(batch)), 0)
-            return Solved.joined(self._one_by_one(unsolved, self._usable_start, reporter))
+            return Solved.joined(self._one_by_one(unsolved, self._first_point(), reporter))
 
-    def _together(self, training: Training, reporter: Callable[[int], Report]) -> Solved:
+    @lazy
+    def plan(self) -> Plan:
+        return self.settings.plan(self.batch)
+
+    @lazy
+    def cleared(self) -> Repaired | None:
+        """The whole matrix, if no problem needs a repair."""
+        check = partial(clear_all, self._examiner, self.batch, self.plan)
+        return self.known or self.memo.once("cleared", check)
+
+    def repaired(self, k: int) -> Repaired:
+        """The matrix that problem k trains on."""
+        rows = self.batch.rows_of(k)
+        if self.cleared:
+            return replace(self.cleared, gram=self.cleared.gram.subset(rows))
+        return self.memo.repaired(
+            k, partial(check_and_repair, self._examiner, rows, self.weights[rows], self.plan)
+        )
+
+    @property
+    def _examiner(self) -> Examiner:
+        return self.memo.once("examiner", partial(Examiner, self.matrix))
+
+    def _together(self, repaired: Repaired, reporter: Callable[[int], Report]) -> Solved:
         """All problems at once, and then one by one those that need more care."""
-        backend = self.backend
+        backend, tol = self.settings.backend, self.settings.tol
         solved = solve_together(
-            self.batch, training.gram, backend, self._usable_start, self.tol, self._most_iterations
+            self.batch, repaired.gram, backend, self._first_point(), tol, self._most_iterations
         )
         if solved.converged.any():
-            solved.notes.append(Note(backend.name, backend.route, training.convex, training.report))
-        for k in np.flatnonzero(solved.converged).tolist() if self.verbose else ():
+            solved.notes.append(Note(backend.name, backend.route, repaired.convex, repaired.report))
+        for k in np.flatnonzero(solved.converged).tolist() if self.settings.verbose else ():
             reporter(k)(int(solved.n_iter[k]), solved.kkt_gap[k])
         if solved.converged.all():
             return solved
@@ -90,103 +113,83 @@ class Fit:
         self, spent: dict[int, int], start: Array | None, reporter: Callable[[int], Report]
     ) -> list[Solved]:
         """`spent` names the problems, with the iterations that each has had."""
-        batch, threads = self.batch, usable(self.shared.source.threads)
-        deadline = None if self.stop_at is None else time.monotonic() + self.stop_at - time.time()
+        batch, settings, threads = self.batch, self.settings, usable(self.matrix.threads)
+        stop_at, most = settings.stop_at, settings.max_iter
+        deadline = None if stop_at is None else time.monotonic() + stop_at - time.time()
         # Pairs that run side by side share the room, and a dense backend's memory is for one.
-        side_by_side = 1 if self.backend.is_dense else min(threads, len(spent))
+        side_by_side = 1 if settings.backend.is_dense else min(threads, len(spent))
 
         def solve_one(k: int) -> Solved:
-            left = None if self.max_iter is None else max(self.max_iter - spent[k], 0)
+            left = None if most is None else max(most - spent[k], 0)
             own = None if start is None else start[batch.span(k)]
-            options = Options(self.tol, left, deadline, own, reporter(k))
+            options = Options(settings.tol, left, deadline, own, reporter(k))
             small = len(batch.rows_of(k)) < BLAS_THREADS_FROM
             with serial_blas() if small or threads == 1 else nullcontext():
-                return self._solve(k, options, self.room / side_by_side)
+                return self._solve(k, options, settings.room / side_by_side)
 
         if side_by_side == 1:
             return list(map(solve_one, spent))
         return spread(solve_one, spent, side_by_side)
 
     def _most_iterations(self) -> int | None:
-        return self.max_iter if self.stop_at is None or time.time() < self.stop_at else 0
+        stop_at = self.settings.stop_at
+        return self.settings.max_iter if stop_at is None or time.time() < stop_at else 0
 
-    @property
-    def _usable_start(self) -> Array | None:
-        """In a search, none where bounds are so tight that most feasible points are within tol."""
-        batch, shared = self.batch, self.shared
-        if self.start is None or not shared.is_chain:
-            return self.start
-        reach = batch.reduce(np.maximum, batch.upper).min() * shared.source.gram.magnitude
-        return None if reach < 100 * self.tol else self.start
-
-    @lazy
-    def cleared(self) -> Training | None:
-        """What holds for all problems, if none needs a repair. Ask after `hold`."""
-        shared = self.shared
-        return shared.once("cleared", partial(clear_all, shared.source, self.batch, self.plan))
-
-    def training(self, k: int) -> Training:
-        rows, shared = self.batch.rows_of(k), self.shared
-        if self.cleared:
-            return replace(self.cleared, gram=shared.source.gram.subset(rows))
-        return shared.training(
-            k, partial(prepare, shared.source, rows, self.weights[rows], self.plan)
-        )
-
-    def hold(self, room: float, client: Any = None) -> None:
-        """Give the matrix one home for all problems, unless a search has done that for them."""
-        source, batch = self.shared.source, self.batch
-        if self.shared.is_chain or self.plan.rank is not None:
-            return
-        rows, most = batch.sizes // batch.runs, SMALL_PROBLEM * batch.runs * len(batch)
-        shared = len(batch) > 1 and (not source.kernel._proven or rows @ rows > 3 * source.size**2)
-        if not (shared or (source.kernel._proven and len(batch.rows) <= most)):
-            room = 0
-        layout = None
-        if room and len(batch) > 1 and source.size > SMALL_ROWS:
-            layout = Layout.of(None, np.arange(source.size), batch.neighbourhoods(source.size))
-        source.hold(room, batch.balanced, layout, client=client)
+    def _first_point(self) -> Array | None:
+        """From the start, unless the solve could end near it only because it began there."""
+        start, batch, settings = self.start, self.batch, self.settings
+        if start is None or (settings.max_iter is not None and not start.resumes):
+            return None
+        # With bounds this tight, most feasible points are within tol.
+        reach = batch.reduce(np.maximum, batch.upper).min() * self.matrix.gram.magnitude
+        return None if reach < 100 * settings.tol else start.carried_over(batch)
 
     def _solve(self, k: int, options: Options, room: float) -> Solved:
-        shared, training = self.shared, self.training(k)
+        memo, repaired, backend = self.memo, self.repaired(k), self.settings.backend
         readers = Readers.DENSE_SOLVER if self.plan.dense else Readers.ONE_SOLVER
-        gram = place(training.gram, readers, room)
-        problem = self.batch.problem(k, gram, training.convex, self.tol)
-        duplicates = shared.once(("duplicates", k), partial(self._duplicates, k, training, problem))
+        gram = place(repaired.gram, readers, room)
+        problem = self.batch.problem(k, gram, repaired.convex, self.settings.tol)
+        duplicates = memo.once(("duplicates", k), partial(self._duplicates, k, repaired, problem))
         posed = duplicates.merge(problem, gram) if duplicates else problem
-        if shared.keeps_matrices:
-            posed.Q.products = shared.once(("products", k), Products)
-        # With local optima, a search's result must not depend on the order of its candidates.
-        start = None if shared.is_chain and problem.convex is False else options.start
+        if memo.keeps_matrices:
+            posed.Q.products = memo.once(("products", k), Products)
+        # Among local optima, the start decides which one is found.
+        resumes = self.start is not None and self.start.resumes
+        start = options.start if resumes or problem.convex is not False else None
         if start is not None:
             start = rebalance(posed, duplicates.gather(start) if duplicates else start)
         options = replace(options, tol=problem.tol, start=start)
-        answer = route(posed, training.definite, self.backend, options)
+        try:
+            answer = route(posed, repaired.definite, backend, options)
+        except UnsolvableError:
+            if self.margin_may_vanish and self.batch.per_margin:
+                return _zero_function(len(problem.p))
+            raise
         options.progress(answer.n_iter, answer.certificate.kkt_gap)
         if duplicates:
             alpha = duplicates.share_out(answer.alpha, problem.upper)
             answer = replace(answer, alpha=alpha, gradient=answer.gradient[duplicates.merged])
-        return self._unrepaired(problem, training, answer)
+        return self._unrepaired(problem, repaired, answer)
 
-    def _duplicates(self, k: int, training: Training, problem: Problem) -> Duplicates | None:
+    def _duplicates(self, k: int, repaired: Repaired, problem: Problem) -> Duplicates | None:
         rows = self.batch.rows_of(k)
-        if training.rank is not None or len(rows) < FEWEST_ROWS:
+        if repaired.rank is not None or len(rows) < FEWEST_ROWS:
             return None
-        return Duplicates.find(problem, self.shared.source.copies[rows])
+        return Duplicates.find(problem, self.matrix.copies[rows])
 
-    def _unrepaired(self, problem: Problem, training: Training, answer: Answer) -> Solved:
+    def _unrepaired(self, problem: Problem, repaired: Repaired, answer: Answer) -> Solved:
         """The answer in terms of the kernel's own values."""
-        found, trained_on, signs = answer.measures, training.gram, problem.signs
+        found, trained_on, signs = answer.measures, repaired.gram, problem.signs
         if isinstance(trained_on, ShiftedGram) and not self.batch.balanced:
             # The one-class boundary passes through rows as prediction sees them, unshifted.
             unshifted = answer.gradient - trained_on.shift * answer.alpha
             found = measure_one(problem, answer.alpha, unshifted)
         beta = self.batch.by_row(signs * answer.alpha)
         coefficients, certificate = np.zeros(len(signs)), answer.certificate
-        coefficients[: len(beta)], addition = training.expand(beta)
+        coefficients[: len(beta)], addition = repaired.expand(beta)
         ridge = trained_on.shift * beta if isinstance(trained_on, ShiftedGram) else 0 * beta
         distance = math.nan if certificate.duality_gap is None else certificate.duality_gap
-        how = answer.solver, answer.route, training.convex, training.report, training.rank
+        how = answer.solver, answer.route, repaired.convex, repaired.report, repaired.rank
         return Solved(
             alpha=answer.alpha,
             sums=signs * (answer.gradient - problem.p),
@@ -208,7 +211,20 @@ class Fit:
         )
 
 
+def _zero_function(variables: int) -> Solved:
+    """The answer of a nu-SVC with no margin: its weight vector is 0, and so are its values."""
+    zero: dict[str, Any] = {each.name: np.zeros(1) for each in fields(Solved)}
+    zero |= {name: np.zeros(variables) for name in list(zero)[:PER_VARIABLE]}
+    zero |= {name: np.zeros((1, 2)) for name in ("highest", "multipliers")}
+    zero |= {"n_iter": np.zeros(1, np.intp), "converged": np.ones(1, bool), "notes": []}
+    return Solved(**zero)
+
+
 def _solve_on_worker(fit: Fit, problems: slice, threads: int) -> Solved:
-    source = fit.shared.source.bare(threads)
-    start = None if fit.start is None else fit.start[fit.batch.spanned(problems)]
-    return replace(fit, shared=Shared(source), batch=fit.batch.part(problems), start=start).solve()
+    batch, start = fit.batch.part(problems), fit.start
+    if start and (alpha := start.carried_over(fit.batch)) is not None:
+        start = replace(Start.at(alpha[fit.batch.spanned(problems)], batch), resumes=start.resumes)
+    else:
+        start = None
+    matrix = placed_for(fit.matrix.bare(threads), batch, fit.settings)
+    return replace(fit, matrix=matrix, batch=batch, start=start, memo=Memo()).solve()

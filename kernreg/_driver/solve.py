@@ -17,9 +17,9 @@ from kernreg._driver.backend import choose_backend
 from kernreg._driver.routing import route
 from kernreg._driver.working_sets import BLAS_THREADS_FROM
 from kernreg._gram.cholesky import factorises
+from kernreg._mercer.examiner import EXACT_ROWS, SAMPLE_ROWS, sample_of
 from kernreg._mercer.matrix import examine
 from kernreg._mercer.report import Verdict
-from kernreg._mercer.source import EXACT_ROWS, SAMPLE_ROWS, sample_of
 from kernreg._mercer.symmetry import SINGLE_EPS
 from kernreg._qp.batch import tightened
 from kernreg._qp.certificate import FEASIBLE, Certificate

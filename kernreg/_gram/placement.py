@@ -12,7 +12,7 @@ from kernreg._gram.recycling import Recycler
 from kernreg._gram.row_cache import CachedGram
 from kernreg._gram.row_loops import split_tile
 from kernreg._gram.sharded import ShardedGram, Workers, gains_from_workers
-from kernreg._gram.views import DenseGram, FactoredGram, Gram
+from kernreg._gram.views import DenseGram, Gram
 
 SMALL_ROWS = 512  # Computing all of so small a matrix once beats computing parts again.
 WORTH_CACHING = 2.5  # Nanoseconds. Below this, computing an entry is as quick as fetching it.
@@ -56,26 +56,22 @@ def place(
     readers: Readers,
     room: float,
     *,
-    features: Array | None = None,
     own_values: Callable[[], Array] | None = None,
     layout: Layout | None = None,
     workers: Workers | None = None,
 ) -> Gram:
-    """Return the same matrix: factored, stored whole, sharded, cached by row, or still in tiles.
+    """Return the same matrix: stored whole, sharded, cached by row, or still in tiles.
 
-    `room` is in bytes. `features` are explicit ones, if the kernel has them. `own_values` gives
-    the whole matrix of a kernel that is checked, so that one evaluation serves the check too.
-    `workers` can compute its products on a cluster.
+    `room` is in bytes. `own_values` gives the whole matrix of a kernel that is checked, so that
+    one evaluation serves the check too. `workers` can compute its products on a cluster.
     """
     shared = readers is Readers.MANY_PROBLEMS
     fits = bytes_to_store(gram.size, own_values is not None) <= room
-    if features is not None:
-        gram = FactoredGram(features, threads=gram.threads)
     whole = (shared and fits) or readers is Readers.DENSE_SOLVER
     if gram.is_stored or not (whole or gram.cost):
         return gram
     if whole or gram.size <= SMALL_ROWS:
-        if own_values and features is None:
+        if own_values:
             return DenseGram(own_values().real, threads=gram.threads)
         if layout is None:
             return DenseGram(gram.dense(), threads=gram.threads)

@@ -10,10 +10,13 @@ from scipy.sparse import sparray, spmatrix
 from kernreg._base.errors import InputError
 from kernreg._base.samples import EPS, count, densified, numeric_table, precision
 from kernreg._kernel_api.adapters import Precomputed, as_kernel
+from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.widths import in_column_order
+from kernreg._matrices.computed import Intake
+from kernreg._matrices.kinds import matrix_of
+from kernreg._mercer.examiner import EXACT_ROWS, Examiner
 from kernreg._mercer.report import MercerReport
-from kernreg._mercer.source import EXACT_ROWS, Source
 
 
 def check_mercer(
@@ -69,7 +72,7 @@ def check_mercer(
 
         return search(kernel, seed)
     eps = EPS
-    if kernel._precomputed:
+    if Internals(kernel).is_precomputed:
         matrix = numeric_table(densified(X)) if np.ndim(X) else None
         if matrix is None or matrix.shape[0] != matrix.shape[1]:
             raise InputError(
@@ -77,8 +80,8 @@ def check_mercer(
                 "To check a kernel on data, call check_mercer(kernel, X)."
             )
         X, eps = matrix, precision(matrix)
-    X = kernel._settle(X)
+    X = Internals(kernel).settle(X)
     if count(X) == 0:
         raise InputError("There are no samples to check the kernel on.")
-    source = Source(kernel._fitted(X), X, eps=eps)
-    return source.examine(np.arange(source.size), max_rows, max_rows, seed).report
+    examiner = Examiner(matrix_of(Internals(kernel).fitted(X), X, Intake.of_all(X, eps)))
+    return examiner.examine(np.arange(count(X)), max_rows, max_rows, seed).report

@@ -7,11 +7,12 @@ import numpy as np
 from kernreg._base.errors import InputError, KernelError, KernregError
 from kernreg._base.samples import Array, take
 from kernreg._base.threads import serial_blas
+from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.kernel import Kernel
+from kernreg._matrices.kinds import matrix_of
 from kernreg._mercer.matrix import examine, violation
 from kernreg._mercer.point_sets import Trial, point_sets, takes_any_vectors
 from kernreg._mercer.report import MercerReport, Verdict, Witness, as_declared
-from kernreg._mercer.source import Source
 
 WITNESS_POINTS = 10
 SHRINK_ATTEMPTS = 6
@@ -24,7 +25,7 @@ GLARING = 0.1
 
 def search(kernel: Kernel, seed: int) -> MercerReport:
     """Try the kernel on many point sets, and report on the worst."""
-    if kernel._precomputed:
+    if Internals(kernel).is_precomputed:
         raise InputError(
             f"{kernel!r} takes a precomputed matrix, so there are no points to search. "
             "Pass the matrix: check_mercer(kernel, matrix)."
@@ -50,7 +51,7 @@ def _search(kernel: Kernel, rng: np.random.Generator) -> MercerReport:
             out_of_range.append(trial)
             continue
         if not sound:
-            Source(kernel._fitted(points), points).require_repeatable()
+            matrix_of(Internals(kernel).fitted(points), points).require_repeatable()
         if _is_beyond_rounding(_asymmetry(trial.values), trial):
             return _broken(trial)
         sound.append(trial)

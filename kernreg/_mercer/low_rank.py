@@ -11,7 +11,7 @@ import numpy as np
 from kernreg._base.samples import Array, spans
 from kernreg._base.threads import spread
 from kernreg._gram.views import FactoredGram, Gram, ShiftedGram
-from kernreg._mercer.repair import Training, spectral_factors
+from kernreg._mercer.repair import Repaired, spectral_factors
 
 # Directions below this share of the largest eigenvalue are rounding, which an inverse magnifies.
 CUTOFF = 1e-11
@@ -68,7 +68,7 @@ def features_of(gram: Gram, rows: Array, landmarks: Array, to_features: Array) -
 
 def approximate(
     gram: Gram, weights: Array, chosen: Landmarks, policy: str, centre: bool
-) -> Training:
+) -> Repaired:
     """Return the matrix to train on.
 
     With `centre`, the mean is taken out in feature space first. That changes no problem whose
@@ -104,8 +104,8 @@ def approximate(
 
     if policy == "shift" and not definite:
         shifted = ShiftedGram(factored, -eigenvalues[0] / weights)
-        return Training(shifted, expand, rank=len(landmarks))
-    return Training(factored, expand, None, definite, definite, len(landmarks))
+        return Repaired(shifted, expand, rank=len(landmarks))
+    return Repaired(factored, expand, None, definite, definite, len(landmarks))
 
 
 def _significant(matrix: Array, cutoff: float) -> tuple[Array, Array]:

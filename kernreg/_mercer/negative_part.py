@@ -12,10 +12,10 @@ import numpy as np
 from kernreg._base.samples import EPS, Array
 from kernreg._gram.cholesky import factorises
 from kernreg._gram.views import FactoredGram, Gram
+from kernreg._mercer.examiner import EXACT_ROWS
 from kernreg._mercer.low_rank import CUTOFF, draw, features_of, most_features
 from kernreg._mercer.matrix import typical_length
-from kernreg._mercer.repair import Training, spectral_factors
-from kernreg._mercer.source import EXACT_ROWS
+from kernreg._mercer.repair import Repaired, spectral_factors
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,9 @@ class NegativePart:
         left = max(-float(np.linalg.eigvalsh(block)[0]), 0.0) * gram.size / len(rows)
         return cls(landmarks, to_features, left / (left + typical) if left else 0.0)
 
-    def repair(self, gram: Gram) -> Training:
+    def repair(self, gram: Gram) -> Repaired:
         if not self.to_features.size:
-            return Training(gram)
+            return Repaired(gram)
         features = features_of(gram, gram.everything, self.landmarks, self.to_features)
 
         def expand(beta: Array) -> tuple[Array, float]:
@@ -56,7 +56,7 @@ class NegativePart:
             coefficients[self.landmarks] += self.to_features @ (beta @ features)
             return coefficients, 0.0
 
-        return Training(_Sum(gram, FactoredGram(features, threads=gram.threads)), expand)
+        return Repaired(_Sum(gram, FactoredGram(features, threads=gram.threads)), expand)
 
 
 class _Sum(Gram):

@@ -9,6 +9,7 @@ import numpy as np
 
 from kernreg._base.errors import KernregError
 from kernreg._base.samples import VECTORS, Array, Samples, as_samples, count, precision, take
+from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.kernel import Kernel
 
 POINTS = 36
@@ -33,7 +34,8 @@ class Trial:
     def of(cls, kernel: Kernel, points: Samples) -> "Trial":
         faults: list[str] = []
         with np.errstate(all="ignore", over="call", call=lambda kind, _: faults.append(kind)):
-            values = kernel._fitted(points)._own_values(points)
+            fitted = Internals(kernel).fitted(points)
+            values = Internals(fitted).own_values(points)
         return cls(kernel, points, 1.0 * values, bool(faults))
 
     def subset(self, rows: Array) -> "Trial":

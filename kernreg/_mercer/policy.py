@@ -9,14 +9,13 @@ import numpy as np
 from kernreg._base.errors import Advising, IndefiniteKernelWarning, MercerError
 from kernreg._base.samples import EPS, Array
 from kernreg._gram.views import DenseGram, Gram, ShiftedGram
-from kernreg._kernel_api.evaluator import require_finite
 from kernreg._kernel_api.kernel import Kernel
+from kernreg._mercer.examiner import EXACT_ROWS, SAMPLE_ROWS, Examiner
 from kernreg._mercer.low_rank import Landmarks, approximate, most_features
 from kernreg._mercer.matrix import Cause, Examined
 from kernreg._mercer.negative_part import NegativePart
-from kernreg._mercer.repair import Training, repair_exactly, shift_without_matrix
+from kernreg._mercer.repair import Repaired, repair_exactly, shift_without_matrix
 from kernreg._mercer.report import MercerReport, Verdict
-from kernreg._mercer.source import EXACT_ROWS, SAMPLE_ROWS, Source
 from kernreg._qp.batch import Batch
 
 UNCHECKED = MercerReport(Verdict.UNCHECKED, exhaustive=False, detail="mercer_check is False.")
@@ -48,36 +47,35 @@ class Plan:
         return rows if self.dense and self.rank is None else EXACT_ROWS
 
 
-def clear_all(source: Source, batch: Batch, plan: Plan) -> Training | None:
-    """What holds for every problem, if all can train on `source.gram` as it is."""
+def clear_all(examiner: Examiner, batch: Batch, plan: Plan) -> Repaired | None:
+    """The whole matrix, if every problem can train on its part of it with no repair."""
+    matrix = examiner.matrix
     if plan.rank is not None:
         return None
-    if source.kernel._proven:
-        return Training(source.gram)
+    if matrix.is_proven:
+        return Repaired(matrix.gram)
     if not plan.check:
-        if source.holds_values and not source.kernel._precomputed:  # That was checked as input.
-            require_finite(source.own_values(np.arange(source.size)), source.kernel, source.labels)
-        return Training(source.gram, report=UNCHECKED, convex=None)
+        matrix.require_finite()
+        return Repaired(matrix.gram, report=UNCHECKED, convex=None)
     sizes = batch.sizes // batch.runs
-    if sizes.max() > EXACT_ROWS or not (source.holds_values or sizes.max() == source.size):
+    if sizes.max() > EXACT_ROWS or not matrix.stores_own_values:
         return None
     apart = (sizes**2.0 * (sizes + GATHERING) + OVERHEAD).sum()
-    at_once = source.size**3 <= apart
-    subsets = [np.arange(source.size)] if at_once else map(batch.rows_of, range(len(batch)))
-    if not (found := source.prove_psd(subsets)):
-        return None
-    report, eps = found
-    return Training(source.gram, report=report, definite=eps == EPS)
+    at_once = matrix.size**3 <= apart
+    return examiner.prove_psd(
+        [np.arange(matrix.size)] if at_once else map(batch.rows_of, range(len(batch)))
+    )
 
 
-def prepare(source: Source, rows: Array, weights: Array, plan: Plan) -> Training:
-    """Check one problem's matrix and repair it, where `clear_all` had no answer."""
-    kernel, n, gram = source.kernel, len(rows), source.gram.subset(rows)
-    if plan.rank is not None and (kernel._proven or not plan.check):
-        landmarks = Landmarks.of(gram, weights, plan.rank, plan.seed, source.eps)
-        report = None if kernel._proven else UNCHECKED
+def check_and_repair(examiner: Examiner, rows: Array, weights: Array, plan: Plan) -> Repaired:
+    """One problem's matrix, where `clear_all` had no answer."""
+    matrix = examiner.matrix
+    kernel, n, gram = matrix.kernel, len(rows), matrix.gram.subset(rows)
+    if plan.rank is not None and (matrix.is_proven or not plan.check):
+        landmarks = Landmarks.of(gram, weights, plan.rank, plan.seed, matrix.intake.eps)
+        report = None if matrix.is_proven else UNCHECKED
         return _on_landmarks(gram, weights, landmarks, plan, "flip", report)
-    examined = source.examine(rows, plan.most_checked(n), SAMPLE_ROWS, plan.seed, spectrum=False)
+    examined = examiner.examine(rows, plan.most_checked(n), SAMPLE_ROWS, plan.seed, spectrum=False)
     _refuse_if_hopeless(kernel, examined, plan.policy)
     report, policy = examined.report, _choose(kernel, examined, plan)
     indefinite = report.verdict is Verdict.INDEFINITE
@@ -89,16 +87,16 @@ def prepare(source: Source, rows: Array, weights: Array, plan: Plan) -> Training
     if report.repair in ("flip", "clip") and n > EXACT_ROWS:
         return _approximately(gram, weights, plan, policy, report, examined.eps)
     if report.exhaustive and examined.real is not None:
-        gram = DenseGram(examined.real, threads=source.threads)
+        gram = DenseGram(examined.real, threads=matrix.threads)
     if report.repair == "shift" and plan.policy == "auto" and examined.cause is Cause.ROUNDING:
         return _with_ridge(gram, examined, report)
     if report.repair and report.exhaustive:
         return replace(repair_exactly(examined, weights, policy), report=report)
     if report.repair:
-        return Training(shift_without_matrix(gram, weights, plan.seed), report=report)
+        return Repaired(shift_without_matrix(gram, weights, plan.seed), report=report)
     convex = False if indefinite else True if report.exhaustive or kernel.valid else None
     definite = report.verdict is Verdict.PSD and examined.eps == EPS
-    return Training(gram, report=report, convex=convex, definite=definite)
+    return Repaired(gram, report=report, convex=convex, definite=definite)
 
 
 def _choose(kernel: Kernel, examined: Examined, plan: Plan) -> str:
@@ -111,17 +109,17 @@ def _choose(kernel: Kernel, examined: Examined, plan: Plan) -> str:
     return "shift" if by_accident and plan.rank is None else "flip"
 
 
-def _with_ridge(gram: Gram, examined: Examined, report: MercerReport) -> Training:
+def _with_ridge(gram: Gram, examined: Examined, report: MercerReport) -> Repaired:
     """Cure rounding. Its eigenvalues grow with the root of the size, so a sample tells enough."""
     growth = 1.0 if report.exhaustive else 1.25 * math.sqrt(gram.size / report.n_examined)
     shifted = ShiftedGram(gram, np.full(gram.size, examined.ridge * growth))
     definite = examined.ridge >= -report.min_eigenvalue
-    return Training(shifted, report=report, convex=report.exhaustive or None, definite=definite)
+    return Repaired(shifted, report=report, convex=report.exhaustive or None, definite=definite)
 
 
 def _approximately(
     gram: Gram, weights: Array, plan: Plan, policy: str, report: MercerReport, eps: float
-) -> Training:
+) -> Repaired:
     """Flip or clip in the cheapest way whose measured error is small, or else in the best."""
     ranks = [rank for rank in RANKS if rank == RANKS[0] or rank <= most_features(gram.size)]
     tried: list[Landmarks] = []
@@ -149,7 +147,7 @@ def _on_landmarks(
     plan: Plan,
     policy: str,
     report: MercerReport | None,
-) -> Training:
+) -> Repaired:
     centre = plan.balanced and not (report and report.verdict is Verdict.INDEFINITE)
     report = report and replace(report, approximation_error=landmarks.error)
     return replace(approximate(gram, weights, landmarks, policy, centre), report=report)

@@ -17,8 +17,8 @@ def _unchanged(beta: Array) -> tuple[Array, float]:
 
 
 @dataclass(frozen=True)
-class Training:
-    """A matrix to train on.
+class Repaired:
+    """A matrix to train on: the kernel's own, if it needed no repair.
 
     `expand` turns its signed solution into coefficients for the kernel's own values, and an
     addition to the intercept: this is where the map for new rows is folded in.
@@ -37,7 +37,7 @@ def spectral_factors(eigenvalues: Array, policy: str) -> Array:
     return np.where(eigenvalues >= 0, 1.0, -1.0 if policy == "flip" else 0.0)
 
 
-def repair_exactly(examined: Examined, weights: Array, policy: str) -> Training:
+def repair_exactly(examined: Examined, weights: Array, policy: str) -> Repaired:
     """Repair W^1/2 K W^1/2, so that whole-number weights equal repeated rows."""
     K, root = examined.real, np.sqrt(weights)
     assert K is not None
@@ -46,7 +46,7 @@ def repair_exactly(examined: Examined, weights: Array, policy: str) -> Training:
     else:
         eigenvalues, vectors = np.linalg.eigh(K * np.outer(root, root))
     if policy == "shift":
-        return Training(ShiftedGram(DenseGram(K), -eigenvalues[0] / weights))
+        return Repaired(ShiftedGram(DenseGram(K), -eigenvalues[0] / weights))
     # Only the negative part changes. An eigenvalue that is mere rounding has no sign to flip.
     negative = eigenvalues < -4 * EPS * np.abs(eigenvalues).max()
     values, vectors = eigenvalues[negative], vectors[:, negative]
@@ -56,7 +56,7 @@ def repair_exactly(examined: Examined, weights: Array, policy: str) -> Training:
     def expand(beta: Array) -> tuple[Array, float]:
         return beta - root * (vectors @ (loss * ((beta / root) @ vectors))), 0.0
 
-    return Training(DenseGram(K + addition @ addition.T), expand)
+    return Repaired(DenseGram(K + addition @ addition.T), expand)
 
 
 def shift_without_matrix(gram: Gram, weights: Array, seed: int) -> Gram:

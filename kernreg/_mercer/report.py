@@ -167,31 +167,32 @@ class MercerReport:
         return float(-negative.sum() / np.abs(self.eigenvalues).sum()) if len(negative) else 0.0
 
     def __str__(self) -> str:
-        return "\n".join(f"{name:<14}{text}" for name, text in self._facts.items())
+        return "\n".join(f"{name:<14}{text}" for name, text in facts_of(self).items())
 
-    @property
-    def _facts(self) -> dict[str, str]:
-        scope = "all" if self.exhaustive else "a sample of"
-        verdict = f"{self.verdict} ({scope} {self.n_examined:,} rows)"
-        if self.verdict is Verdict.INDEFINITE and not self.witness:
-            verdict = f"indefinite as the kernel declares, not on {scope} {self.n_examined:,} rows"
-        lines = {"verdict": verdict if self.n_examined else self.verdict}
-        if len(self.eigenvalues):
-            lines |= {
-                "structure": self.structure or "",
-                "eigenvalues": f"{self.min_eigenvalue:.6g} to {self.max_eigenvalue:.6g}",
-                "tolerance": f"{self.tolerance:.3g}",
-                "negative mass": f"{self.negative_mass:.3g}",
-                "exact zeros": f"{self.zero_share:.1%}",
-            }
-        error = self.approximation_error
+
+def facts_of(report: MercerReport) -> dict[str, str]:
+    """The lines of the printed report, by their headings."""
+    scope = "all" if report.exhaustive else "a sample of"
+    verdict = f"{report.verdict} ({scope} {report.n_examined:,} rows)"
+    if report.verdict is Verdict.INDEFINITE and not report.witness:
+        verdict = f"indefinite as the kernel declares, not on {scope} {report.n_examined:,} rows"
+    lines = {"verdict": verdict if report.n_examined else report.verdict}
+    if len(report.eigenvalues):
         lines |= {
-            "repair": self.repair or "",
-            "landmarks": str(self.rank or ""),
-            "approx. error": "" if error is None else f"{error:.2g}",
-            "note": self.detail,
+            "structure": report.structure or "",
+            "eigenvalues": f"{report.min_eigenvalue:.6g} to {report.max_eigenvalue:.6g}",
+            "tolerance": f"{report.tolerance:.3g}",
+            "negative mass": f"{report.negative_mass:.3g}",
+            "exact zeros": f"{report.zero_share:.1%}",
         }
-        return {name: text for name, text in lines.items() if text}
+    error = report.approximation_error
+    lines |= {
+        "repair": report.repair or "",
+        "landmarks": str(report.rank or ""),
+        "approx. error": "" if error is None else f"{error:.2g}",
+        "note": report.detail,
+    }
+    return {name: text for name, text in lines.items() if text}
 
 
 def severity(report: MercerReport) -> tuple[int, float]:

@@ -1,19 +1,20 @@
 """The search for the weights: an SVM for each trial, until the duality gap closes."""
 
-import copy
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kernreg._base.errors import UnsolvableError
 from kernreg._base.samples import Array
-from kernreg._driver.shared import Shared, Solutions
+from kernreg._driver.settings import Settings
+from kernreg._driver.start import Start
 from kernreg._mkl.bundle import Bundle, Plane, normalised
 from kernreg._mkl.parts import Parts
 from kernreg._qp.certificate import Certificate
-from kernreg._svm.estimator import BaseSVM
+from kernreg._training.problems import Problems
+from kernreg._training.train import train
 
 NEGLIGIBLE = 1e-6  # A weight, and its kernel's share of the sum.
 TIGHTEST = 1e-9  # The SVM's tol.
@@ -26,7 +27,7 @@ class Trial:
     """The SVM at one set of weights."""
 
     weights: Array
-    solutions: Solutions
+    start: Start
     certificate: Certificate
     tol: float
     plane: Plane
@@ -44,13 +45,20 @@ def relative_gap(certificate: Certificate, lower: float) -> float:
 
 
 class Descent:
-    """`svm` has read the data. After `run`, `best` is the answer and `lower` is its bound."""
+    """After `run`, `best` is the answer and `lower` is its bound."""
 
-    def __init__(self, svm: BaseSVM, parts: Parts, p: float, tol: float) -> None:
-        self.svm, self.parts, self.p, self.tol = svm, parts, p, tol
-        self.batch, self.bundle = svm._formulate(parts.data), Bundle(p)
-        self.deadline = time.monotonic() + (math.inf if svm.time_limit is None else svm.time_limit)
-        self.best = self._try(normalised(np.ones(len(parts.kernels)), p), None, svm.tol)
+    def __init__(
+        self, parts: Parts, problems: Problems, settings: Settings, p: float, tol: float
+    ) -> None:
+        self.parts, self.problems, self.settings, self.p, self.tol = (
+            parts,
+            problems,
+            settings,
+            p,
+            tol,
+        )
+        self.bundle = Bundle(p)
+        self.best = self._try(normalised(np.ones(len(parts.kernels)), p), None, settings.tol)
         self.lower, self.n_iter = self.best.plane.lowest(p), 1
 
     @property
@@ -59,7 +67,8 @@ class Descent:
 
     @property
     def time_left(self) -> float:
-        return max(self.deadline - time.monotonic(), 0.0)
+        stop_at = self.settings.stop_at
+        return math.inf if stop_at is None else max(stop_at - time.time(), 0.0)
 
     def run(self, max_iter: int) -> None:
         damping, waited = 2.0, 0
@@ -88,14 +97,14 @@ class Descent:
         if coarse and best.certificate.converged and tol > TIGHTEST:
             tol /= 10
             if own > best.value - self.lower:
-                self.best = self._try(best.weights, best.solutions, tol)
+                self.best = self._try(best.weights, best.start, tol)
                 return damping
         curvature = best.hessian + damping * unit * np.eye(len(best.weights))
         weights = self._pruned(self.bundle.step(best.weights, curvature, unit))
         away = weights - best.weights
         promised = best.value - self.bundle.at(weights) - away @ best.hessian @ away / 2
         try:
-            trial = self._try(weights, best.solutions, tol)
+            trial = self._try(weights, best.start, tol)
         except UnsolvableError:  # A hard margin needs a kernel that this step dropped.
             return damping * 16
         gained = self.bundle.at(best.weights) - trial.value
@@ -109,10 +118,13 @@ class Descent:
         kept = weights * ((weights > NEGLIGIBLE) | (shares > NEGLIGIBLE * shares.sum()))
         return normalised(kept, self.p)
 
-    def _try(self, weights: Array, start: Solutions | None, tol: float) -> Trial:
-        svm, source = copy.copy(self.svm), self.parts.source(weights)
-        svm.tol, svm.time_limit = tol, None if svm.time_limit is None else self.time_left
-        svm._train(source.kernel, self.parts.data, Shared(source, start))
-        plane, hessian = self.parts.derivatives(self.batch, svm._solutions[0], source.gram)
+    def _try(self, weights: Array, start: Start | None, tol: float) -> Trial:
+        batch, settings = self.problems.batch, replace(self.settings, tol=tol)
+        matrix = self.parts.matrix(weights, batch, settings)
+        findings = train(matrix, self.problems, settings, start).findings
+        assert findings
+        assert findings.start
+        plane, hessian = self.parts.derivatives(batch, findings.start.alpha, matrix.gram)
         self.bundle.planes.append(plane)
-        return Trial(weights, svm._solutions, svm.certificate_, tol, plane, hessian)
+        reached = replace(findings.start, resumes=True)
+        return Trial(weights, reached, findings.certificate, tol, plane, hessian)

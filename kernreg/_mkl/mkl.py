@@ -4,6 +4,7 @@ import copy
 import math
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, Self, cast
 
@@ -16,18 +17,22 @@ from sklearn.utils.validation import check_is_fitted
 
 from kernreg._base.errors import InputError
 from kernreg._base.samples import Array, Samples
-from kernreg._driver.shared import Shared
+from kernreg._driver.readers import placed_for
 from kernreg._kernel_api.adapters import as_kernel
 from kernreg._kernel_api.algebra import Sum
+from kernreg._kernel_api.internals import Internals, is_precomputed
 from kernreg._kernel_api.kernel import Kernel
-from kernreg._mercer.source import Source
+from kernreg._matrices.kinds import matrix_of
 from kernreg._mkl.descent import Descent, relative_gap
 from kernreg._mkl.parts import Parts, weighted_sum
 from kernreg._plugins.by_name import HoldsParts
 from kernreg._svm.arguments import SHORTCUTS, choose_kernel, fit_kernel
 from kernreg._svm.classifiers import SVC
-from kernreg._svm.estimator import NotConverged
+from kernreg._svm.fitted import set_fitted
+from kernreg._svm.posing import pose, read, settings_of
 from kernreg._svm.regressors import SVR
+from kernreg._training.convergence import NotConverged
+from kernreg._training.train import train
 
 
 def _inner_has(name: str) -> Callable[["MKL"], bool]:
@@ -111,12 +116,16 @@ class MKL(HoldsParts, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         best, parts = descent.best, descent.parts
         svm = self._svm_on(weighted_sum(kernels, best.weights))
         svm.tol = best.tol
-        _, data = svm._read(X, y, sample_weight)
+        _, data = read(svm, X, y, sample_weight)
+        problems = pose(svm, data)
+        settings = settings_of(svm, problems)
         fitted = weighted_sum(parts.kernels, best.weights)
-        source = Source(fitted, data.X, data.rows, data.eps, parts.threads)
+        matrix = matrix_of(fitted, data.X, data.intake, parts.threads)
         lower, n_iter, timed_out = descent.lower, descent.n_iter, not descent.time_left
         del descent, parts  # The last fit gets their memory.
-        found = svm._train(fitted, data, Shared(source, best.solutions))
+        matrix = placed_for(matrix, problems.batch, settings, problems.refits)
+        model = train(matrix, problems, settings, best.start)
+        svm, found = set_fitted(svm, model), list(model.warnings)
         self.estimator_, self.weights_, self.n_iter_ = svm, best.weights, n_iter
         self.duality_gap_ = relative_gap(svm.certificate_, lower)
         if self.duality_gap_ > self.tol:
@@ -187,7 +196,7 @@ class MKL(HoldsParts, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             return super().__sklearn_tags__()
         tags = get_tags(self.estimator)
         kernels = self.kernels if isinstance(self.kernels, list | tuple) else []
-        tags.input_tags.pairwise = any(getattr(each, "_precomputed", False) for each in kernels)
+        tags.input_tags.pairwise = any(map(is_precomputed, kernels))
         tags.input_tags.sparse = not tags.input_tags.pairwise
         return tags
 
@@ -202,14 +211,14 @@ class MKL(HoldsParts, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _start(self, kernels: list[Kernel], X: Samples, y: Any, sample_weight: Any) -> Descent:
         svm = self._svm_on(weighted_sum(kernels, np.ones(len(kernels))))
-        whole, data = svm._read(X, y, sample_weight)
-        svm._formulate(data)  # Bad labels are refused before any kernel is evaluated.
+        whole, data = read(svm, X, y, sample_weight)
+        problems = replace(pose(svm, data), folds=None)  # Only the last fit has probabilities.
         whole = cast(Sum, fit_kernel(svm, whole, data.X, data.weights))
-        threads, room = whole._threads(svm.n_jobs), svm.cache_size * 2**20
+        threads, room = Internals(whole).threads(svm.n_jobs), svm.cache_size * 2**20
         parts = Parts(whole, data, threads, room, svm.mercer_check)
-        svm.cache_size, svm.probability = parts.room / 2**20, False
-        svm.mercer_check &= not parts.definite
-        return Descent(svm, parts, float(self.norm), self.tol)
+        checks = svm.mercer_check and not parts.definite
+        settings = replace(settings_of(svm, problems), room=parts.room, checks_matrix=checks)
+        return Descent(parts, problems, settings, float(self.norm), self.tol)
 
     def _checked_kernels(self) -> list[Kernel]:
         """Refuse bad arguments."""

@@ -7,13 +7,18 @@ import numpy as np
 
 from kernreg._base.errors import MercerError
 from kernreg._base.samples import EPS, Array
+from kernreg._driver.readers import placed_for
+from kernreg._driver.settings import Settings
 from kernreg._gram.views import DenseGram, Gram
 from kernreg._kernel_api.algebra import Sum
+from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.kernel import Kernel
+from kernreg._matrices.computed import Matrix
+from kernreg._matrices.kinds import matrix_of
+from kernreg._mercer.examiner import EXACT_ROWS, SAMPLE_ROWS, Examiner
 from kernreg._mercer.matrix import centred
 from kernreg._mercer.policy import describe_violation
 from kernreg._mercer.report import SOUND, Verdict
-from kernreg._mercer.source import EXACT_ROWS, SAMPLE_ROWS, Source
 from kernreg._mkl.bundle import Plane
 from kernreg._qp.batch import Batch
 from kernreg._svm.dataset import Dataset
@@ -33,7 +38,7 @@ class Parts:
     def __init__(self, whole: Sum, data: Dataset, threads: int, room: float, check: bool) -> None:
         self.whole, self.data, self.threads = whole, data, threads
         self.kernels: list[Kernel] = [part.kernel for part in whole.parts.values()]  # type: ignore[attr-defined]
-        count, n = len(self.kernels), len(data.rows)
+        count, n = len(self.kernels), len(data.weights)
         # Beside the parts: their sum, and as much again to work in.
         self._stored = np.empty((count, n, n)) if 8 * n * n * (count + 2) <= room else None
         self.room = room - (0 if self._stored is None else self._stored.nbytes)
@@ -41,11 +46,13 @@ class Parts:
         self._grams: list[Gram | None] = []
         self.magnitudes = np.array([self._add(m, check).magnitude for m in range(count)])
 
-    def source(self, weights: Array) -> Source:
-        source = self._source_of(weighted_sum(self.kernels, weights))
-        if self._stored is not None:
-            source.gram = DenseGram(np.tensordot(weights, self._stored, 1), threads=self.threads)
-        return source
+    def matrix(self, weights: Array, batch: Batch, settings: Settings) -> Matrix:
+        """That of the weighted sum, placed for these problems."""
+        matrix = self._matrix_of(weighted_sum(self.kernels, weights))
+        if self._stored is None:
+            return placed_for(matrix, batch, settings)
+        total = np.tensordot(weights, self._stored, 1)
+        return matrix.with_gram(DenseGram(total, threads=self.threads))
 
     def derivatives(self, batch: Batch, alpha: Array, total: Gram) -> tuple[Plane, Array]:
         """The plane of `alpha`, which is optimal for the matrix `total`, and the Hessian."""
@@ -70,34 +77,33 @@ class Parts:
                 hessian += _curvature(total.block(rows[free], rows[free]), sums)
         return Plane(-float(batch.p @ alpha), np.maximum(s, 0)), hessian
 
-    def _source_of(self, kernel: Kernel) -> Source:
+    def _matrix_of(self, kernel: Kernel) -> Matrix:
         data = self.data
-        X = self.whole._samples_for(kernel, data.X)
-        return Source(kernel, X, data.rows, data.eps, self.threads)
+        X = Internals(self.whole).samples_for(kernel, data.X)
+        return matrix_of(kernel, X, data.intake, self.threads)
 
     def _gram(self, m: int) -> Gram:
-        return self._grams[m] or self._source_of(self.kernels[m]).gram
+        return self._grams[m] or self._matrix_of(self.kernels[m]).gram
 
     def _add(self, m: int, check: bool) -> Gram:
-        source = self._source_of(self.kernels[m])
-        source.require_repeatable()
-        gram = source.gram
-        if self._stored is not None:
-            source.hold(math.inf, centre=False)  # So that one evaluation serves the check too.
-            gram = source.gram
-        if check and not source.kernel._proven:
-            self._check(m, source)
+        matrix = self._matrix_of(self.kernels[m])
+        matrix.require_repeatable()
+        if self._stored is not None:  # So that one evaluation serves the check too.
+            matrix = matrix.placed(math.inf, centre=False)
+        gram = matrix.gram
+        if check and not matrix.is_proven:
+            self._check(m, matrix)
         if self._stored is not None:
             self._stored[m] = gram.dense()
             gram = DenseGram(self._stored[m], threads=self.threads)
-        # A kernel on precomputed distances holds a whole matrix, so it is made anew when needed.
-        self._grams.append(None if source.kernel._precomputed and self._stored is None else gram)
+        # A whole matrix that there is no room to keep is made anew when needed.
+        self._grams.append(None if matrix.stores_own_values and self._stored is None else gram)
         return gram
 
-    def _check(self, m: int, source: Source) -> None:
-        rows = np.arange(source.size)
-        examined = source.examine(rows, EXACT_ROWS, SAMPLE_ROWS, 0, spectrum=False)
-        report, kernel = examined.report, source.kernel
+    def _check(self, m: int, matrix: Matrix) -> None:
+        rows = np.arange(matrix.size)
+        examined = Examiner(matrix).examine(rows, EXACT_ROWS, SAMPLE_ROWS, 0, spectrum=False)
+        report, kernel = examined.report, matrix.kernel
         if report.verdict is Verdict.INDEFINITE:
             raise MercerError(
                 f"kernels[{m}] cannot be weighted: {describe_violation(kernel, report)} MKL is "

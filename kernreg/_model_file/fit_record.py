@@ -3,7 +3,6 @@
 Keys are spelt out here, so that a change to a class cannot change the format.
 """
 
-from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
 
@@ -14,8 +13,7 @@ from kernreg._mercer.report import MercerReport, Verdict, Witness
 from kernreg._model_file.records import Record, is_array
 from kernreg._model_file.values import Encoder
 from kernreg._qp.certificate import Certificate
-from kernreg._svm.classifiers import BaseSVC
-from kernreg._svm.converted import mark_converted
+from kernreg._training.model import Classes, Findings, Model, PerProblem, Primal
 
 _NUMBER: Any = Real
 _WHOLE: Any = Integral
@@ -38,59 +36,65 @@ _MERCER = {
 }
 
 
-def describe_training(model: Any, encoder: Encoder) -> dict[str, Any]:
-    if model.certificate_ is None:
-        return {"route": model.route_, "certificate": None}
-    fields = {
-        "solver": model.solver_,
-        "route": model.route_,
-        "rank": model.rank_,
-        "iterations": model.n_iter_,
-        "alpha": model.alpha_,
+def describe_training(model: Model, encoder: Encoder) -> dict[str, Any]:
+    if not (findings := model.findings):
+        return {"route": model.route, "certificate": None}
+    primal, single = findings.primal, len(findings.n_iter) == 1
+    fields: dict[str, Any] = {
+        "solver": findings.solver,
+        "route": model.route,
+        "rank": findings.rank,
+        "iterations": findings.n_iter if primal else int(findings.n_iter[0]),
+        "alpha": findings.alpha.values,
     }
-    if isinstance(model, BaseSVC):
+    if primal:
         fields |= {
-            "class_weights": model.class_weight_,
-            "margin": model.margin_,
-            "slacks": model.slacks_,
-            "primal_objective": model.primal_objective_,
+            "class_weights": primal.class_weights,
+            "margin": float(primal.margins[0]) if single else primal.margins,
+            "slacks": primal.slacks.values,
+            "primal_objective": primal.objective,
         }
-    if isinstance(model.alpha_, list):
-        # An array for each class pair would make half a million members of 1,000 classes.
-        fields["pair_sizes"] = np.fromiter(map(len, model.alpha_), np.int64)
-        fields |= {key: np.concatenate(fields[key]) for key in ("alpha", "slacks")}
-    certificate = {key: getattr(model.certificate_, key) for key in _CERTIFICATE}
+    if not single:  # An array for each pair would make half a million members of 1,000 classes.
+        fields["pair_sizes"] = np.diff(findings.alpha.edges).astype(np.int64)
+    certificate = {key: getattr(findings.certificate, key) for key in _CERTIFICATE}
     return encoder.fields(fields) | {
         "certificate": encoder.fields(certificate),
-        "mercer": _describe_report(model.mercer_, encoder),
+        "mercer": _describe_report(findings.report, encoder),
     }
 
 
-def restore_training(model: Any, record: Record) -> None:
-    """The model already has its decision function."""
+def build_findings(record: Record, pairs: int, classes: Classes | None) -> Findings | None:
     if record.raw("certificate") is None:
-        mark_converted(model, record.get("route", str))
-        return
-    pairs = len(model.intercept_)
-    model.solver_, model.route_ = record.get("solver", str), record.get("route", str)
-    model.rank_ = record.get("rank", _WHOLE | None)
-    edges = _pair_edges(record, pairs)
-    model.alpha_ = _vector_for_each_pair(record, "alpha", pairs, edges)
-    certificate = record.record("certificate")
-    model.certificate_ = Certificate(**{k: certificate.get(k, t) for k, t in _CERTIFICATE.items()})
-    model.fit_status_ = int(not model.certificate_.converged)
-    model._mercer = _build_report(record.record("mercer"), model.rank_)
-    if not isinstance(model, BaseSVC):
-        model.n_iter_ = record.get("iterations", _WHOLE)
-        return
-    model.n_iter_ = record.integers("iterations", pairs, below=2**63)
-    model.class_weight_ = record.floats("class_weights", len(model.classes_))
-    model.slacks_ = _vector_for_each_pair(record, "slacks", pairs, edges)
-    model.primal_objective_ = record.get("primal_objective", _NUMBER)
-    model.margin_ = (
-        record.get("margin", _NUMBER)
+        return None
+    rank, certificate = record.get("rank", _WHOLE | None), record.record("certificate")
+    edges, primal = _pair_edges(record, pairs), None
+    if classes:
+        n_iter = record.integers("iterations", pairs, below=2**63)
+        primal = _build_primal(record, pairs, len(classes.labels), edges)
+    else:
+        n_iter = np.array([record.get("iterations", _WHOLE)])
+    return Findings(
+        certificate=Certificate(**{k: certificate.get(k, t) for k, t in _CERTIFICATE.items()}),
+        solver=record.get("solver", str),
+        mercer=_build_report(record.record("mercer"), rank),
+        rank=rank,
+        n_iter=n_iter,
+        alpha=_vector_for_each_pair(record, "alpha", pairs, edges),
+        primal=primal,
+    )
+
+
+def _build_primal(record: Record, pairs: int, classes: int, edges: Array | None) -> Primal:
+    margins = (
+        np.array([record.get("margin", _NUMBER)])
         if pairs == 1
         else record.floats("margin", pairs, finite=False)
+    )
+    return Primal(
+        class_weights=record.floats("class_weights", classes),
+        margins=margins,
+        slacks=_vector_for_each_pair(record, "slacks", pairs, edges),
+        objective=record.get("primal_objective", _NUMBER),
     )
 
 
@@ -102,14 +106,13 @@ def _pair_edges(record: Record, pairs: int) -> Array | None:
     return np.append(0, record.integers("pair_sizes", pairs, below=2**31).cumsum())
 
 
-def _vector_for_each_pair(record: Record, key: str, pairs: int, edges: Array | None) -> Any:
+def _vector_for_each_pair(record: Record, key: str, pairs: int, edges: Array | None) -> PerProblem:
     if edges is not None:
-        joined = record.floats(key, edges[-1], finite=False)
-        return [joined[start:end] for start, end in pairwise(edges.tolist())]
+        return PerProblem(record.floats(key, edges[-1], finite=False), edges)
     value = record.get(key, np.ndarray if pairs == 1 else list)
     vectors = [value] if pairs == 1 else value
     record.require(len(vectors) == pairs and all(is_array(v, "f", (None,)) for v in vectors), key)
-    return value
+    return PerProblem.of(value)
 
 
 def _describe_report(report: MercerReport, encoder: Encoder) -> dict[str, Any]:

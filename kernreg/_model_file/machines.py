@@ -1,5 +1,6 @@
 """The five estimators: their arguments and their decision function."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,21 +8,25 @@ from scipy import sparse
 
 from kernreg._base.errors import InputError, PluginError
 from kernreg._base.parameters import field_names
-from kernreg._base.samples import Samples
+from kernreg._base.samples import Array, Samples
+from kernreg._expansion.expansion import Expansion
+from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.widths import as_widths
 from kernreg._kernels.polynomial import Polynomial
+from kernreg._matrices.kinds import expansion_of
 from kernreg._model_file import sizes
 from kernreg._model_file.damage import Damage, Unsavable, require_within
-from kernreg._model_file.fit_record import describe_training, restore_training
+from kernreg._model_file.fit_record import build_findings, describe_training
 from kernreg._model_file.records import Record, is_array, listed_names
 from kernreg._model_file.values import Encoder
 from kernreg._svm.arguments import check_arguments
 from kernreg._svm.classifiers import SVC, BaseSVC, NuSVC
 from kernreg._svm.estimator import BaseSVM
-from kernreg._svm.expansion import Expansion
+from kernreg._svm.fitted import model_of, set_fitted
 from kernreg._svm.outliers import OneClassSVM
 from kernreg._svm.regressors import SVR, NuSVR
+from kernreg._training.model import Classes, Model
 
 MACHINES: dict[str, type[BaseSVM]] = {
     "svc": SVC,
@@ -32,37 +37,38 @@ MACHINES: dict[str, type[BaseSVM]] = {
 }
 
 
-def describe_machine(model: Any, encoder: Encoder) -> dict[str, Any]:
-    expansion = model._expansion
+def describe_machine(estimator: Any, encoder: Encoder) -> dict[str, Any]:
+    model = model_of(estimator)
+    expansion, classes, kernel = model.expansion, model.classes, Internals(model.expansion.kernel)
     data = {
-        "rows": model.shape_fit_[0],
-        "features": getattr(model, "n_features_in_", None),
-        "feature_names": listed_names(model),
-        "classes": getattr(model, "classes_", None),
+        "rows": model.n_rows,
+        "features": model.n_features,
+        "feature_names": listed_names(estimator),
+        "classes": getattr(estimator, "classes_", None),
     }
     decision = {
         "kernel": expansion.kernel,
         "support_rows": expansion.support,
         "support_counts": expansion.class_sizes,
-        "support_vectors": None if expansion.kernel._precomputed else expansion.vectors,
+        "support_vectors": None if kernel.is_precomputed else expansion.vectors,
         "coefficients": expansion.coefficients,
         "intercepts": expansion.intercepts_at_zero(),
     }
     if expansion.origin is not None:
         decision |= {"origin": expansion.origin, "values_at_origin": expansion.intercepts}
-    if isinstance(model, BaseSVC) and model._sigmoids is not None:
-        decision["sigmoids"] = model._sigmoids
-    if isinstance(model, BaseSVC) and model._libsvm_order is not None:
-        decision["libsvm_order"] = model._libsvm_order
+    if classes and classes.sigmoids is not None:
+        decision["sigmoids"] = classes.sigmoids
+    if classes and classes.libsvm_order is not None:
+        decision["libsvm_order"] = classes.libsvm_order
     if expansion.any_width:
         data["any_width"] = True
     if expansion.zero_based:
         data["zero_based"] = True
-    if expansion.kernel._has_plain_form and isinstance(expansion.vectors, list):
+    if kernel.has_plain_form and isinstance(expansion.vectors, list):
         plain = _plain_samples(expansion.kernel, expansion.vectors)
         decision |= {"support_vectors": None, "plain_samples": plain}
     return {
-        "arguments": encoder.fields(_arguments(model)),
+        "arguments": encoder.fields(_arguments(estimator)),
         "data": encoder.fields(data),
         "decision": encoder.fields(decision),
         "training": describe_training(model, encoder),
@@ -87,7 +93,7 @@ def _plain_samples(kernel: Kernel, samples: list[Any]) -> list[object]:
 
 
 def _rebuilt_samples(kernel: Kernel, plain: list[Any]) -> list[object]:
-    if not kernel._has_plain_form:
+    if not Internals(kernel).has_plain_form:
         raise PluginError(
             f"{kernel!r} has no sample_from_plain(), which the saved samples need. Use the version "
             "of that kernel with which the model was saved."
@@ -101,44 +107,40 @@ def _rebuilt_samples(kernel: Kernel, plain: list[Any]) -> list[object]:
 def build_machine(cls: type, record: Record) -> BaseSVM:
     arguments = record.record("arguments").everything()
     record.require(set(arguments) <= set(field_names(cls)), "arguments")
-    model: Any = cls(**arguments)
+    estimator: BaseSVM = cls(**arguments)
     try:
-        check_arguments(model)
+        check_arguments(estimator)
     except (InputError, OverflowError) as error:
         raise Damage(str(error).rstrip(".")) from error
     data = record.record("data")
     rows, features = data.get("rows", int), data.get("features", int | None)
     data.require(rows > 0 and (features is None or features > 0), "rows")
     require_within(max(rows, features or 0), sizes.DIMENSION, "a dimension of the training data")
-    model.shape_fit_ = (rows,) if features is None else (rows, features)
-    if features is not None:
-        model.n_features_in_ = features
-    if (names := data.names("feature_names", features)) is not None:
-        model.feature_names_in_ = names
-    groups = 1
-    if isinstance(model, BaseSVC):
-        model.classes_ = data.get("classes", np.ndarray)
-        data.require(model.classes_.ndim == 1 and len(model.classes_) >= 2, "classes")
-        groups = len(model.classes_)
-    expansion = _build_expansion(record.record("decision"), rows, features, groups)
+    names, labels = data.names("feature_names", features), None
+    if isinstance(estimator, BaseSVC):
+        labels = data.get("classes", np.ndarray)
+        data.require(labels.ndim == 1 and len(labels) >= 2, "classes")
+    decision, training = record.record("decision"), record.record("training")
+    expansion = _build_expansion(decision, rows, features, 1 if labels is None else len(labels))
     if data.has("any_width"):
         data.require(features and not isinstance(expansion.vectors, list), "any_width")
-        expansion.any_width = data.get("any_width", bool)
-    expansion.zero_based = data.has("zero_based") and data.get("zero_based", bool)
-    model._install(expansion)
-    if isinstance(model, BaseSVC):
-        _restore_probabilities(model, record.record("decision"))
-    restore_training(model, record.record("training"))
-    return model  # type: ignore[no-any-return]
+    flags = {key: data.get(key, bool) for key in ("any_width", "zero_based") if data.has(key)}
+    pairs = len(expansion.intercepts)
+    classes = None if labels is None else _build_classes(decision, labels, pairs)
+    how = training.get("route", str), build_findings(training, pairs, classes)
+    return set_fitted(
+        estimator, Model(replace(expansion, **flags), rows, features, names, classes, *how)
+    )
 
 
-def _restore_probabilities(model: BaseSVC, record: Record) -> None:
+def _build_classes(record: Record, labels: Array, pairs: int) -> Classes:
+    sigmoids, order, k = None, None, len(labels)
     if record.has("sigmoids"):
-        model._sigmoids = record.floats("sigmoids", 2, len(model.intercept_))
+        sigmoids = record.floats("sigmoids", 2, pairs)
     if record.has("libsvm_order"):
-        k = len(model.classes_)
-        model._libsvm_order = record.integers("libsvm_order", k, below=k)
-        record.require(len(set(model._libsvm_order)) == k, "libsvm_order")
+        order = record.integers("libsvm_order", k, below=k)
+        record.require(len(set(order)) == k, "libsvm_order")
+    return Classes(labels, sigmoids, order)
 
 
 def _build_expansion(record: Record, rows: int, features: int | None, groups: int) -> Expansion:
@@ -152,7 +154,7 @@ def _build_expansion(record: Record, rows: int, features: int | None, groups: in
     record.require(coefficients.dtype == float, "coefficients")
     intercepts = record.floats("intercepts", max(groups * (groups - 1) // 2, 1))
     vectors = record.get("support_vectors")
-    if kernel._precomputed:
+    if Internals(kernel).is_precomputed:
         record.require(vectors is None and features == rows, "support_vectors")
         vectors = np.empty((0, 0))
     else:
@@ -163,10 +165,10 @@ def _build_expansion(record: Record, rows: int, features: int | None, groups: in
         record.require(is_array(kernel.mean, "fc", (features,)), "kernel")
     origin = None
     if record.has("origin"):
-        record.require(kernel._is_inner_product and vectors.dtype == float, "origin")
+        record.require(Internals(kernel).is_inner_product and vectors.dtype == float, "origin")
         origin = record.floats("origin", features)
         intercepts = record.floats("values_at_origin", len(intercepts))
-    return Expansion(kernel, vectors, support, counts, coefficients, intercepts, origin)
+    return expansion_of(kernel, vectors, support, counts, coefficients, intercepts, origin)
 
 
 def _are_samples(vectors: Samples, kernel: Kernel, size: int, features: int | None) -> bool:

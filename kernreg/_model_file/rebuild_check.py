@@ -7,17 +7,19 @@ import numpy as np
 from kernreg._base.samples import Array, Samples, count, take
 from kernreg._kernel_api.cached.cached_kernel import Cached
 from kernreg._kernel_api.composite import Combination, Wrapper
+from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._model_file.damage import Unsavable
 from kernreg._svm.estimator import BaseSVM
+from kernreg._svm.fitted import model_of
 
 TRIAL_ROWS = 8
 
 
 def require_same_decisions(model: BaseSVM, rebuilt: BaseSVM) -> None:
-    expansion = model._expansion
-    if expansion.kernel._precomputed:
-        trial = np.random.default_rng(0).random((2, model.shape_fit_[0]))
+    expansion = model_of(model).expansion
+    if Internals(expansion.kernel).is_precomputed:
+        trial = np.random.default_rng(0).random((2, model_of(model).n_rows))
     elif size := count(expansion.vectors):
         trial = take(expansion.vectors, np.arange(0, size, -(-size // TRIAL_ROWS)))
     else:
@@ -29,13 +31,13 @@ def require_same_decisions(model: BaseSVM, rebuilt: BaseSVM) -> None:
         "in fields that its constructor takes and stores unchanged"
         + (
             ", and its samples' content in sample_to_plain()"
-            if model.kernel_._has_plain_form
+            if Internals(expansion.kernel).has_plain_form
             else ""
         )
     )
     try:
         same = np.array_equal(_decisions(rebuilt, trial), expected)
-        acceptable = same or _is_noisy(_uncached(rebuilt.kernel_), trial)
+        acceptable = same or _is_noisy(_uncached(model_of(rebuilt).expansion.kernel), trial)
     except Exception as error:
         raise fault from error
     if not acceptable:
@@ -44,7 +46,8 @@ def require_same_decisions(model: BaseSVM, rebuilt: BaseSVM) -> None:
 
 def _decisions(model: BaseSVM, trial: Samples) -> Array:
     """Without caches, whose values came from blocks of other shapes and may round otherwise."""
-    return replace(model._expansion, kernel=_uncached(model.kernel_)).decide(trial, np.asarray)
+    expansion = model_of(model).expansion
+    return replace(expansion, kernel=_uncached(expansion.kernel)).decide(trial, np.asarray)
 
 
 def _is_noisy(kernel: Kernel, samples: Samples) -> bool:
@@ -56,7 +59,9 @@ def _uncached(kernel: Kernel) -> Kernel:
     if isinstance(kernel, Cached):
         return _uncached(kernel.kernel)
     if isinstance(kernel, Wrapper):
-        return kernel._replace(kernel=_uncached(kernel.kernel))
+        return Internals(kernel).replace(kernel=_uncached(kernel.kernel))
     if isinstance(kernel, Combination):
-        return kernel._replace(parts={name: _uncached(p) for name, p in kernel.parts.items()})
+        return Internals(kernel).replace(
+            parts={name: _uncached(p) for name, p in kernel.parts.items()}
+        )
     return kernel

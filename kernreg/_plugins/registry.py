@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from kernreg._base.errors import BrokenPluginError, MissingDependencyError, PluginError, suggest
-from kernreg._base.parameters import by_class
+from kernreg._base.parameters import by_class, require_fields
 from kernreg._plugins.discovery import (
     CORE,
     Entry,
@@ -158,7 +158,7 @@ def create(kind: Kind, name: str, params: dict[str, Any]) -> Any:
 
 def instance_of(cls: type[Any], name: str, params: dict[str, Any]) -> Any:
     """For a class that `find` gave for this name."""
-    cls._require_known(params)
+    require_fields(cls, params)
     try:
         return cls(**params)
     except TypeError as error:

@@ -1,1 +1,1 @@
-"""`KernelSearchCV`, which hands the fitting code what its fits share."""
+"""`KernelSearchCV`, whose candidates share matrices and start from each other."""

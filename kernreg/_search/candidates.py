@@ -4,11 +4,10 @@ import itertools
 import time
 import traceback
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from inspect import getattr_static
 from numbers import Real
 from typing import Any
 
@@ -22,15 +21,14 @@ from kernreg._base.threads import checkpoint, count_threads, serial_blas, spread
 from kernreg._gram.placement import bytes_to_store
 from kernreg._gram.recycling import Recycler
 from kernreg._kernel_api.adapters import as_kernel
+from kernreg._kernel_api.internals import Internals
 from kernreg._plugins import registry
 from kernreg._plugins.cluster import active_client, capacity, distribute
 from kernreg._plugins.discovery import KINDS, Kind
-from kernreg._search.fold import Fold
+from kernreg._search.fold import Fold, Trained
 from kernreg._search.whole import Whole
 from kernreg._svm.arguments import choose_kernel
-from kernreg._svm.classifiers import BaseSVC
-from kernreg._svm.outliers import OneClassSVM
-from kernreg._svm.regressors import BaseSVR
+from kernreg._svm.estimator import BaseSVM
 from kernreg._svm.wrappers import unwrap
 
 # Arguments that leave the kernel's values alone. Along the last, fits start from each other.
@@ -39,8 +37,6 @@ SAME_KERNEL = (
     *("break_ties", "decision_function_shape", "probability", "mercer_check"),
     *("working_set", "epsilon", "nu", "C"),
 )
-# A subclass with one of these of its own is fitted and scored as by GridSearchCV.
-BYPASSED = ("fit", "set_params", "predict", "predict_proba", "decision_function", "score")
 Scores = dict[tuple[int, int], dict[str, Any]]  # By candidate and fold.
 
 
@@ -62,12 +58,15 @@ class Candidates:
     scorers: Any
     routed: Any  # Parameters for fits and scorers, as scikit-learn routes them.
     config: dict[str, Any]
+    progress: Callable[[int], object] | None = None  # Told of each further number of fits.
 
     def threads(self, n_jobs: int | None) -> int:
         """One, if a candidate's kernel is a plain function and `n_jobs` does not ask for more."""
         kernels = (unwrap(family.estimator).svm.kernel for family in self._families())
         given = (as_kernel(k) for k in kernels if callable(k) and not isinstance(k, type))
-        return min((kernel._threads(n_jobs) for kernel in given), default=count_threads(n_jobs))
+        return min(
+            (Internals(kernel).threads(n_jobs) for kernel in given), default=count_threads(n_jobs)
+        )
 
     def evaluate(self, threads: int) -> tuple[list[dict[str, Any]], list[Warning]]:
         """Every candidate's result on every fold, in GridSearchCV's order, and the warnings."""
@@ -78,7 +77,10 @@ class Candidates:
             if len(tasks) < 2 * capacity(client):
                 tasks = [(family, [fold]) for family in families for fold in folds]
             batches, names = [[task] for task in tasks], _plugin_names(families)
-            scores, found = _merged(distribute(client, Candidates.run, self, batches, names))
+            silent = replace(self, progress=None)
+            scores, found = _merged(distribute(client, Candidates.run, silent, batches, names))
+            if self.progress:
+                self.progress(len(scores))
         else:
             scores, found = self.run(tasks, threads)
         return [scores[key] for key in sorted(scores)], found
@@ -113,8 +115,7 @@ class Candidates:
         fold = Fold(family.estimator, self.folds[index], whole, reused)
         scores, found = {}, []
         for chain in family.chains:
-            if fold.shared:
-                fold.shared.begin_chain()
+            fold.begin_chain()
             for number, params in chain:
                 checkpoint()
                 began, model, error = time.perf_counter(), None, None
@@ -132,20 +133,23 @@ class Candidates:
                 if self.search.verbose > 1:
                     print(f"[CV {index + 1}] {self.grid[number]}: score={result['test_scores']}")
                 scores[number, index] = result | {"fit_error": error}
+                if self.progress:
+                    self.progress(1)
         return scores, found
 
     def _fit(self, fold: Fold, params: dict[str, Any]) -> tuple[Any, list[Warning]]:
         given = foreign.check_method_params(self.X, self.routed.estimator.fit, fold.split[0])
         if _can_share(fold.svm):
-            return fold.fit(params, partial(self._rows, fold, 0), given)
+            trained = fold.train(params, partial(self._rows, fold, 0), given)
+            return trained, list(trained.model.warnings)
         model = clone(fold.estimator).set_params(**clone(params, safe=False))
         return model.fit(*self._rows(fold, 0), **given), []
 
     def _score(self, fold: Fold, model: Any, side: int) -> Any:
         if model is None:
             return self.search.error_score
-        if fold.shared:
-            model = fold.model(model, side if _is_named(self.search.scoring) else None)
+        if isinstance(model, Trained):
+            model = fold.estimator_for(model, side if _is_named(self.search.scoring) else None)
         given = foreign.check_method_params(self.X, self.routed.scorer.score, fold.split[side])
         X, y = self._rows(fold, side)
         return foreign.score(model, X, y, self.scorers, given, self.search.error_score)
@@ -190,18 +194,14 @@ class Candidates:
             # A faulty candidate fails in its own fit.
             with suppress(KernregError, TypeError, AttributeError):
                 kernel = choose_kernel(unwrap(family.estimator).svm, quiet=True)
-                sizes += [bytes_to_store(n, not kernel._proven) for n in rows]
+                sizes += [bytes_to_store(n, not Internals(kernel).is_proven) for n in rows]
         return max(size for size in sizes if size <= max(budget, 1))
 
 
 def _can_share(svm: Any) -> bool:
-    """Whether `fit` and `predict` are kernreg's own, so that the search may call what they call."""
-    found = partial(getattr_static, default=None)  # `available_if` makes a new method each time.
-    return any(
-        isinstance(svm, cls)
-        and all(found(type(svm), name) is found(cls, name) for name in BYPASSED)
-        for cls in (BaseSVC, BaseSVR, OneClassSVM)
-    )
+    """Whether the search may call `train` in place of `fit`. A subclass's own is not bypassed."""
+    own = (getattr(type(svm), name) is getattr(BaseSVM, name) for name in ("fit", "set_params"))
+    return isinstance(svm, BaseSVM) and all(own)
 
 
 def _is_named(scoring: Any) -> bool:

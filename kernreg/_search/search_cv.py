@@ -133,53 +133,62 @@ class KernelSearchCV(HoldsParts, GridSearchCV):  # type: ignore[misc]
         **params
             `groups` for the splitter, and such as `sample_weight` for the estimator.
         """
-        if self.scoring is None and not hasattr(self.estimator, "score"):
-            raise InputTypeError(
-                f"{type(unwrap(self.estimator).svm).__name__} has no score method, so the search "
-                'needs scoring. For outliers, pass scoring="roc_auc" and a y of 1 for normal rows '
-                "and -1 for outliers, or a function scoring(estimator, X, y)."
-            )
-        with as_input_error():
-            X, y = indexable(X, y)
-            return self._search(X, y, params)
-
-    def _search(self, X: Any, y: Any, params: dict[str, Any]) -> Self:
-        scorers, metric, routed = foreign.begin_search(self, X, params)
-        if not isinstance(svm := unwrap(self.estimator).svm, BaseSVM):
-            raise InputError(
-                "KernelSearchCV takes a kernreg estimator, or a Pipeline that ends in one, not "
-                f"{type(svm)!r}. For other estimators, use GridSearchCV."
-            )
-        if not (isinstance(self.cache_size, Real) and float(self.cache_size) >= 0):
-            raise InputError(f"cache_size must be a number of megabytes, not {self.cache_size!r}.")
-        splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
-        rows = np.arange(count(X))
-        folds = [(rows[a], rows[b]) for a, b in splitter.split(X, y, **routed.splitter.split)]
-        grid = list(ParameterGrid(self.param_grid))
-        if not (grid and folds):
-            raise InputError("No fits were performed: there are no candidates, or no folds.")
-        if self.verbose:
-            print(f"Fitting {len(folds)} folds for each of {len(grid)} candidates")
-        # Only settings travel to workers, and not an earlier fit's results or a used-up `cv`.
-        settings = SimpleNamespace(**self.get_params(deep=False) | {"cv": None})
-        candidates = Candidates(settings, grid, X, y, folds, scorers, routed, get_config())
-        scores, found = candidates.evaluate(candidates.threads(self.n_jobs))
-        _warn_once_for_each_kind(found, len(scores))
-        foreign.end_search(self, grid, scores, scorers, metric)
-        if self.refit:
-            self._refit_best(X, y, routed.estimator.fit)
+        run_search(self, X, y, params)
         return self
 
-    def _refit_best(self, X: Any, y: Any, fit_params: dict[str, Any]) -> None:
-        began = time.perf_counter()
-        best = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
-        self.best_estimator_ = best.fit(X, y, **fit_params)
-        self.refit_time_ = time.perf_counter() - began
-        if hasattr(best, "feature_names_in_"):
-            self.feature_names_in_ = best.feature_names_in_
+
+@as_input_error()
+def run_search(
+    search: KernelSearchCV,
+    X: Any,
+    y: Any,
+    params: dict[str, Any],
+    progress: Callable[[int], object] | None = None,
+) -> None:
+    """Fit the search. `progress` is told of each further number of fits, from any thread."""
+    if search.scoring is None and not hasattr(search.estimator, "score"):
+        raise InputTypeError(
+            f"{type(unwrap(search.estimator).svm).__name__} has no score method, so the search "
+            'needs scoring. For outliers, pass scoring="roc_auc" and a y of 1 for normal rows '
+            "and -1 for outliers, or a function scoring(estimator, X, y)."
+        )
+    X, y = indexable(X, y)
+    scorers, metric, routed = foreign.begin_search(search, X, params)
+    if not isinstance(svm := unwrap(search.estimator).svm, BaseSVM):
+        raise InputError(
+            "KernelSearchCV takes a kernreg estimator, or a Pipeline that ends in one, not "
+            f"{type(svm)!r}. For other estimators, use GridSearchCV."
+        )
+    if not (isinstance(search.cache_size, Real) and float(search.cache_size) >= 0):
+        raise InputError(f"cache_size must be a number of megabytes, not {search.cache_size!r}.")
+    splitter = check_cv(search.cv, y, classifier=is_classifier(search.estimator))
+    rows = np.arange(count(X))
+    folds = [(rows[a], rows[b]) for a, b in splitter.split(X, y, **routed.splitter.split)]
+    grid = list(ParameterGrid(search.param_grid))
+    if not (grid and folds):
+        raise InputError("No fits were performed: there are no candidates, or no folds.")
+    if search.verbose:
+        print(f"Fitting {len(folds)} folds for each of {len(grid)} candidates")
+    # Only settings travel to workers, and not an earlier fit's results or a used-up `cv`.
+    settings = SimpleNamespace(**search.get_params(deep=False) | {"cv": None})
+    candidates = Candidates(settings, grid, X, y, folds, scorers, routed, get_config(), progress)
+    scores, found = candidates.evaluate(candidates.threads(search.n_jobs))
+    _warn_once_for_each_kind(found, len(scores))
+    foreign.end_search(search, grid, scores, scorers, metric)
+    if search.refit:
+        _refit_best(search, X, y, routed.estimator.fit)
+
+
+def _refit_best(search: KernelSearchCV, X: Any, y: Any, fit_params: dict[str, Any]) -> None:
+    began = time.perf_counter()
+    best = clone(search.estimator).set_params(**clone(search.best_params_, safe=False))
+    search.best_estimator_ = best.fit(X, y, **fit_params)
+    search.refit_time_ = time.perf_counter() - began
+    if hasattr(best, "feature_names_in_"):
+        search.feature_names_in_ = best.feature_names_in_
 
 
 def _warn_once_for_each_kind(found: list[Warning], fits: int) -> None:
     for kind, times in Counter(map(type, found)).items():
         first = next(warning for warning in found if type(warning) is kind)
-        warnings.warn(f"In {times} of {fits} fits, such as this: {first}", kind, stacklevel=4)
+        warnings.warn(f"In {times} of {fits} fits, such as this: {first}", kind, stacklevel=5)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from kernreg._base.errors import KernregError
 from kernreg._base.lazy import lazy
@@ -12,21 +11,20 @@ from kernreg._base.samples import Array, count
 from kernreg._base.threads import while_others_wait
 from kernreg._gram.placement import Layout, bytes_to_store
 from kernreg._gram.recycling import Recycler
-from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.widths import in_column_order
-from kernreg._mercer.source import EXACT_ROWS, Source, has_weight_vector
+from kernreg._matrices.computed import Matrix
+from kernreg._matrices.kinds import matrix_of, matrix_type
+from kernreg._mercer.examiner import EXACT_ROWS
 from kernreg._svm.arguments import choose_kernel, learns
-from kernreg._svm.dataset import read_samples
+from kernreg._svm.dataset import read_training_samples
 from kernreg._svm.estimator import BaseSVM
 
 
-def is_worth_storing(svm: BaseSVM, kernel: Kernel, X: Any, room: float) -> bool:
+def is_worth_storing(svm: BaseSVM, matrix: Matrix, room: float) -> bool:
     """Not a matrix that is given or factored, nor one whose place a low-rank one will take."""
-    n = count(X)
-    low_rank = svm.rank is not None or (kernel.valid is False and n > EXACT_ROWS)
-    if low_rank or kernel._precomputed or has_weight_vector(kernel, X):
-        return False
-    return bytes_to_store(n, not kernel._proven) <= room
+    low_rank = svm.rank is not None or (matrix.kernel.valid is False and matrix.size > EXACT_ROWS)
+    fits = bytes_to_store(matrix.size, not matrix.is_proven) <= room
+    return matrix.gains_from_storing and fits and not low_rank
 
 
 @dataclass(eq=False)
@@ -39,7 +37,7 @@ class Whole:
     threads: int
 
     @lazy
-    def source(self) -> Source | None:
+    def matrix(self) -> Matrix | None:
         n = count(self.X)
         # Folds that are small samples would each read only a corner of it.
         if 2 * sum(len(train) * (len(train) + len(test)) for train, test in self.folds) < n * n:
@@ -49,13 +47,19 @@ class Whole:
             held_out_by[rows] = fold
         try:
             kernel = in_column_order(choose_kernel(self.svm, quiet=True), self.X)
-            X = read_samples(clone(self.svm), kernel, self.X, reset=True)
-            if learns(self.svm, kernel) or not is_worth_storing(self.svm, kernel, X, self.room):
+            if learns(self.svm, kernel):
                 return None
-            source = Source(kernel, X, threads=self.threads)
-            source.require_repeatable()
+            X = read_training_samples(self.svm, kernel, self.X)[0]
+            if not matrix_type(kernel, X).gains_from_storing:
+                return None
+            matrix = matrix_of(kernel, X, threads=self.threads)
+            if not is_worth_storing(self.svm, matrix, self.room):
+                return None
+            matrix.require_repeatable()
+            layout = Layout.of(self.recycler, matrix.copies, held_out_by)
             with while_others_wait():
-                source.hold(self.room, False, Layout.of(self.recycler, source.copies, held_out_by))
+                matrix = matrix.placed(self.room, False, layout)
+            matrix.require_finite()
         except KernregError:  # The fault may lie in rows that some folds hold out.
             return None
-        return source if source.is_finite else None
+        return matrix

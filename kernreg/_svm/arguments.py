@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from kernreg._base.errors import ArgumentError, InputError, KernelError
-from kernreg._base.parameters import by_class, field_names
+from kernreg._base.parameters import by_class, field_names, require_fields
 from kernreg._base.samples import Array, Samples
 from kernreg._kernel_api.adapters import Precomputed, as_kernel, get_kernel
+from kernreg._kernel_api.internals import Internals, is_precomputed
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.learning import rows_for_gamma
 from kernreg._kernel_api.widths import as_widths
@@ -131,7 +132,7 @@ def with_fields_of_names(estimator: Any, params: dict[str, Any]) -> dict[str, An
         return {key.removeprefix(f"{part}__"): params.pop(key) for key in keys if named}
 
     if fields := taken("kernel"):
-        _kernel_class(current("kernel"))._require_known(fields)
+        require_fields(_kernel_class(current("kernel")), fields)
         params["kernel_params"] = {**(current("kernel_params") or {}), **fields}
     if fields := taken("solver"):
         if current("solver") == "auto":
@@ -154,7 +155,7 @@ def choose_kernel(estimator: Any, quiet: bool = False) -> Kernel:
     cls = None
     if isinstance(kernel, str):
         cls = _kernel_class(kernel)
-        cls._require_known(params)
+        require_fields(cls, params)
     elif params:
         raise KernelError(
             "kernel_params is for a kernel given by name. Set the parameters on the kernel "
@@ -188,7 +189,7 @@ def _rule_for_plugin(estimator: Any, kernel: Kernel) -> str | None:
 
 def learns(estimator: Any, kernel: Kernel) -> bool:
     """Whether `fit_kernel` may give another kernel for other data."""
-    return kernel._learns or _rule_for_plugin(estimator, kernel) is not None
+    return Internals(kernel).learns or _rule_for_plugin(estimator, kernel) is not None
 
 
 def fit_kernel(estimator: Any, kernel: Kernel, X: Samples, weights: Array) -> Kernel:
@@ -196,8 +197,10 @@ def fit_kernel(estimator: Any, kernel: Kernel, X: Samples, weights: Array) -> Ke
         rows = rows_for_gamma(kernel, X, weights)
         # Without rows of numbers the default rule means nothing, and the plugin's own gamma stays.
         if rule != SHORTCUTS["gamma"] or not isinstance(rows, list):
-            kernel = kernel._replace(gamma=kernel._learn_gamma(rule, rows, weights))
-    return kernel._fitted(X, weights)
+            kernel = Internals(kernel).replace(
+                gamma=Internals(kernel).learn_gamma(rule, rows, weights)
+            )
+    return Internals(kernel).fitted(X, weights)
 
 
 def seed_from(random_state: Any) -> int:
@@ -210,7 +213,7 @@ def with_input_tags(tags: Any, kernel: Any, params: Any = None) -> Any:
     """Tell scikit-learn what X may be. The arguments have not been checked yet."""
     metric = params.get("metric") if isinstance(params, dict) else None
     named = isinstance(kernel, str) and "precomputed" in (kernel, metric)
-    tags.input_tags.pairwise = named or getattr(kernel, "_precomputed", False)
+    tags.input_tags.pairwise = named or is_precomputed(kernel)
     tags.input_tags.sparse = not tags.input_tags.pairwise
     if isinstance(kernel, str) and not named:
         with suppress(Exception):  # The fit says what is wrong with it.

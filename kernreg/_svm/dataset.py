@@ -13,19 +13,21 @@ from kernreg._base.errors import InputError, InputTypeError, as_input_error
 from kernreg._base.lazy import lazy
 from kernreg._base.samples import EPS, Array, Samples, as_samples, count, is_table, precision, take
 from kernreg._kernel_api.forms import conformed
+from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.kernel import Kernel
+from kernreg._matrices.computed import Intake
+
+Columns = tuple[int | None, Array | None]
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """The training rows of positive weight. `rows` are their places among all `total`."""
+    """The training rows of positive weight."""
 
     X: Samples
     y: Array
     weights: Array
-    rows: Array
-    total: int
-    eps: float
+    intake: Intake
     all_y: Array  # With the rows of weight 0.
 
     @lazy
@@ -39,15 +41,6 @@ class Dataset:
         classes = ordered[first]
         return classes, classes.searchsorted(self.y)
 
-    def widened(self, values: Array) -> Array:
-        """Values of the kept rows (one run of them, or two), with zeros for the others."""
-        if len(self.rows) == self.total:
-            return values.copy()
-        runs = values.reshape(-1, len(self.rows))
-        wide = np.zeros((len(runs), self.total), values.dtype)
-        wide[:, self.rows] = runs
-        return wide.ravel()
-
 
 def read_samples(
     estimator: Any, kernel: Kernel, X: Any, reset: bool, like: Samples = None
@@ -57,8 +50,8 @@ def read_samples(
     if domain and domain.vectors and _is_clean_array(X) and _has_same_columns(estimator, X, reset):
         return X
     like = estimator.support_vectors_ if like is None and not reset else like
-    needs_vectors = domain.vectors if domain else is_table(like) and not kernel._by_column
-    if kernel._precomputed and sparse.issparse(X):
+    needs_vectors = domain.vectors if domain else is_table(like) and not Internals(kernel).by_column
+    if Internals(kernel).is_precomputed and sparse.issparse(X):
         raise InputTypeError("Sparse precomputed matrices are not supported. Pass X.toarray().")
     with as_input_error():
         if needs_vectors:
@@ -69,11 +62,11 @@ def read_samples(
             return as_samples(
                 validate_data(estimator, X, reset=reset, ensure_all_finite=finite, **options)
             )
-        samples = kernel._settle(X) if reset else conformed(kernel, X, like)
+        samples = Internals(kernel).settle(X) if reset else conformed(kernel, X, like)
         if count(samples) == 0:
             raise InputError("X has no samples.")
         _check_columns(estimator, kernel, X, samples, reset)
-        if is_table(samples) and (domain is None or domain.vectors or kernel._by_column):
+        if is_table(samples) and (domain is None or domain.vectors or Internals(kernel).by_column):
             real = abs(samples) if samples.dtype == complex else samples
             check_array(
                 real, accept_sparse="csr", ensure_all_finite=_finiteness(kernel), input_name="X"
@@ -93,7 +86,7 @@ def _refuse_matrices_as_samples(kernel: Kernel, X: Any) -> None:
 
 def _finiteness(kernel: Kernel) -> bool | str:
     """A function gets any number, as in scikit-learn."""
-    return not kernel.accepts_missing or (not kernel._calls_function and "allow-nan")
+    return not kernel.accepts_missing or (not Internals(kernel).calls_function and "allow-nan")
 
 
 def _check_columns(estimator: Any, kernel: Kernel, X: Any, samples: Samples, reset: bool) -> None:
@@ -101,11 +94,11 @@ def _check_columns(estimator: Any, kernel: Kernel, X: Any, samples: Samples, res
     if reset:
         in_columns = hasattr(X, "columns") or getattr(samples, "ndim", None) == 2
         domain = kernel.domain
-        if not in_columns or (domain and not domain.vectors and not kernel._by_column):
+        if not in_columns or (domain and not domain.vectors and not Internals(kernel).by_column):
             for name in ("n_features_in_", "feature_names_in_"):
                 vars(estimator).pop(name, None)
             return
-    elif kernel._column_names or not hasattr(estimator, "n_features_in_"):
+    elif Internals(kernel).column_names or not hasattr(estimator, "n_features_in_"):
         return
     validate_data(estimator, X, reset=reset, skip_check_array=True)
 
@@ -134,9 +127,19 @@ def _is_complex_table(X: Any) -> bool:
     return isinstance(X, list | tuple) and np.ndim(X) == 2 and np.iscomplexobj(X)
 
 
+def read_training_samples(estimator: Any, kernel: Kernel, X: Any) -> tuple[Samples, Columns]:
+    """Return X with the number and the names of its columns, and leave the estimator as it is."""
+    # scikit-learn notes those on the estimator, and names that in its messages.
+    notepad = object.__new__(type(estimator))
+    noted = vars(notepad)
+    noted.update(vars(estimator))
+    X = read_samples(notepad, kernel, X, reset=True)
+    return X, (noted.get("n_features_in_"), noted.get("feature_names_in_"))
+
+
 def read_dataset(estimator: Any, kernel: Kernel, X: Any, y: Any, sample_weight: Any) -> Dataset:
     """`y` is ignored by an estimator that has no target."""
-    eps = _input_precision(X) if kernel._precomputed else EPS
+    eps = _input_precision(X) if Internals(kernel).is_precomputed else EPS
     with as_input_error():
         if estimator._has_target:
             if y is None:
@@ -144,20 +147,20 @@ def read_dataset(estimator: Any, kernel: Kernel, X: Any, y: Any, sample_weight: 
                 raise InputError(f"{name} requires y to be passed, but the target y is None.")
             if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biufU"):
                 y = _one_target(estimator, y)
-        X = read_samples(estimator, kernel, X, reset=True)
+        X, columns = read_training_samples(estimator, kernel, X)
         n = count(X)
         y = estimator._read_target(y) if estimator._has_target else np.zeros(n)
         weights = _read_weights(sample_weight, n)
     if len(y) != n:
         raise InputError(f"X and y have inconsistent numbers of samples: {n} and {len(y)}.")
-    if kernel._precomputed and X.shape[0] != X.shape[1]:
+    if Internals(kernel).is_precomputed and X.shape[0] != X.shape[1]:
         raise InputError(
             f"Precomputed matrix must be a square matrix for fit, not {X.shape[0]}x{X.shape[1]}."
         )
     rows = weights.nonzero()[0]
     if len(rows) < n:
-        X = X[np.ix_(rows, rows)] if kernel._precomputed else take(X, rows)
-    return Dataset(X, y[rows], weights[rows], rows, n, eps, y)
+        X = X[np.ix_(rows, rows)] if Internals(kernel).is_precomputed else take(X, rows)
+    return Dataset(X, y[rows], weights[rows], Intake(rows, n, eps, *columns), y)
 
 
 def _one_target(estimator: Any, y: Any) -> Any:

@@ -18,6 +18,7 @@ from kernreg._base.memory import available_memory
 from kernreg._base.samples import Array, SamplesLike, densified, spans
 from kernreg._kernel_api.adapters import as_kernel
 from kernreg._kernel_api.formula import formula_argument
+from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.widths import in_column_order
 from kernreg._kernels.polynomial import Fidelity, Linear, Polynomial
@@ -213,7 +214,8 @@ class FeatureMap(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _centred(self, X: Any) -> Array:
         _require_room(*X.shape)
-        origin = self.kernel_._origin() if isinstance(self.kernel_, Polynomial) else None
+        kernel = self.kernel_
+        origin = kernel.mean if isinstance(kernel, Polynomial) and kernel.center else None
         return np.asarray(densified(X) if origin is None else densified(X) - origin)
 
     def _lay_out(self, X: Any) -> Array:
@@ -222,7 +224,7 @@ class FeatureMap(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.__dict__.pop("signs_", None)  # A failed fit must not leave half a map in use.
         kernel = in_column_order(as_kernel(self.kernel), X)
         X = self._read(X, reset=True)
-        self.kernel_ = kernel._fitted(X)
+        self.kernel_ = Internals(kernel).fitted(X)
         series = _series(self.kernel_, None if self.order is None else int(self.order))
         _require_room(X.shape[0], series.dimension(X.shape[1]))
         self._series, self._levels = series, _levels(series, X.shape[1])
@@ -257,7 +259,7 @@ class FeatureMap(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 def _series(kernel: Kernel, order: int | None) -> Series:
     if type(kernel) in (Linear, Fidelity):
         kernel = Polynomial(degree=1 if type(kernel) is Linear else 2, coef0=0)
-    if type(kernel) is Gaussian and not kernel._precomputed:
+    if type(kernel) is Gaussian and not Internals(kernel).is_precomputed:
         gamma = _one_gamma(kernel)
         return Series(0, _required(order, kernel) if gamma else 0, 2 * gamma, decay=gamma)
     if type(kernel) is not Polynomial:
@@ -266,7 +268,8 @@ def _series(kernel: Kernel, order: int | None) -> Series:
             "For any other kernel, rank= on an estimator gives a low-rank fit."
         )
     degree, gamma, coef0 = kernel.degree, _one_gamma(kernel), np.float64(kernel.coef0)
-    if not kernel._whole and coef0 <= 0:
+    whole = float(degree).is_integer()
+    if not whole and coef0 <= 0:
         raise KernelError(
             f"The Taylor series of a fractional degree needs coef0 above 0, not {coef0:g}."
         )
@@ -274,7 +277,7 @@ def _series(kernel: Kernel, order: int | None) -> Series:
         first = float(coef0**degree)
     if gamma == 0 or degree == 0:
         return Series(0, 0, 0.0, first)
-    if not kernel._whole:
+    if not whole:
         radius = float(coef0 / gamma)
         return Series(0, _required(order, kernel), 1 / radius, first, degree, radius=radius)
     highest = int(degree if order is None else min(order, degree))
@@ -289,7 +292,7 @@ def _series(kernel: Kernel, order: int | None) -> Series:
 
 
 def _one_gamma(kernel: Gaussian | Polynomial) -> float:
-    if kernel._scale() is not None:
+    if np.ndim(kernel.gamma):
         raise KernelError(
             "FeatureMap needs a single gamma. Multiply each column by the square root of its "
             "gamma, and use gamma=1."

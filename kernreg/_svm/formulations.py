@@ -1,29 +1,12 @@
 """Each kind of SVM as data for the one `Problem`, as in LIBSVM (Chang and Lin, 2011)."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from kernreg._base.errors import InputError
 from kernreg._base.samples import Array
-from kernreg._driver.solved import Solved
+from kernreg._expansion.class_pairs import class_pairs
+from kernreg._expansion.pair_loops import merge_classes
 from kernreg._qp.batch import Batch
-from kernreg._svm.pair_loops import merge_classes
-
-
-@lru_cache(4)
-def class_pairs(classes: int) -> tuple[Array, ...]:
-    """The classes i and j of each pair i < j, in scikit-learn's order."""
-    return np.triu_indices(classes, 1)
-
-
-@lru_cache(4)
-def pairs_of_classes(k: int) -> Array:
-    """For each class, the numbers of its k - 1 pairs."""
-    i, j = class_pairs(k)
-    pair_of = np.empty((k, k), np.intp)
-    pair_of[i, j] = pair_of[j, i] = np.arange(len(i))
-    return pair_of[~np.eye(k, dtype=bool)].reshape(k, k - 1)
 
 
 def c_classification(labels: Array, weights: Array, C: float) -> Batch:
@@ -68,19 +51,3 @@ def _tube(y: Array, upper: Array, epsilon: float, b: list[float]) -> Batch:
 def one_class(weights: Array, nu: float) -> Batch:
     n, b = len(weights), np.array([[nu * weights.sum()]])
     return Batch(np.array([0, n]), np.arange(n), np.ones(n), np.zeros(n), weights, b)
-
-
-def intercepts_and_scales(batch: Batch, solved: Solved) -> tuple[Array, Array]:
-    """For each problem: the intercept, and the factor for its decision function as a whole."""
-    multipliers = solved.multipliers
-    if not batch.balanced:
-        # For one class, the end of the intercept's range that leaves rows on the boundary inside.
-        # Only rows at their upper bound are then outliers, and those are at most nu of all.
-        intercepts = np.maximum(multipliers, solved.highest)[:, 0]
-        for_rounding = np.minimum(1e-12 * np.abs(intercepts), solved.tol / 4)
-        return intercepts + for_rounding, np.ones(len(batch))
-    intercepts = (multipliers[:, 0] + multipliers[:, -1]) / 2
-    if not batch.per_margin:
-        return intercepts, np.ones(len(batch))
-    rho = np.abs(multipliers[:, 1] - multipliers[:, 0]) / 2  # 0 only if the fit stopped early.
-    return intercepts, 1 / np.where(rho > 0, rho, 1)

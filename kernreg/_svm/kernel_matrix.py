@@ -11,6 +11,7 @@ from kernreg._base.memory import available_memory
 from kernreg._base.samples import Array, Samples, SamplesLike, count, take
 from kernreg._kernel_api.adapters import KernelLike, as_kernel
 from kernreg._kernel_api.forms import detached
+from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.widths import in_column_order
 from kernreg._plugins.by_name import HoldsParts
 from kernreg._svm.arguments import check_arguments, with_input_tags
@@ -74,7 +75,7 @@ class KernelMatrix(HoldsParts, ClassNamePrefixFeaturesOutMixin, TransformerMixin
         self.__dict__.pop("kernel_", None)  # A failed fit must not leave half a model in use.
         kernel = in_column_order(as_kernel(self.kernel), X)
         samples = read_samples(self, kernel, X, reset=True)
-        fitted = kernel._fitted(samples)
+        fitted = Internals(kernel).fitted(samples)
         self.X_fit_: Samples = detached(fitted, take(samples, np.arange(count(samples))))
         self.kernel_ = fitted
         return self
@@ -102,7 +103,7 @@ class KernelMatrix(HoldsParts, ClassNamePrefixFeaturesOutMixin, TransformerMixin
                 f"GB of memory; {available / 1e9:.1f} GB is available. Use fewer samples, or give "
                 "the kernel to an SVM or to Nystroem."
             )
-        return kernel._real(samples, training, kernel._threads(self.n_jobs))
+        return Internals(kernel).real(samples, training, Internals(kernel).threads(self.n_jobs))
 
     def set_params(self, **params: object) -> Self:
         """Change arguments.

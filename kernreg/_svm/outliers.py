@@ -7,12 +7,11 @@ import numpy as np
 from sklearn.base import OutlierMixin
 
 from kernreg._base.samples import Array, Samples
-from kernreg._qp.batch import Batch
 from kernreg._svm.dataset import Dataset
 from kernreg._svm.docstrings import documented
 from kernreg._svm.estimator import BaseSVM
-from kernreg._svm.expansion import Expansion
 from kernreg._svm.formulations import one_class
+from kernreg._training.problems import Problems, at_highest
 
 
 @documented
@@ -67,7 +66,7 @@ class OneClassSVM(OutlierMixin, BaseSVM):  # type: ignore[misc]
         X : array-like, sparse matrix, data frame, or sequence of objects
             For a precomputed kernel, a row of values against all training rows for each sample.
         """
-        return self.decision_function(X) + self.offset_
+        return self.decision_function(X) + self.offset_  # type: ignore[no-any-return]
 
     def predict(self, X: Samples) -> Array:
         """Return +1 for inliers and -1 for outliers.
@@ -85,9 +84,5 @@ class OneClassSVM(OutlierMixin, BaseSVM):  # type: ignore[misc]
     def _predictions(self, values: Array) -> Array:
         return np.where(values[:, 0] >= 0, 1, -1)
 
-    def _formulate(self, data: Dataset) -> Batch:
-        return one_class(data.weights, self.nu)
-
-    def _install(self, expansion: Expansion) -> None:
-        super()._install(expansion)
-        self.offset_ = -expansion.intercepts
+    def _formulate(self, data: Dataset) -> Problems:
+        return Problems(one_class(data.weights, self.nu), data.weights, at_highest)

@@ -9,13 +9,11 @@ from sklearn.utils.validation import check_array
 
 from kernreg._base.errors import Advising, InputError
 from kernreg._base.samples import Array, Samples
-from kernreg._driver.shared import Shared
-from kernreg._kernel_api.kernel import Kernel
-from kernreg._qp.batch import Batch
 from kernreg._svm.dataset import Dataset
 from kernreg._svm.docstrings import documented
 from kernreg._svm.estimator import BaseSVM
 from kernreg._svm.formulations import epsilon_regression, nu_regression
+from kernreg._training.problems import Problems
 
 
 class ConstantModel(Advising, UserWarning):
@@ -86,11 +84,9 @@ class SVR(BaseSVR):
     __module__ = "kernreg"
     epsilon: float = 0.1
 
-    def _formulate(self, data: Dataset) -> Batch:
-        return epsilon_regression(data.y, data.weights, self.C, self.epsilon)
-
-    def _train(self, kernel: Kernel, data: Dataset, shared: Shared | None = None) -> list[Warning]:
-        return super()._train(kernel, data, shared) + tube_warnings(data.y, self.epsilon)
+    def _formulate(self, data: Dataset) -> Problems:
+        batch = epsilon_regression(data.y, data.weights, self.C, self.epsilon)
+        return Problems(batch, data.weights, warnings=tuple(tube_warnings(data.y, self.epsilon)))
 
 
 @documented
@@ -125,7 +121,8 @@ class NuSVR(BaseSVR):
     __module__ = "kernreg"
     nu: float = 0.5
 
-    def _formulate(self, data: Dataset) -> Batch:
+    def _formulate(self, data: Dataset) -> Problems:
         if math.inf == self.C:
             raise InputError("NuSVR has no solution at C=inf. Use a finite C.")
-        return nu_regression(data.y, data.weights, self.C, self.nu)
+        batch = nu_regression(data.y, data.weights, self.C, self.nu)
+        return Problems(batch, data.weights)

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from kernreg._base.atomic import as_path, replacing
 from kernreg._base.errors import InputError
 from kernreg._base.samples import Array
-from kernreg._svm.converted import padded
+from kernreg._svm.any_width import padded
 from kernreg._svm.wrappers import unwrap
 from kernreg.convert._libsvm_text import LARGEST_INTEGER, Reader, lines_of
 from kernreg.convert._portable import Portable

@@ -8,18 +8,20 @@ from sklearn.exceptions import NotFittedError
 
 from kernreg._base.errors import InputError
 from kernreg._base.samples import Array, Samples
+from kernreg._expansion.class_pairs import class_pairs, pairs_of_classes
 from kernreg._kernel_api.adapters import Precomputed, get_kernel
 from kernreg._kernel_api.cached.cached_kernel import Cached
+from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.kernel import Kernel
+from kernreg._matrices.kinds import expansion_of
 from kernreg._plugins import registry
 from kernreg._plugins.discovery import CORE
-from kernreg._svm.classifiers import SVC, BaseSVC, NuSVC
-from kernreg._svm.converted import mark_converted
+from kernreg._svm.classifiers import SVC, NuSVC
 from kernreg._svm.estimator import BaseSVM
-from kernreg._svm.expansion import Expansion
-from kernreg._svm.formulations import class_pairs, pairs_of_classes
+from kernreg._svm.fitted import model_of, set_fitted
 from kernreg._svm.outliers import OneClassSVM
 from kernreg._svm.regressors import SVR, NuSVR
+from kernreg._training.model import Classes, Model
 
 TYPES: dict[str, type[BaseSVM]] = {
     "c_svc": SVC,
@@ -65,7 +67,7 @@ class Portable:
         svm_type = type_of(model, TYPES, "kernreg")
         if not model.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(model).__name__} is not fitted. Call fit first.")
-        expansion = model._expansion
+        expansion, own = model_of(model).expansion, model_of(model).classes
         kernel, vectors = _expressed(expansion.kernel), expansion.vectors
         if vectors.dtype.kind == "c":
             raise InputError(
@@ -79,7 +81,7 @@ class Portable:
         decision = vectors, expansion.support, expansion.class_sizes, *signed
         return replace(
             cls(svm_type, *kernel, *decision, classes, sigmoids),
-            file_order=getattr(model, "_libsvm_order", None),
+            file_order=own.libsvm_order if own else None,
             any_width=expansion.any_width,
             zero_based=expansion.zero_based,
         )
@@ -90,18 +92,19 @@ class Portable:
         if self.kernel != "precomputed":
             kernel = get_kernel(f"{CORE}:{self.kernel}", **self.parameters)
         # So that a new fit does as the other tool would.
-        model = TYPES[self.svm_type](**arguments, indefinite="auto" if kernel.valid else "keep")
-        model.shape_fit_, model.n_features_in_ = shape, shape[1]
-        if isinstance(model, BaseSVC) and self.classes is not None:
-            model.classes_, model._sigmoids = self.classes, self.sigmoids
-            model.probability, model._libsvm_order = self.sigmoids is not None, self.file_order
+        arguments = arguments | {"indefinite": "auto" if kernel.valid else "keep"}
+        classes = None
+        if self.classes is not None:
+            classes = Classes(self.classes, self.sigmoids, self.file_order)
+            arguments["probability"] = self.sigmoids is not None
         counts = self.support.astype(np.int32), self.class_sizes.astype(np.int32)
         sign = _sign(self.classes)
         signed = sign * np.ascontiguousarray(self.coefficients), sign * self.intercepts
-        of_file = self.any_width, self.zero_based
-        model._install(Expansion(kernel, self.vectors, *counts, *signed, None, *of_file))
-        mark_converted(model, f"converted from {source}, so it has no certificate")
-        return model
+        of_file = {"any_width": self.any_width, "zero_based": self.zero_based}
+        expansion = expansion_of(kernel, self.vectors, *counts, *signed, **of_file)
+        route = f"converted from {source}, so it has no certificate"
+        model = Model(expansion, *shape, None, classes, route, None)
+        return set_fitted(TYPES[self.svm_type](**arguments), model)
 
     def with_weight_vectors(self, weights: Samples) -> Self:
         """The same linear model, with each output's weight vector as its one support vector.
@@ -171,7 +174,7 @@ def _expressed(kernel: Kernel) -> tuple[str, dict[str, float]]:
         fault = "no fractional degree"
     elif np.ndim(fields.get("gamma", 0)):
         fault = "one gamma for all columns"
-    elif fields.get("center") or kernel._precomputed:
+    elif fields.get("center") or Internals(kernel).is_precomputed:
         fault = 'neither center=True nor metric="precomputed"'
     else:
         return name, {

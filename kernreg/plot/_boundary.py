@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from kernreg._base.errors import InputError
 from kernreg._base.samples import Array, densified, numeric_table
+from kernreg._kernel_api.internals import is_precomputed
 from kernreg._svm.wrappers import unwrap
 from kernreg.plot._canvas import COLOURS, INK, PLAIN, add_legend, axes
 
@@ -92,7 +93,7 @@ def decision_boundary(
 
 def _plane(X: Any, svm: Any) -> Array:
     points = numeric_table(np.asarray(densified(X)))
-    pairwise = getattr(getattr(svm, "kernel_", None), "_precomputed", False)
+    pairwise = is_precomputed(getattr(svm, "kernel_", None))
     if pairwise or points is None or points.shape[1] != 2 or points.dtype.kind == "c":
         raise InputError(
             "A decision boundary is drawn for a model of exactly two real features. "

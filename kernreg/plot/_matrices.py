@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from kernreg._base.errors import InputError
 from kernreg._base.samples import Samples, count, densified, take
 from kernreg._kernel_api.adapters import as_kernel
+from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.widths import in_column_order
 from kernreg._mercer.report import MercerReport
@@ -99,15 +100,15 @@ def zero_pattern(
     '50.0% exact zeros'
     """
     kernel = in_column_order(as_kernel(kernel), X)
-    X = kernel._settle(X)
+    X = Internals(kernel).settle(X)
     n = count(X)
     if n == 0:
         raise InputError("There are no samples to draw the matrix of.")
-    if kernel._precomputed and getattr(X, "shape", None) != (n, n):
+    if Internals(kernel).is_precomputed and getattr(X, "shape", None) != (n, n):
         raise InputError("A precomputed matrix must be square and hold numbers.")
     rows = np.linspace(0, n - 1, min(n, PATTERN_ROWS)).round().astype(int)
-    shown = densified(X[rows][:, rows]) if kernel._precomputed else take(X, rows)
-    stored = kernel._fitted(X).real(shown) != 0
+    shown = densified(X[rows][:, rows]) if Internals(kernel).is_precomputed else take(X, rows)
+    stored = Internals(kernel).fitted(X).real(shown) != 0
     ax = axes(ax)
     from matplotlib.colors import ListedColormap
 

@@ -31,6 +31,7 @@ from kernreg._base.samples import (
 )
 from kernreg._kernel_api.adapters import KernelLike, as_kernel
 from kernreg._kernel_api.evaluator import Evaluator, require_finite
+from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.kernel_gram import KernelGram
 from kernreg._mercer.check_mercer import check_mercer
@@ -62,7 +63,7 @@ class Subject:
         if domain is None or domain is VECTORS:
             widths = dimensions_taken(self.given, np.random.default_rng(0))
             return rng.normal(size=(DRAWN_ROWS, min(widths, key=lambda w: abs(w - 3))))
-        return self.given._settle(domain.sample(rng, DRAWN_ROWS))
+        return Internals(self.given).settle(domain.sample(rng, DRAWN_ROWS))
 
     @property
     def X(self) -> Samples:
@@ -75,15 +76,15 @@ class Subject:
 
     @cached_property
     def kernel(self) -> Kernel:
-        return self.given._fitted(self.X)
+        return Internals(self.given).fitted(self.X)
 
     @cached_property
     def K(self) -> Array:
-        values = require_finite(self.kernel._own_values(self.X), self.kernel)
+        values = require_finite(Internals(self.kernel).own_values(self.X), self.kernel)
         return values if values.dtype.kind in "fc" else values.astype(float)
 
     def block(self, rows: Array, columns: Array) -> Array:
-        values = self.kernel._own_values(take(self.X, rows), take(self.X, columns))
+        values = Internals(self.kernel).own_values(take(self.X, rows), take(self.X, columns))
         return require_finite(values, self.kernel)
 
     def differing(self, found: Array, expected: Array, share: float | None = None) -> Array:
@@ -120,7 +121,7 @@ def untouched_input(subject: Subject) -> None:
             )
         return result
 
-    watch("fit", subject.given._fitted, subject.X, np.ones(len(subject.rows)))
+    watch("fit", Internals(subject.given).fitted, subject.X, np.ones(len(subject.rows)))
     evaluator = Evaluator(subject.kernel)
     A, B = (watch("prepare", evaluator.encode, subject.X) for _ in range(2))
     watch("gram", evaluator.own_values, A, take(B, subject.rows[1:]))
@@ -135,7 +136,7 @@ def _fingerprint(arguments: tuple[Any, ...]) -> str:
 def repeatable(subject: Subject) -> None:
     subject.require_same(
         subject.K,
-        subject.kernel._own_values(subject.X),
+        Internals(subject.kernel).own_values(subject.X),
         "it gives other values when asked again. Wrap a noisy kernel in kernreg.Cached.",
     )
 
@@ -163,7 +164,9 @@ def blocks(subject: Subject) -> None:
 
 
 def threads(subject: Subject) -> None:
-    if subject.kernel._calls_function:  # It runs on one thread unless its user asks for more.
+    if Internals(
+        subject.kernel
+    ).calls_function:  # It runs on one thread unless its user asks for more.
         return
     evaluator, halves = Evaluator(subject.kernel), np.array_split(subject.rows, 2)
     encoded, together = evaluator.encode(subject.X), threading.Barrier(2)
@@ -221,7 +224,7 @@ def diagonal(subject: Subject) -> None:
 
 def routes(subject: Subject) -> None:
     kernel, rows, real = subject.kernel, subject.rows, subject.K.real
-    gram = KernelGram.of(kernel._evaluator(subject.X), subject.X)
+    gram = KernelGram.of(Internals(kernel).evaluator(subject.X), subject.X)
     weights = np.random.default_rng(0).normal(size=len(rows)) / len(rows)
 
     def agree(route: str, found: Array, expected: Array = real, share: float | None = None) -> None:
@@ -238,7 +241,7 @@ def routes(subject: Subject) -> None:
     # A plain function is handed sparse input as it is, and never claimed to take it.
     if sparse.issparse(subject.X):
         agree("dense input", kernel.real(densified(subject.X)))
-    elif is_table(subject.X) and not kernel._calls_function:
+    elif is_table(subject.X) and not Internals(kernel).calls_function:
         agree("sparse input", kernel.real(sparse.csr_array(subject.X)))
 
 
@@ -254,7 +257,7 @@ def clone_and_pickle(subject: Subject) -> None:
 
 def plain_samples(subject: Subject) -> None:
     kernel = subject.kernel
-    if not (kernel._has_plain_form and isinstance(subject.X, list)):
+    if not (Internals(kernel).has_plain_form and isinstance(subject.X, list)):
         return
     encoder = Encoder()
     try:
@@ -264,7 +267,7 @@ def plain_samples(subject: Subject) -> None:
     plain = Decoder(encoder.arrays.__getitem__).value(json.loads(stored))
     rebuilt = [kernel.sample_from_plain(each) for each in plain]
     subject.require_same(
-        kernel._own_values(subject.X, rebuilt),
+        Internals(kernel).own_values(subject.X, rebuilt),
         subject.K,
         "its samples change on their way through sample_to_plain() and sample_from_plain(). "
         "Keep all that the kernel reads of a sample.",
@@ -309,7 +312,7 @@ def fit(subject: Subject) -> None:
     y = subject.rows % 2
     # Labels at random are easy to solve for only while C is small for the kernel's values.
     C = 1 / (np.abs(subject.K).max() or 1.0)
-    n_jobs = 1 if subject.given._calls_function else 2
+    n_jobs = 1 if Internals(subject.given).calls_function else 2
     model = SVC(kernel=subject.given, C=C, indefinite="keep", n_jobs=n_jobs)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -348,11 +351,11 @@ CHECKS: dict[str, Callable[[Subject], None]] = {
 def run_checks(names: list[str], kernel: Any, X: Any = None) -> None:
     __tracebackhide__ = True
     kernel = as_kernel(kernel)
-    if kernel._precomputed:
+    if Internals(kernel).is_precomputed:
         raise InputError(f"{kernel!r} takes a matrix, not samples. Use kernreg.check_mercer on it.")
-    if X is None and (columns := kernel._column_names):
+    if X is None and (columns := Internals(kernel).column_names):
         raise InputError(f"The kernel reads the columns {columns}. Pass a table that has them.")
-    subject = Subject(kernel, None if X is None else kernel._settle(X))
+    subject = Subject(kernel, None if X is None else Internals(kernel).settle(X))
     if X is not None and count(subject.data) < FEWEST_ROWS:
         raise InputError(f"The checks need at least {FEWEST_ROWS} samples. Pass more, or none.")
     for name in names:

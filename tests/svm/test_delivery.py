@@ -16,7 +16,9 @@ from sklearn.exceptions import ConvergenceWarning
 import kernreg
 from kernreg import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 from kernreg._driver.fitting import Fit
-from kernreg._svm import estimator
+from kernreg._matrices.kinds import matrix_of
+from kernreg._svm.posing import pose
+from kernreg._training import train as training
 
 X, y = noisy_plane()
 MANY = np.random.default_rng(0).normal(size=(120, 3)), np.arange(120) // 10
@@ -48,14 +50,14 @@ def wrong_intercept(model):
 def dropped_vector(model):
     kept, sizes = np.delete(np.arange(len(model.support)), 1), model.class_sizes.copy()
     sizes[0] -= 1
-    vectors = model.vectors if model.kernel._precomputed else model.vectors[kept]
+    vectors = model.vectors[kept] if model.vectors.size else model.vectors
     parts = {"support": model.support[kept], "coefficients": model.coefficients[:, kept].copy()}
     return replace(model, vectors=vectors, class_sizes=sizes, **parts)
 
 
 def shuffled_vectors(model):
     order = np.roll(np.arange(len(model.support)), 7)
-    vectors = model.vectors if model.kernel._precomputed else model.vectors[order]
+    vectors = model.vectors[order] if model.vectors.size else model.vectors
     return replace(model, vectors=vectors, support=model.support[order])
 
 
@@ -64,8 +66,8 @@ def shuffled_vectors(model):
 def test_a_broken_model_is_not_certified(name, damage, monkeypatch):
     model, X, y = FITS[name]
     assert model.fit(X, y).certificate_.converged
-    assemble = estimator.BaseSVM._assemble
-    monkeypatch.setattr(estimator.BaseSVM, "_assemble", lambda *given: damage(assemble(*given)))
+    assemble = training.assemble
+    monkeypatch.setattr(training, "assemble", lambda *given: damage(assemble(*given)))
     with pytest.warns(ConvergenceWarning, match="predictions may be .* away"):
         model.fit(X, y)
     assert (model.certificate_.converged, model.fit_status_) == (False, 1)
@@ -74,10 +76,12 @@ def test_a_broken_model_is_not_certified(name, damage, monkeypatch):
 
 @pytest.mark.parametrize("name", ["SVC", "NuSVC", "SVR", "NuSVR", "one class", "three classes"])
 def test_a_wrong_rule_for_the_intercept_is_caught(name, monkeypatch):
-    rule = estimator.intercepts_and_scales
-    monkeypatch.setattr(
-        estimator, "intercepts_and_scales", lambda *given: np.add(rule(*given), [[0.01], [0]])
-    )
+    def with_wrong_rule(*given):
+        problems = pose(*given)
+        rule = problems.intercept_rule
+        return replace(problems, intercept_rule=lambda solved: np.add(rule(solved), [[0.01], [0]]))
+
+    monkeypatch.setattr("kernreg._svm.estimator.pose", with_wrong_rule)
     model, X, y = FITS[name]
     with pytest.warns(ConvergenceWarning):
         assert not model.fit(X, y).certificate_.converged
@@ -87,9 +91,8 @@ def test_a_gradient_that_is_not_the_kernels_is_caught(monkeypatch):
     solve = Fit.solve
 
     def with_other_values(fit):
-        source = fit.shared.source.bare(1)
-        source.kernel = kernreg.get_kernel("rbf", gamma=0.51)
-        return solve(replace(fit, shared=replace(fit.shared, source=source)))
+        other = matrix_of(kernreg.get_kernel("rbf", gamma=0.51), X)
+        return solve(replace(fit, matrix=other))
 
     monkeypatch.setattr(Fit, "solve", with_other_values)
     with pytest.warns(ConvergenceWarning):

@@ -12,6 +12,7 @@ from kernel_formulas import FORMULAS
 from samples import noisy_plane
 
 import kernreg
+from kernreg._svm.fitted import model_of, set_fitted
 
 pytestmark = pytest.mark.skipif(oracle.LONG_EPS == oracle.EPS, reason="long double is double here")
 
@@ -69,7 +70,8 @@ def test_the_oracle_sees_wrong_answers(kind):
     with warnings.catch_warnings(action="ignore"):
         assert "KKT gap" in fault(plain(kind, kernel="rbf", max_iter=2).fit())
     moved = case.fit()
-    moved._install(replace(moved._expansion, intercepts=moved.intercept_ + 0.01))
+    expansion = replace(model_of(moved).expansion, intercepts=moved.intercept_ + 0.01)
+    set_fitted(moved, replace(model_of(moved), expansion=expansion))
     assert "off its side" in fault(moved)
     misreported = case.fit()
     misreported.dual_coef_ = misreported.dual_coef_[:, ::-1]

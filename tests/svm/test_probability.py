@@ -20,8 +20,8 @@ from sklearn.preprocessing import StandardScaler
 
 import kernreg
 from kernreg import SVC, NuSVC
-from kernreg._svm.cross_fitting import deal
-from kernreg._svm.probability import fit_sigmoids, probabilities
+from kernreg._training.calibration import deal
+from kernreg._training.probability import fit_sigmoids, probabilities
 
 
 def three_classes(n=90, seed=0):

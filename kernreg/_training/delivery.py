@@ -10,11 +10,12 @@ from dataclasses import replace
 import numpy as np
 
 from kernreg._base.jit import jit
-from kernreg._base.samples import EPS, Array, Samples, take
+from kernreg._base.samples import EPS, Array
 from kernreg._driver.solved import Solved
+from kernreg._expansion.expansion import Expansion
+from kernreg._kernel_api.internals import Internals
+from kernreg._matrices.computed import Matrix
 from kernreg._qp.batch import Batch
-from kernreg._svm.dataset import Dataset
-from kernreg._svm.expansion import Expansion
 
 # Rows that are predicted: the worst violator from each of so many stretches of the data.
 TRIAL_ROWS = 8
@@ -23,9 +24,9 @@ KERNEL_ROUNDING = 4.0
 ROUNDING_ROWS = 64
 
 
-def undelivered(
+def prediction_error(
     model: Expansion,
-    data: Dataset,
+    matrix: Matrix,
     batch: Batch,
     solved: Solved,
     intercepts: Array,
@@ -38,43 +39,34 @@ def undelivered(
     """
     if np.count_nonzero(model.coefficients) != np.count_nonzero(solved.coefficients):
         return math.inf  # A narrow kernel would hide a lost vector from the trial rows.
-    doubts, worst = np.zeros(len(batch)), np.empty(min(TRIAL_ROWS, len(data.rows)))
+    doubts, worst = np.zeros(len(batch)), np.empty(min(TRIAL_ROWS, matrix.size))
     trial = np.zeros(len(worst), np.intp)
-    n, layout = len(data.rows), (batch.edges, batch.rows, batch.signs)
+    n, layout = matrix.size, (batch.edges, batch.rows, batch.signs)
     certified = solved.sums, solved.ridges, intercepts, scales
     conditions = batch.p, batch.upper, solved.alpha, solved.multipliers, solved.kkt_gap
     _find_violators(*layout, *certified, *conditions, n, worst, trial, doubts)
-    values = np.ascontiguousarray(model.values(_as_given(model, data, trial), 1))
+    values = np.ascontiguousarray(model.values(matrix.as_new_samples(trial), 1))
     allowed = solved.tol - solved.kkt_gap / 2
-    if checked and model.kernel._precomputed:
+    if checked and (mirrored := matrix.as_new_columns(trial)) is not None:
         # What asymmetry the Mercer check let pass is rounding, which the fit evens out on purpose.
-        mirrored = _as_given(model, replace(data, X=data.X.T), trial)
         allowed += np.abs(values - model.values(mirrored, 1)).max(axis=1)
     terms = solved.additions, solved.coefficients, solved.magnitude, allowed
     excess, spread = _compare(
         *layout, *certified, *terms, model.intercepts, n, trial, values, doubts
     )
-    if KERNEL_ROUNDING * EPS * spread > 1 / 8 and not model.kernel._is_inner_product:
-        doubts = np.maximum(doubts, _rounding(model, data))
+    if KERNEL_ROUNDING * EPS * spread > 1 / 8 and not Internals(model.kernel).is_inner_product:
+        doubts = np.maximum(doubts, _rounding(model, matrix))
     elif not excess:
         return 0.0
     failed = ~(doubts <= allowed)
     return float(np.nan_to_num(doubts[failed], nan=math.inf, posinf=math.inf).max(initial=0))
 
 
-def _as_given(model: Expansion, data: Dataset, rows: Array) -> Samples:
-    """Training rows as `predict` takes them."""
-    samples = take(data.X, rows)
-    if model.kernel._precomputed and len(data.rows) < data.total:
-        return data.widened(samples).reshape(len(rows), -1)
-    return samples
-
-
-def _rounding(model: Expansion, data: Dataset) -> Array:
+def _rounding(model: Expansion, matrix: Matrix) -> Array:
     """For each output, about the error that its terms' own rounding leaves in it."""
-    n, outputs = len(data.rows), len(model.intercepts)
+    n, outputs = matrix.size, len(model.intercepts)
     rows = np.arange(0, n, -(-n // max(1, min(ROUNDING_ROWS, 2**22 // outputs))))
-    K = model.kernel_values(_as_given(model, data, rows), 1)
+    K = model.kernel_values(matrix.as_new_samples(rows), 1)
     # Squares of scaled numbers, which cannot overflow.
     largest, heaviest = (np.abs(each).max(initial=1e-300) for each in (K, model.coefficients))
     squares = replace(model, coefficients=(model.coefficients / heaviest) ** 2)

@@ -1,4 +1,4 @@
-"""A fitted decision function: coefficients on support vectors, in scikit-learn's layout."""
+"""A fitted decision function, `f(x) = sum of c_i k(x_i, x) + intercept`, for each output."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -8,15 +8,15 @@ import numpy as np
 from scipy import sparse
 
 from kernreg._base.lazy import lazy
-from kernreg._base.samples import Array, Samples, count, densified, moved, spans
+from kernreg._base.samples import Array, Samples, count, spans
 from kernreg._base.threads import spread
+from kernreg._expansion.class_pairs import pairs_of_classes
+from kernreg._expansion.pair_loops import add_by_pair
 from kernreg._gram.views import Gram
 from kernreg._kernel_api.evaluator import Evaluator, require_finite
+from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.kernel import Kernel
-from kernreg._mercer.source import has_weight_vector
 from kernreg._plugins.cluster import active_client, capacity, distribute
-from kernreg._svm.formulations import pairs_of_classes
-from kernreg._svm.pair_loops import add_by_pair
 
 Finish = Callable[[Array], Array]
 
@@ -26,12 +26,12 @@ CACHED_VALUES = 2**17  # About what the second-level cache holds.
 CLUSTER_ROWS, CLUSTER_ENTRIES = 10_000, 10**7
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Expansion:
     """With k classes, `coefficients` has k - 1 rows and its columns are grouped by class.
 
-    Pair i < j uses row j - 1 for class i's vectors and row i for class j's. With one row there
-    is one output, whatever the estimator.
+    Pair i < j uses row j - 1 for class i's vectors and row i for class j's, as in scikit-learn.
+    With one row there is one output, whatever the estimator.
     """
 
     kernel: Kernel
@@ -51,8 +51,6 @@ class Expansion:
 
     def weight_vectors(self) -> Any:
         """For the linear kernel, a row for each output; sparse if the support vectors are."""
-        if self._has_dense_features:
-            return self.combine(self._centred_vectors)
         labels = np.repeat(np.arange(len(self.class_sizes)), self.class_sizes)
         rows, columns = self.coefficients.nonzero()
         several = len(self.coefficients) > 1
@@ -64,16 +62,8 @@ class Expansion:
         return by_output @ self._centred_vectors
 
     def intercepts_at_zero(self) -> Array:
-        """From the very weights that `coef_` shows, so that their rounding cancels."""
-        if self.origin is None:
-            return self.intercepts
-        if self._weights is not None:
-            return self.intercepts - self._weights @ self.origin  # type: ignore[no-any-return]
-        if not self._has_dense_features:
-            return self.intercepts - self.weight_vectors() @ self.origin  # type: ignore[no-any-return]
-        centred = self._centred_vectors
-        parts = spans(len(self.origin), WORKING_VALUES // len(self.intercepts))
-        return self.intercepts - sum(self.combine(centred[:, s]) @ self.origin[s] for s in parts)
+        """The intercepts for samples as they are given."""
+        return self.intercepts
 
     def decide_anywhere(self, X: Samples, finish: Finish, threads: int) -> Array:
         """As `decide`, but a large prediction goes to the cluster if there is one."""
@@ -120,26 +110,14 @@ class Expansion:
     @np.errstate(over="ignore", invalid="ignore")  # The caller sees it in the result.
     def values(self, X: Samples, threads: int) -> Array:
         """The decision values of one batch, with a row for each output."""
-        if self.kernel._is_inner_product and self._weights is not None and X.dtype == float:
-            X = self._centred(X)
-            sums = densified(X @ self._weights.T).T if sparse.issparse(X) else self._weights @ X.T
-        elif len(self.coefficients) > 1 or count(X) <= 8 or not self._evaluates:
-            sums = self.combine(self.kernel_values(X, threads))
-        else:
-            evaluator, vectors, columns = self._encoded
-            samples, rows = evaluator.encode(self._centred(X)), np.arange(count(X))
-            sums = evaluator.product(samples, rows, vectors, columns, self.coefficients, threads)
+        sums = self._sums(X, threads)
         sums += self.intercepts[:, None]
-        return sums  # type: ignore[no-any-return]
+        return sums
 
     def kernel_values(self, X: Samples, threads: int) -> Array:
         """With a row for each support vector, and a column for each sample."""
         if not len(self.support):
             return np.zeros((0, count(X)))
-        if self.kernel._precomputed:
-            return self.kernel._own_values(X.take(self.support, axis=1)).real.T
-        if self._has_dense_features and X.dtype == float:
-            return self._centred_vectors @ self._centred(X).T  # type: ignore[no-any-return]
         evaluator, vectors, columns = self._encoded
         samples, rows = evaluator.encode(self._centred(X)), np.arange(count(X))
         return evaluator.block(samples, rows, vectors, columns, threads).T
@@ -152,47 +130,51 @@ class Expansion:
         add_by_pair(self.coefficients, self.class_sizes, np.ascontiguousarray(terms, float), out)
         return out
 
-    @property
-    def _has_dense_features(self) -> bool:
-        return has_weight_vector(self.kernel, self.vectors) and not sparse.issparse(self.vectors)
-
-    @property
-    def _evaluates(self) -> bool:
-        return len(self.support) > 0 and not self.kernel._precomputed
+    def _sums(self, X: Samples, threads: int) -> Array:
+        """The decision values without their intercepts."""
+        if len(self.coefficients) > 1 or count(X) <= 8 or not len(self.support):
+            return self.combine(self.kernel_values(X, threads))
+        evaluator, vectors, columns = self._encoded
+        samples, rows = evaluator.encode(self._centred(X)), np.arange(count(X))
+        return evaluator.product(samples, rows, vectors, columns, self.coefficients, threads)
 
     def _batch_rows(self, X: Samples) -> int:
-        is_dense = isinstance(X, np.ndarray) or (
-            self.origin is not None and self._has_dense_features
-        )
-        width = X.shape[-1] if is_dense and X.ndim > 1 else 256
+        width = self._numbers_per_sample(X)
         if len(self.coefficients) == 1:
             return max(64, WORKING_VALUES // (width + 4))
-        each = width + len(self.intercepts) + (len(self.support) if self._weights is None else 0)
+        each = width + len(self.intercepts) + self._terms_per_sample()
         return max(8, min(max(CACHED_VALUES // each, 128), WORKING_VALUES // each))
 
+    def _numbers_per_sample(self, X: Samples) -> int:
+        """A guess, unless the samples are dense rows."""
+        return int(X.shape[-1]) if isinstance(X, np.ndarray) and X.ndim > 1 else 256
+
+    def _terms_per_sample(self) -> int:
+        return len(self.support)
+
     def _centred(self, X: Samples) -> Samples:
-        if self.origin is None:
-            return X
-        return moved(densified(X) if self._has_dense_features else X, self.origin)
+        return X
 
     @lazy
     def _centred_vectors(self) -> Samples:
         return self._centred(self.vectors)
 
     @lazy
-    def _weights(self) -> Any:
-        """The weight vectors, if they are fewer than the support vectors that they stand for."""
-        if len(self.intercepts) > len(self.support) or not has_weight_vector(
-            self.kernel, self.vectors
-        ):
-            return None
-        weights = self.weight_vectors()
-        return weights.tocsc() if sparse.issparse(weights) else weights
-
-    @lazy
     def _encoded(self) -> tuple[Evaluator, Any, Array]:
-        evaluator = self.kernel._evaluator(vectors := self._centred_vectors)
+        evaluator = Internals(self.kernel).evaluator(vectors := self._centred_vectors)
         return evaluator, evaluator.encode(vectors), np.arange(len(self.support))
+
+
+class GivenExpansion(Expansion):
+    """A sample is a row of values against all training rows, so no vectors are kept."""
+
+    def kernel_values(self, X: Samples, threads: int) -> Array:
+        if not len(self.support):
+            return super().kernel_values(X, threads)
+        return Internals(self.kernel).own_values(X.take(self.support, axis=1)).real.T
+
+    def _sums(self, X: Samples, threads: int) -> Array:
+        return self.combine(self.kernel_values(X, threads))
 
 
 def _decide_batch(

@@ -1,0 +1,36 @@
+"""What the problems of one fit will read of their matrix, and so where it is placed."""
+
+import math
+
+import numpy as np
+
+from kernreg._driver.settings import Settings
+from kernreg._gram.placement import SMALL_ROWS, Layout
+from kernreg._matrices.computed import Matrix
+from kernreg._mercer.examiner import EXACT_ROWS
+from kernreg._plugins.cluster import active_client
+from kernreg._qp.batch import Batch
+
+SMALL_PROBLEM = 1024  # Rows. A solver reads most of the matrix of a problem no larger.
+READS_TO_STORE = 3  # Storing pays once the problems' matrices hold an entry this many times.
+
+
+def placed_for(matrix: Matrix, batch: Batch, settings: Settings, refits: int = 0) -> Matrix:
+    """`refits` is the number of times that the problems are solved again, on most of their rows."""
+    if settings.rank is not None:
+        return matrix
+    rows, n, client = batch.sizes // batch.runs, matrix.size, active_client()
+    several = len(batch) > 1 or refits > 0
+    if matrix.is_proven:
+        often = (rows @ rows) * (1 + refits) > READS_TO_STORE * n**2
+        worth_storing = (several and often) or rows.sum() <= SMALL_PROBLEM * len(batch)
+    else:
+        worth_storing = several  # One evaluation then serves every problem's check.
+    room = settings.room if worth_storing and not client else 0.0
+    if settings.checks_matrix and not matrix.is_proven and rows.max() == n <= EXACT_ROWS:
+        room = math.inf  # The check needs all values at once anyway.
+    layout = None
+    if room and len(batch) > 1 and n > SMALL_ROWS:
+        layout = Layout.of(None, np.arange(n), batch.neighbourhoods(n))
+    # A cluster takes several problems whole, and of a single one the products.
+    return matrix.placed(room, batch.balanced, layout, client if len(batch) == 1 else None)

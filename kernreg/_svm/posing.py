@@ -1,0 +1,60 @@
+"""From an estimator's arguments and its data to the arguments of `train`. Nothing is changed.
+
+The steps come in this order, so that all that can be refused without calling the kernel is
+refused first.
+"""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+from kernreg._driver.backend import choose_backend, require_room
+from kernreg._driver.settings import Settings
+from kernreg._kernel_api.internals import Internals
+from kernreg._kernel_api.kernel import Kernel
+from kernreg._kernel_api.widths import in_column_order
+from kernreg._matrices.computed import Matrix
+from kernreg._matrices.kinds import matrix_of
+from kernreg._svm.arguments import check_arguments, choose_kernel, fit_kernel, seed_from
+from kernreg._svm.dataset import Dataset, read_dataset
+from kernreg._training.problems import Problems
+
+
+def read(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Kernel, Dataset]:
+    """The kernel, before it has seen data, and the checked data."""
+    check_arguments(estimator)
+    kernel = in_column_order(choose_kernel(estimator), X)
+    return kernel, read_dataset(estimator, kernel, X, y, sample_weight)
+
+
+def pose(estimator: Any, data: Dataset) -> Problems:
+    return estimator._formulate(data)  # type: ignore[no-any-return]
+
+
+def settings_of(estimator: Any, problems: Problems) -> Settings:
+    backend = choose_backend(estimator.solver, estimator.shrinking)
+    backend = replace(backend, working_set=estimator.working_set)
+    if backend.is_dense:
+        require_room(backend, backend.at_once(int(problems.batch.sizes.max())))
+    return Settings(
+        backend=backend,
+        tol=estimator.tol,
+        max_iter=None if estimator.max_iter == -1 else int(estimator.max_iter),
+        time_limit=estimator.time_limit,
+        began=time.time(),
+        room=estimator.cache_size * 2**20,
+        policy=estimator.indefinite,
+        rank=estimator.rank,
+        seed=seed_from(estimator.random_state),
+        checks_matrix=bool(estimator.mercer_check),
+        verbose=bool(estimator.verbose),
+    )
+
+
+def matrix_for(estimator: Any, kernel: Kernel, data: Dataset, threads: int | None = None) -> Matrix:
+    """The matrix of the kernel once it is fitted, not yet placed."""
+    threads = threads or Internals(kernel).threads(estimator.n_jobs)
+    fitted = fit_kernel(estimator, kernel, data.X, data.weights)
+    matrix = matrix_of(fitted, data.X, data.intake, threads)
+    matrix.require_repeatable()
+    return matrix

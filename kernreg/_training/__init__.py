@@ -1,0 +1,1 @@
+"""Training as a function, and the trained model as a value."""

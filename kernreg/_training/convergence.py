@@ -1,0 +1,50 @@
+"""The warnings of a fit that ended without its certificate."""
+
+from collections.abc import Iterator
+
+from sklearn.exceptions import ConvergenceWarning
+
+from kernreg._base.errors import Advising
+from kernreg._driver.settings import Settings
+from kernreg._driver.solved import Solved
+from kernreg._qp.certificate import Certificate
+
+
+class NotConverged(Advising, ConvergenceWarning):  # type: ignore[misc]
+    """A fit ended without its certificate."""
+
+
+def convergence_warnings(
+    solved: Solved, certificate: Certificate, settings: Settings
+) -> Iterator[Warning]:
+    """`certificate` is the assembled model's, which can fail where the solver's answers hold."""
+    if not solved.converged.all():
+        yield not_converged(solved, settings)
+    elif not certificate.converged:
+        yield NotConverged(
+            f"The solver reached {_aim(solved, settings)}, but the model's predictions may be "
+            f"{certificate.kkt_gap / 2:.3g} away from that solution. The usual cause is "
+            "rounding in large terms. Centre and scale the data and any targets, lower C, or "
+            "raise tol."
+        )
+
+
+def not_converged(solved: Solved, settings: Settings, opening: str = "") -> Warning:
+    note = max(solved.notes, key=lambda note: note.kkt_gap)
+    advice = f"Raise {note.limit}" if note.limit else "Scale the data, lower C, raise tol"
+    if note.limit:  # In scikit-learn's words, which warning filters match from the start.
+        limit = getattr(settings, note.limit)
+        opening = f"Solver terminated early ({note.limit}={limit}). {opening}"
+    return NotConverged(
+        f"{opening}The solver {note.solver!r} ended with a KKT gap of "
+        f"{solved.certificate.kkt_gap:.3g}, above {_aim(solved, settings)} (status: "
+        f"{note.status or 'none given'}; {note.route}). The model is feasible but not "
+        f"optimal. {advice}, or try another solver.",
+        way_out={note.limit: ...} if note.limit else None,
+    )
+
+
+def _aim(solved: Solved, settings: Settings) -> str:
+    least, tol = float(solved.tol.min()), settings.tol
+    tightened = f", tightened to {least:.3g} at this data's scale" if least < tol else ""
+    return f"tol={tol:g}{tightened}"

@@ -1,0 +1,79 @@
+"""What a machine asks to have solved, with its own rules for reading the answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernreg._base.samples import Array
+from kernreg._driver.solved import Solved
+from kernreg._expansion.pair_loops import fill_table, find_support
+from kernreg._qp.batch import Batch
+
+# For each problem: the intercept, and a factor for its decision function as a whole.
+InterceptRule = Callable[[Solved], tuple[Array, Array]]
+
+
+def at_multiplier(solved: Solved) -> tuple[Array, Array]:
+    """The intercept is the multiplier of the equality on the signed variables."""
+    multipliers = solved.multipliers
+    return (multipliers[:, 0] + multipliers[:, -1]) / 2, np.ones(len(multipliers))
+
+
+def at_unit_margin(solved: Solved) -> tuple[Array, Array]:
+    """The same, and the function is divided by its margin rho, as in a nu-SVC."""
+    multipliers = solved.multipliers
+    rho = np.abs(multipliers[:, 1] - multipliers[:, 0]) / 2  # 0 only if the fit stopped early.
+    return at_multiplier(solved)[0], 1 / np.where(rho > 0, rho, 1)
+
+
+def at_highest(solved: Solved) -> tuple[Array, Array]:
+    """The top of the multiplier's range, which leaves rows on a one-class boundary inside it.
+
+    Only rows at their upper bound are then outliers, and those are at most nu of all.
+    """
+    intercepts = np.maximum(solved.multipliers, solved.highest)[:, 0]
+    for_rounding = np.minimum(1e-12 * np.abs(intercepts), solved.tol / 4)
+    return intercepts + for_rounding, np.ones(len(intercepts))
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    classes: Array  # Sorted.
+    codes: Array  # Each row's place among them.
+    class_weights: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Problems:
+    """One problem, or with `labels` one for each pair of classes."""
+
+    batch: Batch
+    weights: Array  # The rows' sample weights, which repairs respect.
+    intercept_rule: InterceptRule = at_multiplier
+    labels: Labels | None = None
+    folds: Array | None = None  # The fold of each row, if probabilities are to be calibrated.
+    warnings: tuple[Warning, ...] = ()  # About the problems as they are posed.
+
+    @property
+    def refits(self) -> int:
+        return 0 if self.folds is None else int(self.folds.max()) + 1
+
+    def arranged(
+        self, batch: Batch, coefficients: Array, intercepts: Array
+    ) -> tuple[Array, Array, Array, Array]:
+        """The support's rows, its size by class, its coefficients and the intercepts.
+
+        They are laid out as in `Expansion`. `batch` holds these problems, on all rows or some.
+        """
+        if self.labels is None:
+            by_row = np.bincount(batch.rows, coefficients)
+            support = by_row.nonzero()[0]
+            return support, np.array([len(support)]), by_row[None, support], intercepts
+        k, codes = len(self.labels.classes), self.labels.codes
+        sizes, columns = np.zeros(k, np.int32), np.empty(len(codes), np.intp)
+        support = find_support(batch.rows, coefficients, codes, sizes)
+        columns[support], table = np.arange(len(support)), np.zeros((k - 1, len(support)))
+        fill_table(batch.edges, batch.rows, batch.signs, coefficients, columns, table)
+        # A pair's own positive class is j. With several classes, scikit-learn's is i.
+        return support, sizes, table, intercepts if k == 2 else -intercepts

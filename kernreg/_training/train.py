@@ -1,0 +1,113 @@
+"""From a matrix and the problems over it to a certified model."""
+
+import math
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from kernreg._base.samples import Array
+from kernreg._driver.fitting import Fit
+from kernreg._driver.memo import Memo
+from kernreg._driver.settings import Settings
+from kernreg._driver.solved import Solved
+from kernreg._driver.start import Start
+from kernreg._expansion.expansion import Expansion
+from kernreg._expansion.pair_loops import measure_margins
+from kernreg._matrices.computed import Intake, Matrix
+from kernreg._mercer.deferred import report_of_fit
+from kernreg._mercer.policy import repair_warnings
+from kernreg._mercer.report import MercerReport
+from kernreg._training.calibration import calibrate
+from kernreg._training.convergence import convergence_warnings, not_converged
+from kernreg._training.delivery import prediction_error
+from kernreg._training.model import Classes, Findings, Model, PerProblem, Primal
+from kernreg._training.problems import Problems
+
+
+def train(
+    matrix: Matrix,
+    problems: Problems,
+    settings: Settings,
+    start: Start | None = None,
+    memo: Memo | None = None,
+) -> Model:
+    """Check and repair the matrix, solve the problems, and assemble and check the model.
+
+    The caller has placed the matrix, and gives the warnings that the model's findings hold. One
+    who trains again with other bounds passes the same `memo`.
+    """
+    batch, intake = problems.batch, matrix.intake
+    fit = Fit(matrix, problems.weights, batch, settings, start, memo or Memo())
+    solved = fit.solve()
+    intercepts, scales = problems.intercept_rule(solved)
+    expansion = assemble(matrix, problems, solved, intercepts, scales)
+    findings = _findings(fit, solved)
+    if findings.certificate.converged and settings.checks_model:
+        delivered = expansion, matrix, batch, solved, intercepts, scales, settings.checks_matrix
+        if error := matrix.watch.time("kernel", prediction_error, *delivered):
+            failed = replace(findings.certificate, kkt_gap=2 * error, converged=False)
+            findings = replace(findings, certificate=failed)
+    warnings = [*problems.warnings, *convergence_warnings(solved, findings.certificate, settings)]
+    if isinstance(findings.mercer, MercerReport):
+        asked = settings.policy, settings.rank
+        warnings[:0] = repair_warnings(matrix.kernel, findings.report, *asked)
+    classes = primal = None
+    if labels := problems.labels:
+        classes = Classes(labels.classes)
+        primal = _primal(problems, intake, solved, intercepts, scales)
+    if classes and problems.folds is not None:
+        sigmoids, folds = calibrate(fit, problems, solved)
+        classes = replace(classes, sigmoids=sigmoids)
+        if solved.converged.all() and not folds.converged.all():
+            opening = "The model is certified, but not the folds behind its probabilities. "
+            warnings.append(not_converged(folds, settings, opening))
+    route = max((note.route for note in solved.notes), key=len)
+    findings = replace(findings, primal=primal, warnings=tuple(warnings))
+    columns = intake.n_features, intake.feature_names
+    return Model(expansion, intake.total, *columns, classes, route, findings)
+
+
+def assemble(
+    matrix: Matrix, problems: Problems, solved: Solved, intercepts: Array, scales: Array
+) -> Expansion:
+    coefficients = solved.coefficients * problems.batch.repeat(scales)
+    intercepts = (intercepts + solved.additions) * scales
+    return matrix.expansion(*problems.arranged(problems.batch, coefficients, intercepts))
+
+
+def _findings(fit: Fit, solved: Solved) -> Findings:
+    matrix, batch, notes = fit.matrix, fit.batch, solved.notes
+    reports = [note.report for note in notes if note.report]
+    return Findings(
+        certificate=solved.certificate,
+        solver="+".join(dict.fromkeys(note.solver for note in notes)),
+        mercer=fit.memo.once("report", partial(report_of_fit, reports, matrix, batch, fit.plan)),
+        rank=max(note.rank or 0 for note in notes) or None,
+        n_iter=solved.n_iter,
+        alpha=_per_problem(solved.alpha, batch.edges, matrix.intake),
+        start=Start.at(solved.alpha, batch),
+        working_set=max(note.working_set or 0 for note in notes) or None,
+        watch=matrix.watch,
+    )
+
+
+def _primal(
+    problems: Problems, intake: Intake, solved: Solved, intercepts: Array, scales: Array
+) -> Primal:
+    batch, labels = problems.batch, problems.labels
+    assert labels
+    slacks, margins = np.empty(len(batch.rows)), np.empty(len(batch))
+    answer = solved.alpha, solved.sums, intercepts, scales
+    objective, soft = measure_margins(
+        batch.edges, batch.signs, batch.upper, *answer, slacks, margins
+    )
+    if batch.per_margin or not soft:  # With no cost for slack: the dual value plus the gap.
+        from_dual = float(np.sum(solved.objective + solved.duality_gap))
+        objective = from_dual if batch.per_margin or not math.isnan(from_dual) else objective
+    by_pair = _per_problem(slacks, batch.edges, intake)
+    return Primal(labels.class_weights, margins, by_pair, objective)
+
+
+def _per_problem(values: Array, edges: Array, intake: Intake) -> PerProblem:
+    return PerProblem.of(intake.widened(values)) if len(edges) == 2 else PerProblem(values, edges)
