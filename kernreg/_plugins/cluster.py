@@ -28,7 +28,7 @@ Result = TypeVar("Result")
 Names = Sequence[tuple[Kind, str]]
 
 LARGEST_IN_GRAPH = 2**19  # Bytes. A smaller argument goes with its task, which saves a trip.
-ATTEMPTS = 4  # In a row, with no result. After those, the work itself is what kills workers.
+ATTEMPTS = 4  # Workers lost at one step. After so many, the work itself is what kills workers.
 
 
 def active_client() -> Any:
@@ -97,15 +97,10 @@ def distribute(
     from distributed import KilledWorker
 
     common, pending = Parcel.of(shared), dict(enumerate(items))
-    killed: Counter[int] = Counter()  # Workers that died at each item.
     results: dict[int, Result] = {}
-    failures = 0
+    losses: Counter[int] = Counter()  # Workers that were lost while each item was due.
     while pending:
-        if failures == ATTEMPTS:
-            raise _workers_keep_dying()
-        failures += 1
-        _workers(client)
-        futures = {}
+        workers, futures, killed = _workers(client), {}, {}
         try:
             with suppress(CancelledError):
                 sent = _scatter(client, common)
@@ -114,16 +109,23 @@ def distribute(
                     futures[k] = client.submit(_run, work, sent, own, names, pure=False)
             for k, future in futures.items():
                 try:
-                    results[k], failures = future.result(), 0
+                    results[k] = future.result()
                     del pending[k]
                 except CancelledError:  # Its data was lost.
                     pass
                 except KilledWorker as error:
-                    killed[k] += _deaths(error)
+                    killed[k] = _deaths(error)
                     if killed[k] >= ATTEMPTS:
-                        raise _workers_keep_dying() from error
+                        break
         finally:
             client.cancel(list(futures.values()))
+        if pending:
+            # Dask's own retries may have cost several workers before the data was lost, and the
+            # first unfinished item takes the blame. One outage, however large, is not the end.
+            gone = len(workers.keys() - running_workers(client).keys())
+            losses.update(killed or {min(pending): min(max(gone, 1), ATTEMPTS - 1)})
+            if max(losses.values()) >= ATTEMPTS:
+                raise _workers_keep_dying()
     return [results[k] for k in sorted(results)]
 
 

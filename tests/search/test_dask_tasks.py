@@ -39,8 +39,8 @@ def test_scikit_learns_parallel_loops_end(workers, threads):
         assert_array_equal(scores(-1), expected)
 
 
-@pytest.mark.parametrize("allowed", [0, 3])
-def test_a_task_that_kills_its_workers_is_a_solver_error(allowed, monkeypatch, tmp_path):
+@pytest.mark.parametrize(("allowed", "copies"), [(0, 5), (3, 5), (3, 2), (3, 1)])
+def test_a_task_that_kills_its_workers_is_a_solver_error(allowed, copies, monkeypatch, tmp_path):
     def fatal(shared, item, threads):
         worker = get_worker()
         (tmp_path / str(worker.name)).touch()
@@ -48,9 +48,14 @@ def test_a_task_that_kills_its_workers_is_a_solver_error(allowed, monkeypatch, t
         while worker.status.name == "running":
             time.sleep(0.01)
 
-    # Data that is never lost, as when other workers hold copies. Dask then retries by itself.
-    monkeypatch.setattr(cluster, "_scatter", lambda client, parcel: parcel)
-    retries = dask.config.set({"distributed.scheduler.allowed-failures": allowed})
+    def scatter(client, parcel):
+        """While a worker holds a copy of the data, Dask retries the task by itself."""
+        holders = sorted(client.nthreads())[:copies]
+        return client.scatter(parcel, holders, broadcast=True, hash=False)
+
+    monkeypatch.setattr(cluster, "_scatter", scatter)
+    settings = {"allowed-failures": allowed, "active-memory-manager.start": False}
+    retries = dask.config.set({f"distributed.scheduler.{k}": v for k, v in settings.items()})
     with retries, local_client(5, 1) as client:
         with pytest.raises(kernreg.SolverError, match="lost 4 times"):
             cluster.distribute(client, fatal, "data", [0])
