@@ -31,6 +31,7 @@ from ._model_file.files import load as load
 from ._model_file.files import save as save
 from ._plugins.hooks import hookimpl as hookimpl
 from ._plugins.registry import list_kernels as list_kernels
+from ._plugins.registry import list_machines as list_machines
 from ._plugins.registry import list_solvers as list_solvers
 from ._qp.batch import Batch as Batch
 from ._qp.certificate import Certificate as Certificate
@@ -44,11 +45,18 @@ from ._qp.solver import get_solver as get_solver
 from ._qp.solver import register_solver as register_solver
 from ._search.search_cv import KernelSearchCV as KernelSearchCV
 from ._svm.classifiers import SVC as SVC
+from ._svm.classifiers import KernelClassifier as KernelClassifier
 from ._svm.classifiers import NuSVC as NuSVC
+from ._svm.estimator import KernelMachine as KernelMachine
+from ._svm.estimator import register_machine as register_machine
 from ._svm.feature_map import FeatureMap as FeatureMap
 from ._svm.kernel_matrix import KernelMatrix as KernelMatrix
+from ._svm.outliers import SVDD as SVDD
 from ._svm.outliers import OneClassSVM as OneClassSVM
 from ._svm.regressors import SVR as SVR
 from ._svm.regressors import NuSVR as NuSVR
+from ._svm.regressors import QuantileSVR as QuantileSVR
+from ._svm.training_data import TrainingData as TrainingData
+from ._training.dual import Dual as Dual
 
 __version__: str

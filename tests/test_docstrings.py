@@ -178,6 +178,8 @@ def unfitted(cls):
         return cls(kernreg.SVC(), ["rbf", "linear"])
     if cls is kernreg.FeatureMap:
         return cls("poly")
+    if cls in (kernreg.KernelMachine, kernreg.KernelClassifier):
+        cls = type("Concrete", (cls,), {"formulate": lambda self, data: kernreg.Dual(0, 0, 0)})
     return cls(kernel="linear")
 
 

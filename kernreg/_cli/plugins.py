@@ -10,6 +10,7 @@ from kernreg._base.parameters import field_names
 from kernreg._cli import terminal
 from kernreg._plugins import registry
 from kernreg._plugins.discovery import KINDS, Entry
+from kernreg._svm.estimator import KernelMachine
 
 
 def run(as_json: bool) -> None:
@@ -32,6 +33,9 @@ def run(as_json: bool) -> None:
     terminal.show()
     header = ["solver", *origins, "parameters", "capabilities"]
     terminal.show_table([header, *map(_row, found["solvers"])], left=5)
+    terminal.show()
+    machines = [["machine", *origins, "parameters"], *map(_row, found["machines"])]
+    terminal.show_table(machines, left=4)
     for failure in failures:
         terminal.show()
         terminal.show("Failed: {name} ({distribution} {version})".format_map(failure), "bold red")
@@ -46,6 +50,8 @@ def _details(entry: Entry) -> dict[str, Any]:
     cls: Any = registry.load(entry)
     declared = inspect.signature(cls).parameters
     defaults = {name: declared[name].default for name in field_names(cls)}
+    if entry.kind == "machine":  # Only its own, and not those that all machines have.
+        defaults = {k: v for k, v in defaults.items() if k not in field_names(KernelMachine)}
     parameters = {k: None if v is inspect.Parameter.empty else v for k, v in defaults.items()}
     abilities = {"capabilities": asdict(cls.capabilities)} if entry.kind == "solver" else {}
     return {"parameters": parameters} | abilities

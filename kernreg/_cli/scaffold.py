@@ -14,7 +14,7 @@ from kernreg._plugins.discovery import CORE, KINDS, Kind, normalised
 
 def scaffold(kind: str, name: str, folder: str | os.PathLike[str] = ".") -> Path:
     """Write the installable package `kernreg-NAME` inside `folder`, and return its path."""
-    if kind not in KINDS:
+    if kind not in KINDS or kind == "machine":
         raise InputError(f'A plugin holds a "kernel" or a "solver", not {kind!r}.')
     _require_free(kind, name)
     words = re.split("[-_]", name)

@@ -17,7 +17,7 @@ from kernreg._base.errors import BrokenPluginError, InputError
 from kernreg._base.foreign import compiler_events
 from kernreg._plugins import registry
 from kernreg._qp.solver import Solver
-from kernreg._svm.estimator import BaseSVM
+from kernreg._svm.estimator import KernelMachine
 from kernreg._svm.fitted import findings_of
 from kernreg._svm.wrappers import deliver, unwrap
 
@@ -88,19 +88,20 @@ def _label(solver: object) -> str:
     return f"{name}({changed})" if changed else name
 
 
-def final_step(estimator: Any, X: Any, y: Any) -> tuple[BaseSVM, Any, Any]:
+def final_step(estimator: Any, X: Any, y: Any) -> tuple[KernelMachine, Any, Any]:
     """The SVM and the data that reach it. The steps around it are fitted once, as copies."""
     svm = unwrap(estimator).svm
-    if not isinstance(svm, BaseSVM):
+    if not isinstance(svm, KernelMachine):
         raise InputError(
             "estimator must be one of kernreg's SVMs, such as kernreg.SVC(), or a Pipeline that "
             f"ends in one; got {svm!r}."
         )
-    return svm, *deliver(estimator, X, y)[1][:2]
+    X, y, *_ = deliver(estimator, X, y)[1]
+    return svm, X, y
 
 
 def run_trial(
-    svm: BaseSVM, solver: str | Solver, data: tuple[Any, ...], patience: float = np.inf
+    svm: KernelMachine, solver: str | Solver, data: tuple[Any, ...], patience: float = np.inf
 ) -> Trial:
     """Fit a copy to `(X, y, sample_weight)`.
 
@@ -111,7 +112,7 @@ def run_trial(
     return _timed(svm, solver, data)[0] if loaded and trial.time <= patience else trial
 
 
-def _timed(svm: BaseSVM, solver: str | Solver, data: tuple[Any, ...]) -> tuple[Trial, bool]:
+def _timed(svm: KernelMachine, solver: str | Solver, data: tuple[Any, ...]) -> tuple[Trial, bool]:
     model, modules = clone(svm).set_params(solver=solver), len(sys.modules)
     compiler = compiler_events.TimingListener()
     with compiler_events.install_listener("numba:compiler_lock", compiler):

@@ -63,8 +63,10 @@ class Fit:
             return Solved.joined(distribute(client, _solve_on_worker, bare, parts))
         self.memo.follow(self.plan)
         with watching(settings.verbose, len(batch), settings.tol) as reporter:
-            if self.cleared and is_small(batch, self.cleared.gram, settings.backend):
-                return self._together(self.cleared, reporter)
+            whole = self.cleared
+            plain = whole and whole.convex is not False and whole.rank is None
+            if whole and plain and is_small(batch, whole.gram, settings.backend):
+                return self._together(whole, reporter)
             unsolved = dict.fromkeys(range(len(batch)), 0)
             return Solved.joined(self._one_by_one(unsolved, self._first_point(), reporter))
 

@@ -66,6 +66,7 @@ def solve(backend: Backend, problem: Problem, options: Options) -> Answer:
     if not len(problem.b):
         posed, handed = with_slack(scaled), with_slack(handed)
         start = None if start is None else point_with_slack(start)
+        tol /= 2  # Two violations that it sees on one side may lie on either side of ours.
     inner = Options(
         tol,
         options.max_iter,

@@ -1,4 +1,4 @@
-"""Kernels and solvers, as a name and the values of their fields."""
+"""Kernels, solvers and machines, as a name and the values of their fields."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -89,6 +89,15 @@ def build_solver(name: str, distribution: str, parameters: dict[str, Any]) -> So
         return get_solver(f"{CORE}:{name}", **parameters)
     except (KernregError, ValueError) as error:
         raise Damage(f"its solver cannot be rebuilt: {error}") from error
+
+
+def describe_machine_class(cls: type) -> dict[str, str]:
+    name, distribution = _registration("machine", cls)
+    return {"machine": name, "distribution": distribution}
+
+
+def find_machine(name: str, distribution: str) -> type:
+    return registry.find("machine", _installed_name("machine", name, distribution))
 
 
 def _registration(kind: Kind, cls: type) -> tuple[str, str]:

@@ -30,7 +30,7 @@ def save(model: BaseEstimator, path: str | os.PathLike[str] | IO[bytes]) -> None
     Parameters
     ----------
     model : estimator
-        One of the five estimators, alone or in a pipeline after scikit-learn's plain scalers.
+        A registered machine, alone or in a pipeline after scikit-learn's plain scalers.
         Of a fitted search, the best estimator is saved, and of an `MKL` its `estimator_`.
     path : str, path or open binary file
         The file to write. An open one is left open.
@@ -71,8 +71,8 @@ def save(model: BaseEstimator, path: str | os.PathLike[str] | IO[bytes]) -> None
 def load(path: str | os.PathLike[str] | IO[bytes]) -> BaseEstimator:
     """Return the model that `save` wrote. It predicts bit for bit as the saved one did.
 
-    The only code that a file can name is that of kernels which are already installed or
-    registered.
+    The only code that a file can name is that of kernels and machines which are already
+    installed or registered.
 
     Parameters
     ----------
@@ -89,7 +89,7 @@ def load(path: str | os.PathLike[str] | IO[bytes]) -> BaseEstimator:
     InputError
         If the file is unreadable, damaged, too large or from a newer release.
     PluginError
-        If the model's kernel is not installed.
+        If the model's kernel or machine is not installed.
 
     Examples
     --------

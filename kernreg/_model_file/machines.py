@@ -1,4 +1,4 @@
-"""The five estimators: their arguments and their decision function."""
+"""A machine: its arguments and its decision function."""
 
 from dataclasses import replace
 from typing import Any
@@ -21,20 +21,10 @@ from kernreg._model_file.fit_record import build_findings, describe_training
 from kernreg._model_file.records import Record, is_array, listed_names
 from kernreg._model_file.values import Encoder
 from kernreg._svm.arguments import check_arguments
-from kernreg._svm.classifiers import SVC, BaseSVC, NuSVC
-from kernreg._svm.estimator import BaseSVM
+from kernreg._svm.classifiers import KernelClassifier
+from kernreg._svm.estimator import KernelMachine
 from kernreg._svm.fitted import model_of, set_fitted
-from kernreg._svm.outliers import OneClassSVM
-from kernreg._svm.regressors import SVR, NuSVR
 from kernreg._training.model import Classes, Model
-
-MACHINES: dict[str, type[BaseSVM]] = {
-    "svc": SVC,
-    "nu_svc": NuSVC,
-    "svr": SVR,
-    "nu_svr": NuSVR,
-    "one_class_svm": OneClassSVM,
-}
 
 
 def describe_machine(estimator: Any, encoder: Encoder) -> dict[str, Any]:
@@ -104,10 +94,10 @@ def _rebuilt_samples(kernel: Kernel, plain: list[Any]) -> list[object]:
         raise Damage(f"sample_from_plain() of its kernel refuses a sample: {error!r}") from error
 
 
-def build_machine(cls: type, record: Record) -> BaseSVM:
+def build_machine(cls: type, record: Record) -> KernelMachine:
     arguments = record.record("arguments").everything()
     record.require(set(arguments) <= set(field_names(cls)), "arguments")
-    estimator: BaseSVM = cls(**arguments)
+    estimator: KernelMachine = cls(**arguments)
     try:
         check_arguments(estimator)
     except (InputError, OverflowError) as error:
@@ -117,7 +107,7 @@ def build_machine(cls: type, record: Record) -> BaseSVM:
     data.require(rows > 0 and (features is None or features > 0), "rows")
     require_within(max(rows, features or 0), sizes.DIMENSION, "a dimension of the training data")
     names, labels = data.names("feature_names", features), None
-    if isinstance(estimator, BaseSVC):
+    if isinstance(estimator, KernelClassifier):
         labels = data.get("classes", np.ndarray)
         data.require(labels.ndim == 1 and len(labels) >= 2, "classes")
     decision, training = record.record("decision"), record.record("training")

@@ -12,45 +12,59 @@ from sklearn.utils.validation import check_is_fitted
 from kernreg._base.foreign import TARGET_DIMENSIONS
 from kernreg._mkl.mkl import MKL
 from kernreg._model_file import sizes
+from kernreg._model_file.components import describe_machine_class, find_machine
 from kernreg._model_file.damage import Unsavable, require_within
-from kernreg._model_file.machines import MACHINES, build_machine, describe_machine
+from kernreg._model_file.machines import build_machine, describe_machine
 from kernreg._model_file.records import Record
 from kernreg._model_file.scalers import SCALERS, build_scaler, describe_scaler
 from kernreg._model_file.table_step import build_table, describe_table
 from kernreg._model_file.values import Encoder
+from kernreg._plugins.discovery import CORE
+from kernreg._svm.estimator import KernelMachine
 from kernreg._tables import Preparation
 
-_PREDICTORS = {**MACHINES, "pipeline": Pipeline, "scaled_target": TransformedTargetRegressor}
+_WRAPPERS = {"pipeline": Pipeline, "scaled_target": TransformedTargetRegressor}
+# These machines have a kind of their own. Any other is of the kind "machine", and named in full.
+_OWN_KINDS = ("svc", "nu_svc", "svr", "nu_svr", "one_class_svm")
 _STEPS = {**SCALERS, "table": Preparation}
 
 
 def describe_model(model: Any, encoder: Encoder) -> dict[str, Any]:
     model = predictor_of(model)
-    kind = _kind(model, _PREDICTORS)
+    if isinstance(model, KernelMachine):
+        named = describe_machine_class(type(model))
+        _require_fitted(model)
+        own_kind = named["distribution"] == CORE and named["machine"] in _OWN_KINDS
+        head = {"kind": named["machine"]} if own_kind else {"kind": "machine", **named}
+        return head | describe_machine(model, encoder)
+    kind = _kind(model, _WRAPPERS)
     if kind == "pipeline":
         *before, (name, last) = model.steps
         nodes = [{"name": name, **_describe_step(step, encoder)} for name, step in before]
         return {"kind": kind, "steps": [*nodes, {"name": name, **describe_model(last, encoder)}]}
     _require_fitted(model)
-    if kind == "scaled_target":
-        _kind(model.transformer_, SCALERS)
-        return {
-            "kind": kind,
-            "target_dimensions": getattr(model, TARGET_DIMENSIONS),
-            "scaler": _describe_step(model.transformer_, encoder),
-            "regressor": describe_model(model.regressor_, encoder),
-        }
-    return {"kind": kind, **describe_machine(model, encoder)}
+    _kind(model.transformer_, SCALERS)
+    return {
+        "kind": kind,
+        "target_dimensions": getattr(model, TARGET_DIMENSIONS),
+        "scaler": _describe_step(model.transformer_, encoder),
+        "regressor": describe_model(model.regressor_, encoder),
+    }
 
 
 def build_model(record: Record, depth: int = 0) -> Any:
     require_within(depth, sizes.NESTING, "the nesting of models")
-    kind = record.choice("kind", _PREDICTORS)
+    kind = record.choice("kind", (*_OWN_KINDS, "machine", *_WRAPPERS))
     if kind == "pipeline":
         return _build_pipeline(record, depth)
     if kind == "scaled_target":
         return _build_scaled_target(record, depth)
-    return build_machine(MACHINES[kind], record)
+    named = (
+        (record.get("machine", str), record.get("distribution", str))
+        if kind == "machine"
+        else (kind, CORE)
+    )
+    return build_machine(find_machine(*named), record)
 
 
 def predictor_of(model: Any) -> Any:
@@ -67,7 +81,7 @@ def _kind(part: Any, kinds: dict[str, Any]) -> str:
             return kind
     raise Unsavable(
         f"a model file has no place for {type(part).__module__.partition('.')[0]}'s "
-        f"{type(part).__name__} here. It holds kernreg's five estimators, after or inside "
+        f"{type(part).__name__} here. It holds registered machines, after or inside "
         "StandardScaler, MinMaxScaler and MaxAbsScaler; a search must be fitted, with refit=True. "
         "Save the estimator alone, or the whole with skops.io.dump, which needs no pickle either"
     )

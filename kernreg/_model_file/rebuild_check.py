@@ -10,13 +10,13 @@ from kernreg._kernel_api.composite import Combination, Wrapper
 from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._model_file.damage import Unsavable
-from kernreg._svm.estimator import BaseSVM
+from kernreg._svm.estimator import KernelMachine
 from kernreg._svm.fitted import model_of
 
 TRIAL_ROWS = 8
 
 
-def require_same_decisions(model: BaseSVM, rebuilt: BaseSVM) -> None:
+def require_same_decisions(model: KernelMachine, rebuilt: KernelMachine) -> None:
     expansion = model_of(model).expansion
     if Internals(expansion.kernel).is_precomputed:
         trial = np.random.default_rng(0).random((2, model_of(model).n_rows))
@@ -44,7 +44,7 @@ def require_same_decisions(model: BaseSVM, rebuilt: BaseSVM) -> None:
         raise fault
 
 
-def _decisions(model: BaseSVM, trial: Samples) -> Array:
+def _decisions(model: KernelMachine, trial: Samples) -> Array:
     """Without caches, whose values came from blocks of other shapes and may round otherwise."""
     expansion = model_of(model).expansion
     return replace(expansion, kernel=_uncached(expansion.kernel)).decide(trial, np.asarray)

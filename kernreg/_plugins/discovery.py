@@ -12,8 +12,8 @@ import pluggy
 from kernreg._base.errors import PluginError, PluginWarning, suggest
 from kernreg._plugins import hooks
 
-Kind = Literal["kernel", "solver"]
-KINDS: tuple[Kind, ...] = ("kernel", "solver")
+Kind = Literal["kernel", "solver", "machine"]
+KINDS: tuple[Kind, ...] = ("kernel", "solver", "machine")
 CORE = "kernreg-svm"
 
 

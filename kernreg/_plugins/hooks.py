@@ -18,3 +18,8 @@ def register_kernels(register: Register) -> None:
 @hookspec
 def register_solvers(register: Register) -> None:
     """Call `register(name, cls)` for each solver; `cls` may be "package.module:Class"."""
+
+
+@hookspec
+def register_machines(register: Register) -> None:
+    """Call `register(name, cls)` for each machine; `cls` may be "package.module:Class"."""

@@ -1,4 +1,4 @@
-"""From names to kernels and solvers."""
+"""From names to kernels, solvers and machines."""
 
 import contextlib
 import os
@@ -25,6 +25,7 @@ KEYWORDS: dict[Kind, str] = {"kernel": "precomputed", "solver": "auto"}
 # Built-ins that came after a release. A stored model may need a user's own class under such a name,
 # so it can still be registered; the bare name is then claimed twice, and means neither.
 UNRESERVED = {("kernel", "overlap"), ("kernel", "minmax")}
+_BASES = {"kernel": "Kernel", "solver": "Solver", "machine": "KernelMachine"}
 
 _lock = threading.RLock()
 if hasattr(os, "register_at_fork"):  # The thread that held it is not in the child.
@@ -68,7 +69,7 @@ def _claims(kind: Kind, name: str) -> list[Entry]:
 
 def _is_reserved(kind: Kind, name: str, claims: list[Entry]) -> bool:
     built_in = any(entry.distribution == CORE for entry in claims)
-    return name == KEYWORDS[kind] or (built_in and (kind, name) not in UNRESERVED)
+    return name == KEYWORDS.get(kind) or (built_in and (kind, name) not in UNRESERVED)
 
 
 def usable_name(entry: Entry) -> str:
@@ -112,7 +113,7 @@ def load(entry: Entry) -> type[Any]:
     if not (isinstance(cls, type) and getattr(cls, "_kind", None) == entry.kind):
         raise BrokenPluginError(
             f"The {entry.kind} {entry.name!r} must be a subclass of "
-            f"kernreg.{entry.kind.title()}, but {cls!r} was registered."
+            f"kernreg.{_BASES[entry.kind]}, but {cls!r} was registered."
         )
     return cls
 
@@ -221,3 +222,15 @@ def list_solvers() -> list[str]:
     True
     """
     return _names("solver")
+
+
+def list_machines() -> list[str]:
+    """Return the names of all machines, sorted.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> "svdd" in kernreg.list_machines()
+    True
+    """
+    return _names("machine")

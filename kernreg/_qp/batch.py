@@ -133,17 +133,21 @@ class Batch:
         return list(map(slice, starts, [*starts[1:], len(self)]))
 
     def tolerance(self, tol: float, gram: Gram) -> float:
-        """`tol`, tightened where the scores vary so little that any point would meet it."""
-        if self.runs > 1:
-            size, varies = float(np.abs(self.p).max()), float(np.ptp(self.signs * self.p))
-        elif self.balanced or not self.b.size:
-            # The two classes' scores start 2 apart, or are judged by the margin.
-            return tol
-        else:
-            total = float(self.b[0, 0])
-            size, varies = total * gram.magnitude, total * float(np.ptp(gram.probe[1]))
-            tol *= min(1.0, total)
-        return tightened(tol, size, varies)
+        """`tol`, tightened where the scores vary so little that any point would meet it.
+
+        The scores range over `ptp(signs p) + |total| ptp(K)`, whatever the machine.
+        """
+        linear = self.signs * self.p
+        low, high = float(linear.min()), float(linear.max())
+        size = max(-low, high)
+        if not self.b.size:  # With no intercept to take up a constant, scores are measured from 0.
+            return tightened(tol, size, size)
+        if not (total := abs(float(self.b[0, 0]))):
+            return tightened(tol, size, high - low)
+        # Without a linear term, the scores are in proportion to the variables.
+        tol *= min(1.0, max(high - low, min(total, float(self.upper.max()))))
+        varies = high - low + total * float(np.ptp(gram.probe[1]))
+        return tightened(tol, size + total * gram.magnitude, varies)
 
     def problem(self, k: int, gram: Gram, convex: bool | None, tol: float) -> Problem:
         """`gram` is the matrix of `rows_of(k)`."""

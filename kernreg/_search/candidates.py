@@ -24,11 +24,11 @@ from kernreg._kernel_api.adapters import as_kernel
 from kernreg._kernel_api.internals import Internals
 from kernreg._plugins import registry
 from kernreg._plugins.cluster import active_client, capacity, distribute
-from kernreg._plugins.discovery import KINDS, Kind
+from kernreg._plugins.discovery import Kind
 from kernreg._search.fold import Fold, Trained
 from kernreg._search.whole import Whole
 from kernreg._svm.arguments import choose_kernel
-from kernreg._svm.estimator import BaseSVM
+from kernreg._svm.estimator import KernelMachine
 from kernreg._svm.wrappers import unwrap
 
 # Arguments that leave the kernel's values alone. Along the last, fits start from each other.
@@ -37,6 +37,7 @@ SAME_KERNEL = (
     *("break_ties", "decision_function_shape", "probability", "mercer_check"),
     *("working_set", "epsilon", "nu", "C"),
 )
+PARTS: tuple[Kind, ...] = ("kernel", "solver")
 Scores = dict[tuple[int, int], dict[str, Any]]  # By candidate and fold.
 
 
@@ -200,8 +201,10 @@ class Candidates:
 
 def _can_share(svm: Any) -> bool:
     """Whether the search may call `train` in place of `fit`. A subclass's own is not bypassed."""
-    own = (getattr(type(svm), name) is getattr(BaseSVM, name) for name in ("fit", "set_params"))
-    return isinstance(svm, BaseSVM) and all(own)
+    own = (
+        getattr(type(svm), name) is getattr(KernelMachine, name) for name in ("fit", "set_params")
+    )
+    return isinstance(svm, KernelMachine) and all(own)
 
 
 def _is_named(scoring: Any) -> bool:
@@ -216,7 +219,7 @@ def _plugin_names(families: list[Family]) -> list[tuple[Kind, str]]:
     named = set()
     for family in families:
         svm, prefix, _ = unwrap(family.estimator)
-        for kind, (_, params) in itertools.product(KINDS, itertools.chain(*family.chains)):
+        for kind, (_, params) in itertools.product(PARTS, itertools.chain(*family.chains)):
             if isinstance(name := params.get(prefix + kind, getattr(svm, kind, None)), str):
                 named.add((kind, name))
     known = {"kernel": registry.list_kernels(), "solver": registry.list_solvers()}

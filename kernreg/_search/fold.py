@@ -18,7 +18,7 @@ from kernreg._matrices.computed import Matrix
 from kernreg._search.scored_rows import ScoredModel, ScoredRows
 from kernreg._search.whole import Whole, is_worth_storing
 from kernreg._svm.arguments import check_arguments
-from kernreg._svm.estimator import BaseSVM
+from kernreg._svm.estimator import KernelMachine
 from kernreg._svm.fitted import set_fitted
 from kernreg._svm.posing import matrix_for, pose, read, settings_of
 from kernreg._svm.wrappers import deliver, rewrap, unwrap
@@ -28,7 +28,7 @@ from kernreg._training.train import train
 
 
 class Trained(NamedTuple):
-    svm: BaseSVM  # With a candidate's arguments, and not fitted.
+    svm: KernelMachine  # With a candidate's arguments, and not fitted.
     model: Model
 
 
@@ -37,7 +37,7 @@ class Fold:
 
     def __init__(self, estimator: Any, split: tuple[Array, Array], whole: Whole, reused: bool):
         self.estimator, self.split, self.whole, self.reused = estimator, split, whole, reused
-        self.svm: BaseSVM
+        self.svm: KernelMachine
         self.svm, self.prefix, self.steps = unwrap(estimator)
         self.matrix: Matrix | None = None
         self.scored: list[ScoredRows] = []  # For the training rows and the held-out ones.
@@ -78,7 +78,7 @@ class Fold:
             model = ScoredModel(**vars(model), rows=self.scored[side])
         return rewrap(self.wrappers, set_fitted(svm, model))
 
-    def _placed(self, svm: BaseSVM, problems: Problems, settings: Settings) -> Matrix:
+    def _placed(self, svm: KernelMachine, problems: Problems, settings: Settings) -> Matrix:
         data, whole = self.data, self.whole
         if not self.steps and whole.matrix:
             rows = self.split[0][data.intake.rows]
@@ -91,7 +91,7 @@ class Fold:
         # A single problem's matrix is in memory during each fit anyway.
         self.memo.keeps_matrices = len(problems.batch) == 1 or spare >= 0
         if not (self.reused and is_worth_storing(svm, matrix, whole.room)):
-            return placed_for(matrix, problems.batch, replace(settings, room=0))
+            return placed_for(matrix, problems.on_rows, replace(settings, room=0))
         layout = Layout.of(whole.recycler, matrix.copies, np.zeros(matrix.size, np.intp))
         matrix = matrix.placed(whole.room, False, layout)
         self.scored = [ScoredRows(matrix, np.arange(matrix.size), spare / 2) for _ in self.split]

@@ -20,7 +20,7 @@ from kernreg._base.errors import InputError, InputTypeError, as_input_error
 from kernreg._base.samples import Array, Samples, count
 from kernreg._plugins.by_name import HoldsParts
 from kernreg._search.candidates import Candidates
-from kernreg._svm.estimator import BaseSVM
+from kernreg._svm.estimator import KernelMachine
 from kernreg._svm.wrappers import unwrap
 
 Grid = Mapping[str, Iterable[object]]
@@ -154,7 +154,7 @@ def run_search(
         )
     X, y = indexable(X, y)
     scorers, metric, routed = foreign.begin_search(search, X, params)
-    if not isinstance(svm := unwrap(search.estimator).svm, BaseSVM):
+    if not isinstance(svm := unwrap(search.estimator).svm, KernelMachine):
         raise InputError(
             "KernelSearchCV takes a kernreg estimator, or a Pipeline that ends in one, not "
             f"{type(svm)!r}. For other estimators, use GridSearchCV."

@@ -17,10 +17,10 @@ from kernreg._matrices.kinds import matrix_of, matrix_type
 from kernreg._mercer.examiner import EXACT_ROWS
 from kernreg._svm.arguments import choose_kernel, learns
 from kernreg._svm.dataset import read_training_samples
-from kernreg._svm.estimator import BaseSVM
+from kernreg._svm.estimator import KernelMachine
 
 
-def is_worth_storing(svm: BaseSVM, matrix: Matrix, room: float) -> bool:
+def is_worth_storing(svm: KernelMachine, matrix: Matrix, room: float) -> bool:
     """Not a matrix that is given or factored, nor one whose place a low-rank one will take."""
     low_rank = svm.rank is not None or (matrix.kernel.valid is False and matrix.size > EXACT_ROWS)
     fits = bytes_to_store(matrix.size, not matrix.is_proven) <= room
@@ -29,7 +29,7 @@ def is_worth_storing(svm: BaseSVM, matrix: Matrix, room: float) -> bool:
 
 @dataclass(eq=False)
 class Whole:
-    svm: BaseSVM  # Unfitted, and reached by X as it is.
+    svm: KernelMachine  # Unfitted, and reached by X as it is.
     X: Any
     folds: list[tuple[Array, Array]]
     recycler: Recycler

@@ -61,6 +61,8 @@ _BY_COLUMN: Rule = (
 _RULES: dict[str, Rule] = {
     "C": _real(lambda value: value > 0, "a number above 0, or inf for a hard margin"),
     "nu": _real(lambda value: 0 < value <= 1, "above 0 and at most 1"),
+    "quantile": _real(lambda value: 0 < value < 1, "above 0 and below 1"),
+    "fit_intercept": _FLAG,
     "epsilon": _FROM_ZERO,
     "degree": _FROM_ZERO,
     "gamma": _either(_either(_one_of("scale", "auto"), _FROM_ZERO), _BY_COLUMN),

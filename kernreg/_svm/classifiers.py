@@ -1,36 +1,64 @@
 """Classification: one problem for each pair of classes, and a vote."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, cast
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import assert_all_finite
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.multiclass import check_classification_targets
 
 from kernreg._base.errors import InputError, as_input_error
 from kernreg._base.samples import Array, Samples
-from kernreg._expansion.pair_loops import add_votes
+from kernreg._expansion.pair_loops import add_votes, merge_classes
 from kernreg._qp.batch import Batch
 from kernreg._svm.arguments import seed_from
 from kernreg._svm.dataset import Dataset
 from kernreg._svm.docstrings import documented
-from kernreg._svm.estimator import BaseSVM
+from kernreg._svm.estimator import KernelMachine
 from kernreg._svm.fitted import model_of
-from kernreg._svm.formulations import c_classification, nu_classification
+from kernreg._svm.training_data import TrainingData, training_data
 from kernreg._training.calibration import deal
+from kernreg._training.dual import Dual
 from kernreg._training.model import Classes
 from kernreg._training.probability import probabilities
-from kernreg._training.problems import Labels, Problems, at_multiplier, at_unit_margin
+from kernreg._training.problems import Labels, Problems
+from kernreg._training.standard_form import pair_problems
 
 
+@documented
 @dataclass(kw_only=True, repr=False, eq=False)
-class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
+class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
+    """A machine for classes. It solves the dual of two classes for every pair, and the pairs vote.
+
+    `formulate` gets the rows of all pairs end to end, with labels of -1 and +1. Each row has one
+    variable, which runs from 0 towards its label's sign. A `total` is one number, or one a pair.
+
+    Parameters
+    ----------
+    {parameters}
+    {classifier_parameters}
+
+    Attributes
+    ----------
+    {classifier_attributes}
+    {attributes}
+
+    Examples
+    --------
+    >>> import kernreg, numpy as np
+    >>> class WideMargin(kernreg.KernelClassifier):
+    ...     def formulate(self, data):
+    ...         most = data.weights * data.y
+    ...         return kernreg.Dual(-2 * data.y, np.minimum(most, 0), np.maximum(most, 0), total=0)
+    >>> WideMargin().fit([[0], [1], [5]], ["a", "b", "c"]).predict([[4]]).tolist()
+    ['c']
+    """
+
+    __module__ = "kernreg"
     probability: bool = False
     class_weight: dict[Hashable, float] | Literal["balanced"] | None = None
     decision_function_shape: Literal["ovr", "ovo"] = "ovr"
@@ -147,17 +175,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         # Squashed into (-1/3, 1/3), confidence orders ties and never outweighs a vote.
         return (votes + confidence / (3 * (np.abs(confidence) + 1))).T  # type: ignore[no-any-return]
 
-    def _pairs(self, labels: Array, weights: Array) -> Batch:
-        raise NotImplementedError
-
-    def _read_target(self, y: Array) -> Array:
-        whole = y.dtype.kind == "f" and (np.abs(y) < 2**15).all() and (y == y.round()).all()
-        if not whole and y.dtype.kind not in "biuU":  # Those are labels whatever they hold.
-            assert_all_finite(y, input_name="y")
-            check_classification_targets(y)
-        return y
-
-    def _formulate(self, data: Dataset) -> Problems:
+    def _pose(self, data: Dataset) -> Problems:
         classes, codes = data.classes
         if len(classes) < 2:
             weighted = (
@@ -169,10 +187,17 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
                 f"{weighted if len(codes) < data.intake.total else ''}."
             )
         labels = Labels(classes, codes, self._weigh_classes(data))
-        batch = self._pairs(codes, data.weights * labels.class_weights[codes])
-        rule = at_unit_margin if batch.per_margin else at_multiplier
+        pairs = _pairs(codes, data.weights * labels.class_weights[codes])
+        seen = training_data(
+            pairs.signs,
+            pairs.upper,
+            None if data.groups is None else data.groups[pairs.rows],
+            lambda: data.kernel.diag(data.X)[pairs.rows],
+            pairs.edges,
+        )
         folds = deal(codes, seed_from(self.random_state)) if self._calibrates else None
-        return Problems(batch, data.weights, rule, labels, folds)
+        problems = pair_problems(self._dual(seen), pairs, data.weights)
+        return replace(problems, labels=labels, folds=folds)
 
     def _weigh_classes(self, data: Dataset) -> Array:
         if self.class_weight is None:
@@ -195,9 +220,19 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         return weights
 
 
+def _pairs(codes: Array, weights: Array) -> Batch:
+    """Each pair of classes i < j, over its rows in their order. Class j has the sign +1."""
+    sizes = np.bincount(codes)
+    pairs, variables = len(sizes) * (len(sizes) - 1) // 2, len(codes) * (len(sizes) - 1)
+    edges, rows = np.zeros(pairs + 1, np.intp), np.empty(variables, np.intp)
+    signs, p, upper = np.empty((3, variables))
+    merge_classes(codes.argsort(kind="stable"), sizes, weights, edges, rows, signs, p, upper)
+    return Batch(edges, rows, signs, p, upper, np.zeros((pairs, 1)))
+
+
 @documented
 @dataclass(kw_only=True, repr=False, eq=False)
-class SVC(BaseSVC):
+class SVC(KernelClassifier):
     """C-support vector classification, with scikit-learn's arguments and attributes.
 
     For each pair of classes it maximises `sum(a) - a'Qa/2` subject to `0 <= a <= C` and
@@ -207,6 +242,7 @@ class SVC(BaseSVC):
     ----------
     C : float, default=1.0
         The cost of a margin error. `inf` is a hard margin.
+    {fit_intercept}
     {parameters}
     {classifier_parameters}
 
@@ -225,14 +261,16 @@ class SVC(BaseSVC):
 
     __module__ = "kernreg"
     C: float = 1.0
+    fit_intercept: bool = True
 
-    def _pairs(self, labels: Array, weights: Array) -> Batch:
-        return c_classification(labels, weights, self.C)
+    def formulate(self, data: TrainingData) -> Dual:
+        most, total = self.C * data.weights * data.y, 0 if self.fit_intercept else None
+        return Dual(p=-data.y, lower=np.minimum(most, 0), upper=np.maximum(most, 0), total=total)
 
 
 @documented
 @dataclass(kw_only=True, repr=False, eq=False)
-class NuSVC(BaseSVC):
+class NuSVC(KernelClassifier):
     """Nu-support vector classification, with scikit-learn's arguments and attributes.
 
     As `SVC`, but the trade-off is set by a share of the rows instead of a cost.
@@ -260,5 +298,16 @@ class NuSVC(BaseSVC):
     __module__ = "kernreg"
     nu: float = 0.5
 
-    def _pairs(self, labels: Array, weights: Array) -> Batch:
-        return nu_classification(labels, weights, self.nu)
+    def formulate(self, data: TrainingData) -> Dual:
+        lower, upper = data.weights * np.minimum(data.y, 0), data.weights * np.maximum(data.y, 0)
+        first, second = -data.sum(lower), data.sum(upper)
+        most = 2 * np.minimum(first, second) / (first + second)
+        if self.nu > most.min() * (1 + 1e-12):
+            raise InputError(
+                f"The specified nu is infeasible: {self.nu} is above twice the smaller class's "
+                f"share of a pair of classes, {most.min():.6g}. Lower nu, or use "
+                'class_weight="balanced".',
+                way_out={"class_weight": "balanced"},
+            )
+        size = np.minimum(self.nu, most) * (first + second)
+        return Dual(0, lower, upper, total=0, absolute_total=size, intercept="margin")

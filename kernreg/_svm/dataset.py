@@ -1,12 +1,16 @@
 """Validation of what `fit` and `predict` are given."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import is_classifier
+from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin, is_classifier
+from sklearn.utils import assert_all_finite
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from kernreg._base.errors import InputError, InputTypeError, as_input_error
@@ -16,6 +20,7 @@ from kernreg._kernel_api.forms import conformed
 from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._matrices.computed import Intake
+from kernreg._svm.arguments import fit_kernel
 
 Columns = tuple[int | None, Array | None]
 
@@ -25,10 +30,17 @@ class Dataset:
     """The training rows of positive weight."""
 
     X: Samples
-    y: Array
+    y: Any  # An array, or None if there is no target.
     weights: Array
     intake: Intake
-    all_y: Array  # With the rows of weight 0.
+    all_y: Any  # With the rows of weight 0.
+    groups: Array | None  # As numbers from 0.
+    learn: Callable[[Samples, Array], Kernel]  # Fits the kernel to samples with weights.
+
+    @lazy
+    def kernel(self) -> Kernel:
+        """Fitted once, so that a machine's diagonal and the matrix are of the same kernel."""
+        return self.learn(self.X, self.weights)
 
     @lazy
     def classes(self) -> tuple[Array, Array]:
@@ -137,21 +149,22 @@ def read_training_samples(estimator: Any, kernel: Kernel, X: Any) -> tuple[Sampl
     return X, (noted.get("n_features_in_"), noted.get("feature_names_in_"))
 
 
-def read_dataset(estimator: Any, kernel: Kernel, X: Any, y: Any, sample_weight: Any) -> Dataset:
-    """`y` is ignored by an estimator that has no target."""
+def read_dataset(
+    estimator: Any, kernel: Kernel, X: Any, y: Any, sample_weight: Any, groups: Any
+) -> Dataset:
+    """An outlier detector ignores `y`. Classifiers and regressors need one column of it."""
     eps = _input_precision(X) if Internals(kernel).is_precomputed else EPS
     with as_input_error():
-        if estimator._has_target:
+        if isinstance(estimator, ClassifierMixin | RegressorMixin):
             if y is None:
                 name = type(estimator).__name__
                 raise InputError(f"{name} requires y to be passed, but the target y is None.")
             if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biufU"):
                 y = _one_target(estimator, y)
         X, columns = read_training_samples(estimator, kernel, X)
-        n = count(X)
-        y = estimator._read_target(y) if estimator._has_target else np.zeros(n)
+        n, y = count(X), _read_target(estimator, y)
         weights = _read_weights(sample_weight, n)
-    if len(y) != n:
+    if y is not None and len(y) != n:
         raise InputError(f"X and y have inconsistent numbers of samples: {n} and {len(y)}.")
     if Internals(kernel).is_precomputed and X.shape[0] != X.shape[1]:
         raise InputError(
@@ -160,7 +173,41 @@ def read_dataset(estimator: Any, kernel: Kernel, X: Any, y: Any, sample_weight: 
     rows = weights.nonzero()[0]
     if len(rows) < n:
         X = X[np.ix_(rows, rows)] if Internals(kernel).is_precomputed else take(X, rows)
-    return Dataset(X, y[rows], weights[rows], Intake(rows, n, eps, *columns), y)
+    kept, groups = (a if a is None else a[rows] for a in (y, _read_groups(groups, n)))
+    intake, learn = Intake(rows, n, eps, *columns), partial(fit_kernel, estimator, kernel)
+    return Dataset(X, kept, weights[rows], intake, y, groups, learn)
+
+
+def _read_target(estimator: Any, y: Any) -> Any:
+    if y is None or isinstance(estimator, OutlierMixin):
+        return None
+    if isinstance(estimator, RegressorMixin):
+        if y.dtype.kind in "biuf" and np.isfinite(y).all():
+            return y.astype(float)
+        return check_array(y, ensure_2d=False, dtype=float, input_name="y")
+    if not isinstance(estimator, ClassifierMixin):
+        return np.atleast_1d(y)
+    whole = y.dtype.kind == "f" and (np.abs(y) < 2**15).all() and (y == y.round()).all()
+    if not whole and y.dtype.kind not in "biuU":  # Those are labels whatever they hold.
+        assert_all_finite(y, input_name="y")
+        check_classification_targets(y)
+    return y
+
+
+def _read_groups(groups: Any, n: int) -> Array | None:
+    if groups is None:
+        return None
+    import pandas as pd  # Here, since it is slow to import and most fits have no groups.
+
+    names = np.asarray(groups, None if hasattr(groups, "dtype") else object)
+    if names.shape != (n,):
+        raise InputError(f"groups has shape {names.shape}; it needs one value a row, ({n},).")
+    codes: Array = pd.factorize(names)[0]
+    if codes.min() < 0:
+        raise InputError(
+            f"groups has no value in row {codes.argmin()}. Give such a row a group of its own."
+        )
+    return codes
 
 
 def _one_target(estimator: Any, y: Any) -> Any:

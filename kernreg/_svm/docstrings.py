@@ -1,4 +1,4 @@
-"""The parts of their docstrings that the five estimators share."""
+"""The parts of their docstrings that the estimators share."""
 
 from textwrap import dedent
 from typing import TypeVar
@@ -52,6 +52,10 @@ _PARTS = {
         Whether to start from the last solution, if the number of rows is the same.
     n_jobs : int, optional
         Threads: all cores by default, and the worker's share inside a parallel search.
+    """,
+    "fit_intercept": """
+    fit_intercept : bool, default=True
+        Whether the function has a free constant. Without one, the dual has no equality.
     """,
     "classifier_parameters": """
     probability : bool, default=False

@@ -1,4 +1,4 @@
-"""What all five estimators share: the way from data to a certified model, and back to values."""
+"""What all machines share: the way from data to a certified model, and back to values."""
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import clone
 
-from kernreg._base.errors import InputError, as_input_error
+from kernreg._base.errors import InputError, KernregError, PluginError, as_input_error
 from kernreg._base.samples import Array, Samples
 from kernreg._driver.fitting import Fit
 from kernreg._driver.readers import placed_for
@@ -19,21 +19,62 @@ from kernreg._gram.views import IndexedGram
 from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._mercer.report import MercerReport
+from kernreg._plugins import registry
+from kernreg._plugins.discovery import Kind
 from kernreg._qp.problem import Problem
 from kernreg._qp.solver import Solver
 from kernreg._svm import arguments
 from kernreg._svm.any_width import at_one_width
 from kernreg._svm.dataset import Dataset, read_samples
+from kernreg._svm.docstrings import documented
 from kernreg._svm.fitted import like_vectors, model_of, set_fitted
 from kernreg._svm.pickling import Pickled
 from kernreg._svm.posing import matrix_for, pose, read, settings_of
+from kernreg._svm.training_data import TrainingData, training_data
+from kernreg._training.dual import Dual
+from kernreg._training.model import Model
 from kernreg._training.problems import Problems
+from kernreg._training.standard_form import one_problem
+from kernreg._training.terms import in_variables
 from kernreg._training.train import train
 
 
 # A dataclass writes the keyword-only constructor that scikit-learn asks for.
+@documented
 @dataclass(kw_only=True, repr=False, eq=False)
-class BaseSVM(Pickled):
+class KernelMachine(Pickled):
+    """A kind of SVM. Subclass it as a dataclass of its own arguments, and write `formulate`.
+
+    Put scikit-learn's `RegressorMixin` or `OutlierMixin` before it, where one applies. For classes,
+    subclass `KernelClassifier`.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    n_iter_ : int
+        The backend's own count of iterations.
+    {attributes}
+
+    Examples
+    --------
+    >>> from dataclasses import dataclass
+    >>> from sklearn.base import RegressorMixin
+    >>> import kernreg
+    >>> @dataclass(kw_only=True, repr=False, eq=False)
+    ... class Median(RegressorMixin, kernreg.KernelMachine):
+    ...     C: float = 1.0
+    ...
+    ...     def formulate(self, data):
+    ...         most = self.C * data.weights / 2
+    ...         return kernreg.Dual(p=-data.y, lower=-most, upper=most, total=0)
+    >>> Median(kernel="linear", C=10).fit([[0], [1], [2]], [1, 3, 5]).predict([[3]]).round(2)
+    array([7.])
+    """
+
+    __module__ = "kernreg"
     kernel: str | Kernel | Callable[..., ArrayLike] = "rbf"
     degree: float = 3
     gamma: float | Sequence[float] | Mapping[str, float] | Literal["scale", "auto"] = "scale"
@@ -54,10 +95,24 @@ class BaseSVM(Pickled):
     warm_start: bool = False
     n_jobs: int | None = None
 
-    _has_target: ClassVar[bool] = True
+    _kind: ClassVar[Kind] = "machine"
+
+    def formulate(self, data: TrainingData) -> Dual:
+        """Return the dual to solve. It must not change the estimator.
+
+        Parameters
+        ----------
+        data : TrainingData
+            The targets, weights and groups, and k(x, x).
+        """
+        raise PluginError(f"{type(self).__name__} must define formulate(self, data).")
 
     def fit(
-        self, X: Samples, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+        self,
+        X: Samples,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> Self:
         """Train, and certify the result. A fit that fails leaves the earlier model whole.
 
@@ -66,15 +121,18 @@ class BaseSVM(Pickled):
         X : array-like, sparse matrix, data frame, or sequence of objects
             The samples; for a precomputed kernel, the square matrix.
         y : array-like of shape (n_samples,)
-            Labels or targets. `OneClassSVM` ignores it.
+            Labels or targets. Outlier detectors ignore it.
         sample_weight : array-like of shape (n_samples,), optional
             A row of weight 0 is left out, and a whole weight repeats a row.
+        groups : array-like of shape (n_samples,), optional
+            Rows that belong together, such as one patient's. The folds behind probabilities keep
+            them so, and `formulate` sees them.
         """
-        kernel, data = read(self, X, y, sample_weight)
+        kernel, data = read(self, X, y, sample_weight, groups)
         problems = pose(self, data)
         settings = settings_of(self, problems)
         matrix = matrix_for(self, kernel, data)
-        matrix = placed_for(matrix, problems.batch, settings, problems.refits)
+        matrix = placed_for(matrix, problems.on_rows, settings, problems.refits)
         last = model_of(self).findings if self.warm_start and self.__sklearn_is_fitted__() else None
         start = replace(last.start, resumes=True) if last and last.start else None
         model = train(matrix, problems, settings, start)
@@ -83,26 +141,54 @@ class BaseSVM(Pickled):
             warnings.warn(warning, stacklevel=2)
         return self
 
+    def predict(self, X: Samples) -> Array:
+        """Return f(x), the value of the model's function, for each sample.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, data frame, or sequence of objects
+            For a precomputed kernel, a row of values against all training rows for each sample.
+        """
+        return self._decide(X, _only_output)
+
+    def diagonal(self, X: Samples) -> Array:
+        """Return k(x, x) of the fitted kernel for each sample.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, data frame, or sequence of objects
+            Samples like those of `fit`. A precomputed kernel has no such values for new samples.
+        """
+        kernel = model_of(self).expansion.kernel
+        require_diagonal(self, kernel)
+        return kernel.diag(read_samples(self, kernel, X, reset=False))
+
     def build_problem(
-        self, X: Samples, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+        self,
+        X: Samples,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> Problem:
         """Return the dual QP that `fit` would solve, checked and repaired, without solving it.
 
         Parameters
         ----------
-        X, y, sample_weight
+        X, y, sample_weight, groups
             As for `fit`, with at most two classes.
         """
-        kernel, data = read(self, X, y, sample_weight)
+        kernel, data = read(self, X, y, sample_weight, groups)
         problems = pose(self, data)
         settings, batch, intake = settings_of(self, problems), problems.batch, data.intake
         if len(batch) > 1:
             raise InputError("build_problem takes two classes. Pass the rows of one pair.")
         # Centred rows would give other multipliers than the rows as given.
         matrix = matrix_for(self, kernel, data).placed(0, centre=False)
-        repaired = Fit(matrix, data.weights, batch, settings).repaired(0)
+        repaired = Fit(matrix, data.weights, problems.on_rows, settings).repaired(0)
         gram = repaired.gram
-        if len(intake.rows) < intake.total:  # Rows of weight 0 stay, as variables fixed at 0.
+        if problems.terms:
+            gram, batch, _ = in_variables(gram, batch, problems.terms)
+        elif len(intake.rows) < intake.total:  # Rows of weight 0 stay, as variables fixed at 0.
             gram = IndexedGram(gram, intake.widened(gram.everything), repeats=True)
             p, upper = intake.widened(batch.p), intake.widened(batch.upper)
             signs = np.where(intake.widened(batch.signs) < 0, -1.0, 1.0)
@@ -158,15 +244,31 @@ class BaseSVM(Pickled):
         tags = super().__sklearn_tags__()
         return arguments.with_input_tags(tags, self.kernel, self.kernel_params)
 
-    def _read_target(self, y: Array) -> Array:
-        raise NotImplementedError
+    def _pose(self, data: Dataset) -> Problems:
+        seen = training_data(data.y, data.weights, data.groups, lambda: data.kernel.diag(data.X))
+        return one_problem(self._dual(seen), data.weights)
 
-    def _formulate(self, data: Dataset) -> Problems:
-        raise NotImplementedError
+    def _dual(self, data: TrainingData) -> Dual:
+        """Call `formulate`, and name the machine in whatever goes wrong there."""
+        name = type(self).__name__
+        try:
+            dual = self.formulate(data)
+        except (KernregError, MemoryError):
+            raise
+        except ValueError as error:
+            raise InputError(f"{name} cannot be formulated on this data: {error}") from error
+        except Exception as error:
+            hint = " It was given no y." if data.y is None else ""
+            raise PluginError(f"formulate() of {name} failed with {error!r}.{hint}") from error
+        if not isinstance(dual, Dual):
+            raise PluginError(
+                f"formulate() of {name} must return a kernreg.Dual, not {dual!r:.60}."
+            )
+        return dual
 
-    def _predictions(self, values: Array) -> Array:
-        """What `predict` returns, from decision values with a column for each problem."""
-        return values[:, 0]
+    def _own_attributes(self, model: Model) -> dict[str, Any]:
+        """Fitted attributes that only this kind of machine has."""
+        return {}
 
     def _decide(self, X: Samples, finish: Callable[[Array], Array]) -> Array:
         """`finish` reduces the decision values of each batch, so that they need not all be held."""
@@ -178,3 +280,38 @@ class BaseSVM(Pickled):
         kernel = model.expansion.kernel
         X = read_samples(reader, kernel, X, reset=False)
         return model.decide(X, finish, Internals(kernel).threads(self.n_jobs))
+
+
+def require_diagonal(machine: KernelMachine, kernel: Kernel) -> None:
+    if Internals(kernel).is_precomputed:
+        raise InputError(
+            f"{type(machine).__name__} needs k(x, x) for new samples, which a precomputed matrix "
+            "does not hold. Pass the kernel itself. If k(x, x) is constant, OneClassSVM has the "
+            "boundary of SVDD."
+        )
+
+
+def _only_output(values: Array) -> Array:
+    return values[:, 0]
+
+
+def register_machine(name: str, cls: type[KernelMachine] | str) -> None:
+    """Give a machine's class a name in this process. Doing so again under one name replaces it.
+
+    Parameters
+    ----------
+    name : str
+        The name for model files and for the command's `--machine`.
+    cls : subclass of KernelMachine, or str
+        The class, or its path as "module:Class", which is imported on first use.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> class Mine(kernreg.SVR): ...
+    >>> with kernreg.testing.registered():  # Forgets the name afterwards.
+    ...     kernreg.register_machine("mine", Mine)
+    ...     "mine" in kernreg.list_machines()
+    True
+    """
+    registry.register("machine", name, cls)

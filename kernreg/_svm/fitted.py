@@ -1,19 +1,18 @@
 """An estimator's fitted attributes, which all come from its model."""
 
+from functools import cached_property
+from inspect import getattr_static
 from typing import Any, TypeVar
 
 from scipy import sparse
-from sklearn.base import OutlierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from kernreg._base.parameters import by_class
 from kernreg._base.samples import Array
 from kernreg._expansion.expansion import Expansion
 from kernreg._training.model import Findings, Model
 
 Estimator = TypeVar("Estimator")
-
-# A model may lack these, or work them out only when they are first read.
-_OPTIONAL = ("n_features_in_", "feature_names_in_", "alpha_", "slacks_", "intercept_")
 
 
 def model_of(estimator: Any) -> Model:
@@ -32,17 +31,22 @@ def findings_of(estimator: Any) -> Findings:
 def set_fitted(estimator: Estimator, model: Model) -> Estimator:
     """Make the estimator stand for the model. They are real attributes, since tools read `vars`."""
     state = vars(estimator)
-    for name in _OPTIONAL:
+    for name in ("n_features_in_", "feature_names_in_", *_worked_out_later(type(estimator))):
         state.pop(name, None)
     state.update(_of_decision(model), **_of_training(model), _model=model)
-    if isinstance(estimator, OutlierMixin):
-        state["offset_"] = -model.expansion.intercepts
+    state.update(estimator._own_attributes(model))  # type: ignore[attr-defined]
     return estimator
 
 
 def like_vectors(expansion: Expansion, array: Array) -> Any:
     """Sparse if the support vectors are, as in scikit-learn."""
     return type(expansion.vectors)(array) if sparse.issparse(expansion.vectors) else array
+
+
+@by_class
+def _worked_out_later(cls: type) -> list[str]:
+    """Cached properties, which belong to the model that they were first read from."""
+    return [name for name in dir(cls) if isinstance(getattr_static(cls, name), cached_property)]
 
 
 def _of_decision(model: Model) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """Outlier detection from one class."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from sklearn.base import OutlierMixin
@@ -9,14 +10,52 @@ from sklearn.base import OutlierMixin
 from kernreg._base.samples import Array, Samples
 from kernreg._svm.dataset import Dataset
 from kernreg._svm.docstrings import documented
-from kernreg._svm.estimator import BaseSVM
-from kernreg._svm.formulations import one_class
-from kernreg._training.problems import Problems, at_highest
+from kernreg._svm.estimator import KernelMachine, require_diagonal
+from kernreg._svm.fitted import model_of
+from kernreg._svm.training_data import TrainingData
+from kernreg._training.dual import Dual
+from kernreg._training.model import Model
+from kernreg._training.problems import Problems
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class OutlierDetector(OutlierMixin, KernelMachine):  # type: ignore[misc]
+    nu: float = 0.5
+
+    def decision_function(self, X: Samples) -> Array:
+        """Return values that are negative for outliers.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, data frame, or sequence of objects
+            For a precomputed kernel, a row of values against all training rows for each sample.
+        """
+        return super().predict(X)
+
+    def score_samples(self, X: Samples) -> Array:
+        """Return the decision values without their offset.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, data frame, or sequence of objects
+            For a precomputed kernel, a row of values against all training rows for each sample.
+        """
+        return self.decision_function(X) + self.offset_  # type: ignore[no-any-return]
+
+    def predict(self, X: Samples) -> Array:
+        """Return +1 for inliers and -1 for outliers.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, data frame, or sequence of objects
+            For a precomputed kernel, a row of values against all training rows for each sample.
+        """
+        return np.where(self.decision_function(X) >= 0, 1, -1)
 
 
 @documented
 @dataclass(kw_only=True, repr=False, eq=False)
-class OneClassSVM(OutlierMixin, BaseSVM):  # type: ignore[misc]
+class OneClassSVM(OutlierDetector):
     """Unsupervised outlier detection, with scikit-learn's arguments and attributes.
 
     At most about the share `nu` of the training rows lies outside the learnt region.
@@ -44,45 +83,68 @@ class OneClassSVM(OutlierMixin, BaseSVM):  # type: ignore[misc]
     """
 
     __module__ = "kernreg"
-    nu: float = 0.5
 
-    _has_target: ClassVar[bool] = False
+    def formulate(self, data: TrainingData) -> Dual:
+        total = self.nu * data.weights.sum()
+        return Dual(p=0, lower=0, upper=data.weights, total=total, intercept="highest")
+
+    def _own_attributes(self, model: Model) -> dict[str, Any]:
+        return {"offset_": -model.expansion.intercepts}
+
+
+@documented
+@dataclass(kw_only=True, repr=False, eq=False)
+class SVDD(OutlierDetector):
+    """Support vector data description (Tax and Duin, 2004): a small ball around the rows.
+
+    The ball lies in the kernel's feature space, and at most about the share `nu` of the training
+    rows is outside it. Where k(x, x) is constant, as for `rbf`, the boundary is `OneClassSVM`'s.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        Bounds the share of outliers from above, and of support vectors from below.
+    {parameters}
+
+    Attributes
+    ----------
+    offset_ : ndarray of shape (1,)
+        Minus the squared radius. `score_samples` is minus the squared distance to the centre.
+    n_iter_ : int
+        The backend's own count of iterations.
+    {attributes}
+
+    Examples
+    --------
+    >>> from kernreg import SVDD
+    >>> model = SVDD(kernel="linear", nu=0.1).fit([[1], [2], [3], [5]])
+    >>> model.predict([[4], [6]]).tolist(), model.offset_.round(2).tolist()
+    ([1, -1], [-4.0])
+    """
+
+    __module__ = "kernreg"
+
+    def formulate(self, data: TrainingData) -> Dual:
+        most = data.weights / (self.nu * data.weights.sum())
+        return Dual(p=-data.diagonal / 2, lower=0, upper=most, total=1, intercept="highest")
 
     def decision_function(self, X: Samples) -> Array:
-        """Return values that are negative for outliers.
+        """Return the squared radius minus the squared distance to the centre, `2 f(x) - k(x, x)`.
 
         Parameters
         ----------
         X : array-like, sparse matrix, data frame, or sequence of objects
-            For a precomputed kernel, a row of values against all training rows for each sample.
+            Samples like those of `fit`.
         """
-        return self._decide(X, self._decisions)
+        return 2 * super().decision_function(X) - self.diagonal(X)  # type: ignore[no-any-return]
 
-    def score_samples(self, X: Samples) -> Array:
-        """Return the decision values without their offset.
+    @cached_property
+    def offset_(self) -> Array:
+        """Minus the squared radius, which is `c'Kc + 2 intercept`."""
+        expansion = model_of(self).expansion
+        sums = expansion.decide(expansion.vectors, np.asarray)[:, 0] - expansion.intercepts
+        return -(expansion.coefficients @ sums + 2 * expansion.intercepts)  # type: ignore[no-any-return]
 
-        Parameters
-        ----------
-        X : array-like, sparse matrix, data frame, or sequence of objects
-            For a precomputed kernel, a row of values against all training rows for each sample.
-        """
-        return self.decision_function(X) + self.offset_  # type: ignore[no-any-return]
-
-    def predict(self, X: Samples) -> Array:
-        """Return +1 for inliers and -1 for outliers.
-
-        Parameters
-        ----------
-        X : array-like, sparse matrix, data frame, or sequence of objects
-            For a precomputed kernel, a row of values against all training rows for each sample.
-        """
-        return self._decide(X, self._predictions)
-
-    def _decisions(self, values: Array) -> Array:
-        return values[:, 0]
-
-    def _predictions(self, values: Array) -> Array:
-        return np.where(values[:, 0] >= 0, 1, -1)
-
-    def _formulate(self, data: Dataset) -> Problems:
-        return Problems(one_class(data.weights, self.nu), data.weights, at_highest)
+    def _pose(self, data: Dataset) -> Problems:
+        require_diagonal(self, data.kernel)
+        return super()._pose(data)

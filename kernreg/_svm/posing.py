@@ -8,6 +8,7 @@ import time
 from dataclasses import replace
 from typing import Any
 
+from kernreg._base.errors import InputError
 from kernreg._driver.backend import choose_backend, require_room
 from kernreg._driver.settings import Settings
 from kernreg._kernel_api.internals import Internals
@@ -15,20 +16,28 @@ from kernreg._kernel_api.kernel import Kernel
 from kernreg._kernel_api.widths import in_column_order
 from kernreg._matrices.computed import Matrix
 from kernreg._matrices.kinds import matrix_of
-from kernreg._svm.arguments import check_arguments, choose_kernel, fit_kernel, seed_from
+from kernreg._svm.arguments import check_arguments, choose_kernel, seed_from
 from kernreg._svm.dataset import Dataset, read_dataset
 from kernreg._training.problems import Problems
+from kernreg._training.standard_form import Flaw
 
 
-def read(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Kernel, Dataset]:
+def read(
+    estimator: Any, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+) -> tuple[Kernel, Dataset]:
     """The kernel, before it has seen data, and the checked data."""
     check_arguments(estimator)
     kernel = in_column_order(choose_kernel(estimator), X)
-    return kernel, read_dataset(estimator, kernel, X, y, sample_weight)
+    return kernel, read_dataset(estimator, kernel, X, y, sample_weight, groups)
 
 
 def pose(estimator: Any, data: Dataset) -> Problems:
-    return estimator._formulate(data)  # type: ignore[no-any-return]
+    """The estimator's dual on this data, as problems for the solvers."""
+    name = type(estimator).__name__
+    try:
+        return replace(estimator._pose(data), machine=name)  # type: ignore[no-any-return]
+    except Flaw as flaw:
+        raise InputError(f"The dual of {name} {flaw}.") from flaw.__cause__
 
 
 def settings_of(estimator: Any, problems: Problems) -> Settings:
@@ -54,7 +63,6 @@ def settings_of(estimator: Any, problems: Problems) -> Settings:
 def matrix_for(estimator: Any, kernel: Kernel, data: Dataset, threads: int | None = None) -> Matrix:
     """The matrix of the kernel once it is fitted, not yet placed."""
     threads = threads or Internals(kernel).threads(estimator.n_jobs)
-    fitted = fit_kernel(estimator, kernel, data.X, data.weights)
-    matrix = matrix_of(fitted, data.X, data.intake, threads)
+    matrix = matrix_of(data.kernel, data.X, data.intake, threads)
     matrix.require_repeatable()
     return matrix

@@ -1,18 +1,18 @@
-"""Regression within a tube."""
+"""Regression: within a tube, or of a quantile."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.utils.validation import check_array
 
 from kernreg._base.errors import Advising, InputError
-from kernreg._base.samples import Array, Samples
+from kernreg._base.samples import Array
 from kernreg._svm.dataset import Dataset
 from kernreg._svm.docstrings import documented
-from kernreg._svm.estimator import BaseSVM
-from kernreg._svm.formulations import epsilon_regression, nu_regression
+from kernreg._svm.estimator import KernelMachine
+from kernreg._svm.training_data import TrainingData
+from kernreg._training.dual import Dual
 from kernreg._training.problems import Problems
 
 
@@ -32,29 +32,9 @@ def tube_warnings(y: Array, epsilon: float) -> list[Warning]:
     return [ConstantModel(message, way_out={"epsilon": ...})]
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class BaseSVR(RegressorMixin, BaseSVM):  # type: ignore[misc]
-    C: float = 1.0
-
-    def predict(self, X: Samples) -> Array:
-        """Return the predicted targets.
-
-        Parameters
-        ----------
-        X : array-like, sparse matrix, data frame, or sequence of objects
-            For a precomputed kernel, a row of values against all training rows for each sample.
-        """
-        return self._decide(X, self._predictions)
-
-    def _read_target(self, y: Array) -> Array:
-        if y.dtype.kind in "biuf" and np.isfinite(y).all():
-            return y.astype(float)
-        return check_array(y, ensure_2d=False, dtype=float, input_name="y")  # type: ignore[no-any-return]
-
-
 @documented
 @dataclass(kw_only=True, repr=False, eq=False)
-class SVR(BaseSVR):
+class SVR(RegressorMixin, KernelMachine):  # type: ignore[misc]
     """Epsilon-support vector regression, with scikit-learn's arguments and attributes.
 
     Errors of at most `epsilon` cost nothing, and larger ones `C` for each unit.
@@ -65,6 +45,7 @@ class SVR(BaseSVR):
         The cost of each unit of error outside the tube. `inf` allows none.
     epsilon : float, default=0.1
         Half the width of the tube, in the units of the target.
+    {fit_intercept}
     {parameters}
 
     Attributes
@@ -82,16 +63,22 @@ class SVR(BaseSVR):
     """
 
     __module__ = "kernreg"
+    C: float = 1.0
     epsilon: float = 0.1
+    fit_intercept: bool = True
 
-    def _formulate(self, data: Dataset) -> Problems:
-        batch = epsilon_regression(data.y, data.weights, self.C, self.epsilon)
-        return Problems(batch, data.weights, warnings=tuple(tube_warnings(data.y, self.epsilon)))
+    def formulate(self, data: TrainingData) -> Dual:
+        most, total = self.C * data.weights, 0 if self.fit_intercept else None
+        return Dual(p=-data.y, lower=-most, upper=most, total=total, absolute_cost=self.epsilon)
+
+    def _pose(self, data: Dataset) -> Problems:
+        found = tube_warnings(data.y, self.epsilon) if self.fit_intercept else []
+        return replace(super()._pose(data), warnings=tuple(found))
 
 
 @documented
 @dataclass(kw_only=True, repr=False, eq=False)
-class NuSVR(BaseSVR):
+class NuSVR(RegressorMixin, KernelMachine):  # type: ignore[misc]
     """Nu-support vector regression, with scikit-learn's arguments and attributes.
 
     The tube's width is found so that at most the share `nu` of the rows lies outside it.
@@ -119,10 +106,53 @@ class NuSVR(BaseSVR):
     """
 
     __module__ = "kernreg"
+    C: float = 1.0
     nu: float = 0.5
 
-    def _formulate(self, data: Dataset) -> Problems:
+    def formulate(self, data: TrainingData) -> Dual:
         if math.inf == self.C:
             raise InputError("NuSVR has no solution at C=inf. Use a finite C.")
-        batch = nu_regression(data.y, data.weights, self.C, self.nu)
-        return Problems(batch, data.weights)
+        most, size = self.C * data.weights, self.C * self.nu * data.weights.sum()
+        return Dual(p=-data.y, lower=-most, upper=most, total=0, absolute_total=size)
+
+
+@documented
+@dataclass(kw_only=True, repr=False, eq=False)
+class QuantileSVR(RegressorMixin, KernelMachine):  # type: ignore[misc]
+    """Quantile regression with the pinball loss (Takeuchi, Le, Sears and Smola, 2006).
+
+    In training, at most the share `quantile` of the rows lies below the curve, and at most the
+    share `1 - quantile` above it.
+
+    Parameters
+    ----------
+    quantile : float, default=0.5
+        Between 0 and 1. A target above the curve costs `quantile` for each unit, and one below it
+        `1 - quantile`.
+    C : float, default=1.0
+        A factor for that cost.
+    {parameters}
+
+    Attributes
+    ----------
+    n_iter_ : int
+        The backend's own count of iterations.
+    {attributes}
+
+    Examples
+    --------
+    >>> from kernreg import QuantileSVR
+    >>> X, y = [[0]] * 5 + [[1]] * 5, [0, 1, 2, 3, 4, 10, 11, 12, 13, 14]
+    >>> QuantileSVR(kernel="linear", quantile=0.9, C=100).fit(X, y).predict([[1]]).round(2)
+    array([14.])
+    """
+
+    __module__ = "kernreg"
+    quantile: float = 0.5
+    C: float = 1.0
+
+    def formulate(self, data: TrainingData) -> Dual:
+        most = self.C * data.weights
+        return Dual(
+            p=-data.y, lower=(self.quantile - 1) * most, upper=self.quantile * most, total=0
+        )

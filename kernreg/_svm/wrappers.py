@@ -51,8 +51,8 @@ class StandIn(BaseEstimator):  # type: ignore[misc]
 
     svm: Any
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        self.given_ = X, y, sample_weight
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        self.given_ = X, y, sample_weight, groups
         return self
 
     def predict(self, X: Any) -> Any:
@@ -66,8 +66,8 @@ class StandIn(BaseEstimator):  # type: ignore[misc]
         return get_tags(self.svm)
 
 
-def deliver(model: Any, X: Any, y: Any, **params: Any) -> tuple[Any, tuple[Any, Any, Any]]:
-    """Fit copies of the wrappers alone. Returns them, and the SVM's X, y and weights."""
+def deliver(model: Any, X: Any, y: Any, **params: Any) -> tuple[Any, tuple[Any, ...]]:
+    """Fit copies of the wrappers alone. Returns them, and the SVM's X, y, weights and groups."""
     model = getattr(model, "best_estimator_", model)
     wrappers = clone(rewrap(model, StandIn(unwrap(model).svm))).fit(X, y, **params)
     return wrappers, unwrap(wrappers).svm.given_

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -27,13 +28,14 @@ def at_unit_margin(solved: Solved) -> tuple[Array, Array]:
     return at_multiplier(solved)[0], 1 / np.where(rho > 0, rho, 1)
 
 
-def at_highest(solved: Solved) -> tuple[Array, Array]:
+def at_highest(solved: Solved, scores: float) -> tuple[Array, Array]:
     """The top of the multiplier's range, which leaves rows on a one-class boundary inside it.
 
     Only rows at their upper bound are then outliers, and those are at most nu of all.
+    A margin on top allows for rounding, in the intercept and in values of the size `scores`.
     """
     intercepts = np.maximum(solved.multipliers, solved.highest)[:, 0]
-    for_rounding = np.minimum(1e-12 * np.abs(intercepts), solved.tol / 4)
+    for_rounding = np.minimum(1e-12 * (np.abs(intercepts) + scores), solved.tol / 4)
     return intercepts + for_rounding, np.ones(len(intercepts))
 
 
@@ -42,6 +44,15 @@ class Labels:
     classes: Array  # Sorted.
     codes: Array  # Each row's place among them.
     class_weights: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """How the signed variables b give the rows' coefficients: `c = matrix' b + fixed`."""
+
+    matrix: Any  # CSR, of variables x rows.
+    fixed: Array
+    constant: float  # The fixed part's own linear cost.
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +65,23 @@ class Problems:
     labels: Labels | None = None
     folds: Array | None = None  # The fold of each row, if probabilities are to be calibrated.
     warnings: tuple[Warning, ...] = ()  # About the problems as they are posed.
+    terms: Terms | None = None  # If so, `batch.rows` counts its variables, and not rows.
+    machine: str = ""  # For messages.
+
+    @property
+    def on_rows(self) -> Batch:
+        """The problems as placement and the Mercer check see them: by their rows of the matrix."""
+        if self.terms is None:
+            return self.batch
+        n = len(self.weights)
+        ones, no_equality = np.ones(n), np.empty((1, 0))
+        return Batch(np.array([0, n]), np.arange(n), ones, 0 * ones, ones, no_equality)
 
     @property
     def refits(self) -> int:
+        """How many more times than in one plain problem the matrix's entries are wanted."""
+        if self.terms:
+            return max(self.terms.matrix.nnz // len(self.weights) - 1, 0)
         return 0 if self.folds is None else int(self.folds.max()) + 1
 
     def arranged(

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from kernreg._base.errors import UnsolvableError
 from kernreg._base.samples import Array
 from kernreg._driver.fitting import Fit
 from kernreg._driver.memo import Memo
@@ -23,6 +24,7 @@ from kernreg._training.convergence import convergence_warnings, not_converged
 from kernreg._training.delivery import prediction_error
 from kernreg._training.model import Classes, Findings, Model, PerProblem, Primal
 from kernreg._training.problems import Problems
+from kernreg._training.terms import solve_with_terms
 
 
 def train(
@@ -37,17 +39,18 @@ def train(
     The caller has placed the matrix, and gives the warnings that the model's findings hold. One
     who trains again with other bounds passes the same `memo`.
     """
-    batch, intake = problems.batch, matrix.intake
-    fit = Fit(matrix, problems.weights, batch, settings, start, memo or Memo())
-    solved = fit.solve()
-    intercepts, scales = problems.intercept_rule(solved)
-    expansion = assemble(matrix, problems, solved, intercepts, scales)
-    findings = _findings(fit, solved)
-    if findings.certificate.converged and settings.checks_model:
-        delivered = expansion, matrix, batch, solved, intercepts, scales, settings.checks_matrix
-        if error := matrix.watch.time("kernel", prediction_error, *delivered):
-            failed = replace(findings.certificate, kkt_gap=2 * error, converged=False)
-            findings = replace(findings, certificate=failed)
+    intake = matrix.intake
+    fit = Fit(matrix, problems.weights, problems.on_rows, settings, start, memo or Memo())
+    try:
+        solved, expansion, error = (solve_with_terms if problems.terms else _solve)(fit, problems)
+    except UnsolvableError as failure:
+        raise UnsolvableError(
+            f"{problems.machine}: {failure}", way_out=failure.way_out
+        ) from failure
+    findings = _findings(fit, problems, solved)
+    if error:
+        failed = replace(findings.certificate, kkt_gap=2 * error, converged=False)
+        findings = replace(findings, certificate=failed)
     warnings = [*problems.warnings, *convergence_warnings(solved, findings.certificate, settings)]
     if isinstance(findings.mercer, MercerReport):
         asked = settings.policy, settings.rank
@@ -55,7 +58,7 @@ def train(
     classes = primal = None
     if labels := problems.labels:
         classes = Classes(labels.classes)
-        primal = _primal(problems, intake, solved, intercepts, scales)
+        primal = _primal(problems, intake, solved)
     if classes and problems.folds is not None:
         sigmoids, folds = calibrate(fit, problems, solved)
         classes = replace(classes, sigmoids=sigmoids)
@@ -68,6 +71,17 @@ def train(
     return Model(expansion, intake.total, *columns, classes, route, findings)
 
 
+def _solve(fit: Fit, problems: Problems) -> tuple[Solved, Expansion, float]:
+    """The answer, its model, and how far that is from the certified values, if too far."""
+    matrix, settings, solved = fit.matrix, fit.settings, fit.solve()
+    intercepts, scales = problems.intercept_rule(solved)
+    expansion = assemble(matrix, problems, solved, intercepts, scales)
+    if not (settings.checks_model and solved.converged.all()):
+        return solved, expansion, 0.0
+    delivered = expansion, matrix, fit.batch, solved, intercepts, scales, settings.checks_matrix
+    return solved, expansion, matrix.watch.time("kernel", prediction_error, *delivered)
+
+
 def assemble(
     matrix: Matrix, problems: Problems, solved: Solved, intercepts: Array, scales: Array
 ) -> Expansion:
@@ -76,38 +90,38 @@ def assemble(
     return matrix.expansion(*problems.arranged(problems.batch, coefficients, intercepts))
 
 
-def _findings(fit: Fit, solved: Solved) -> Findings:
-    matrix, batch, notes = fit.matrix, fit.batch, solved.notes
+def _findings(fit: Fit, problems: Problems, solved: Solved) -> Findings:
+    matrix, batch, notes = fit.matrix, problems.batch, solved.notes
     reports = [note.report for note in notes if note.report]
+    report = partial(report_of_fit, reports, matrix, fit.batch, fit.plan)
+    alpha = PerProblem(solved.alpha, batch.edges)
     return Findings(
         certificate=solved.certificate,
         solver="+".join(dict.fromkeys(note.solver for note in notes)),
-        mercer=fit.memo.once("report", partial(report_of_fit, reports, matrix, batch, fit.plan)),
+        mercer=fit.memo.once("report", report),
         rank=max(note.rank or 0 for note in notes) or None,
         n_iter=solved.n_iter,
-        alpha=_per_problem(solved.alpha, batch.edges, matrix.intake),
+        alpha=alpha if problems.terms else _widened(alpha, matrix.intake),
         start=Start.at(solved.alpha, batch),
         working_set=max(note.working_set or 0 for note in notes) or None,
         watch=matrix.watch,
     )
 
 
-def _primal(
-    problems: Problems, intake: Intake, solved: Solved, intercepts: Array, scales: Array
-) -> Primal:
+def _primal(problems: Problems, intake: Intake, solved: Solved) -> Primal:
     batch, labels = problems.batch, problems.labels
     assert labels
     slacks, margins = np.empty(len(batch.rows)), np.empty(len(batch))
-    answer = solved.alpha, solved.sums, intercepts, scales
+    answer = solved.alpha, solved.sums, *problems.intercept_rule(solved)
     objective, soft = measure_margins(
         batch.edges, batch.signs, batch.upper, *answer, slacks, margins
     )
     if batch.per_margin or not soft:  # With no cost for slack: the dual value plus the gap.
         from_dual = float(np.sum(solved.objective + solved.duality_gap))
         objective = from_dual if batch.per_margin or not math.isnan(from_dual) else objective
-    by_pair = _per_problem(slacks, batch.edges, intake)
+    by_pair = _widened(PerProblem(slacks, batch.edges), intake)
     return Primal(labels.class_weights, margins, by_pair, objective)
 
 
-def _per_problem(values: Array, edges: Array, intake: Intake) -> PerProblem:
-    return PerProblem.of(intake.widened(values)) if len(edges) == 2 else PerProblem(values, edges)
+def _widened(arrays: PerProblem, intake: Intake) -> PerProblem:
+    return PerProblem.of(intake.widened(arrays.values)) if len(arrays.edges) == 2 else arrays

@@ -17,13 +17,13 @@ from kernreg._matrices.kinds import expansion_of
 from kernreg._plugins import registry
 from kernreg._plugins.discovery import CORE
 from kernreg._svm.classifiers import SVC, NuSVC
-from kernreg._svm.estimator import BaseSVM
+from kernreg._svm.estimator import KernelMachine
 from kernreg._svm.fitted import model_of, set_fitted
 from kernreg._svm.outliers import OneClassSVM
 from kernreg._svm.regressors import SVR, NuSVR
 from kernreg._training.model import Classes, Model
 
-TYPES: dict[str, type[BaseSVM]] = {
+TYPES: dict[str, type[KernelMachine]] = {
     "c_svc": SVC,
     "nu_svc": NuSVC,
     "one_class": OneClassSVM,

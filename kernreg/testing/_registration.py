@@ -7,18 +7,20 @@ from kernreg._kernel_api.kernel import Kernel
 from kernreg._plugins import registry
 from kernreg._plugins.discovery import KINDS
 from kernreg._qp.solver import Solver
+from kernreg._svm.estimator import KernelMachine
 
 
 @contextmanager
 def registered(
     kernels: Mapping[str, type[Kernel] | str] | None = None,
     solvers: Mapping[str, type[Solver] | str] | None = None,
+    machines: Mapping[str, type[KernelMachine] | str] | None = None,
 ) -> Iterator[None]:
     """Register classes by name inside a `with` block, and put back what was there afterwards.
 
     Parameters
     ----------
-    kernels, solvers : mapping of str to class or str, optional
+    kernels, solvers, machines : mapping of str to class or str, optional
         By name, each class or its path as "module:Class".
 
     Examples
@@ -36,7 +38,9 @@ def registered(
     """
     local, inherited = dict(registry.local), dict(registry.inherited)
     try:
-        for kind, classes in zip(KINDS, (kernels or {}, solvers or {}), strict=True):
+        for kind, classes in zip(
+            KINDS, (kernels or {}, solvers or {}, machines or {}), strict=True
+        ):
             for name, cls in classes.items():
                 registry.register(kind, name, cls)
         yield

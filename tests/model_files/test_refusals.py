@@ -73,7 +73,7 @@ class Borrowed(kernreg.Solver):
         (SVC(kernel=Overlap()), [{Decimal(i)} for i in range(TRAINING)], "type Decimal"),
         (SVC(kernel=Overlap()), [{2**20_000 + i} for i in range(TRAINING)], "size in bits"),
         (svm.SVC(), ROWS, "no place for sklearn's SVC"),
-        (Derived(), ROWS, "no place for .*Derived"),
+        (Derived(), ROWS, "its machine, Derived, is not registered"),
         (make_pipeline(PCA(), SVC()), ROWS, "no place for sklearn's PCA"),
         (GridSearchCV(SVC(), {"C": [1]}, cv=2, refit=False), ROWS, "refit=True"),
         (SVC(), None, "not fitted"),
