@@ -14,11 +14,8 @@ _NAMES = {
     "safe_split": "sklearn.utils.metaestimators:_safe_split",
     "score": "sklearn.model_selection._validation:_score",
     "AppDirs": "numba.misc.appdirs:AppDirs",
-    "NumbaError": "numba.core.errors:NumbaError",
     "cgutils": "numba.core.cgutils",
-    "compiler_events": "numba.core.event",
     "compiler_lock": "numba.core.compiler_lock:global_compiler_lock",
-    "to_fixed_tuple": "numba.np.unsafe.ndarray:to_fixed_tuple",
 }
 # Attributes that a model file must carry, of TransformedTargetRegressor and of set_output().
 TARGET_DIMENSIONS, OUTPUT_CONFIG = "_training_dim", "_sklearn_output_config"

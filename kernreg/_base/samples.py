@@ -179,11 +179,11 @@ def moments(X: Samples, weights: Array | None) -> tuple[Array, Array]:
     return mean, variance
 
 
-@serial_blas()  # Its threads would go on spinning on the cores that the fit needs.
 def first_copies(X: Samples) -> Array:
     """For each row, an equal row that stands for it. Equal rows may be missed, never invented."""
     n, width = X.shape
-    keys = (X @ np.random.default_rng(0).normal(size=width)).real
+    with serial_blas():  # Its threads would go on spinning on the cores that the fit needs.
+        keys = (X @ np.random.default_rng(0).normal(size=width)).real
     order = np.argsort(keys)
     repeats = np.flatnonzero(np.diff(keys[order]) == 0) + 1
     follows = np.zeros(n, bool)

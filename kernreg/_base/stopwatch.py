@@ -6,15 +6,20 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
+from kernreg._native import core
+
 Result = TypeVar("Result")
 Account = Literal["kernel", "check"]
 
 
 class Stopwatch:
     def __init__(self) -> None:
-        self._seconds: dict[tuple[Account, int], float] = defaultdict(
-            float
-        )  # By account and thread.
+        # By account and thread.
+        self._seconds: dict[tuple[Account, int], float] = defaultdict(float)
+        self.in_core = core.Timer()  # Of the kernel values that compiled code asks for.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Stopwatch, ()
 
     def time(self, account: Account, work: Callable[..., Result], *arguments: Any) -> Result:
         began = time.perf_counter()
@@ -24,5 +29,7 @@ class Stopwatch:
 
     def seconds(self, account: Account) -> float:
         """Wall time: where work ran side by side, the mean over its threads."""
+        in_core = self.in_core.seconds()
         total = sum(seconds for (name, _), seconds in self._seconds.items() if name == account)
-        return total / max(len({thread for _, thread in self._seconds}), 1)
+        total += sum(in_core.values()) if account == "kernel" else 0
+        return total / max(len({thread for _, thread in self._seconds} | in_core.keys()), 1)

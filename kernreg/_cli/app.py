@@ -154,14 +154,6 @@ def plugins(as_json: AsJson = False) -> None:
     run(as_json)
 
 
-@app.command("compile")
-def compile_code(as_json: AsJson = False) -> None:
-    """Compile the built-in kernels and the solver now, so that no later fit has to."""
-    from kernreg._cli.compile import run
-
-    run(as_json)
-
-
 @app.command()
 def new(
     kind: Annotated[PluginKind, typer.Argument(metavar="KIND", help="kernel or solver.")],

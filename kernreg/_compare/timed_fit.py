@@ -14,7 +14,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from kernreg._base.errors import BrokenPluginError, InputError
-from kernreg._base.foreign import compiler_events
+from kernreg._kernel_api.compiled.numba_loops import compilations
 from kernreg._plugins import registry
 from kernreg._qp.solver import Solver
 from kernreg._svm.estimator import KernelMachine
@@ -113,16 +113,14 @@ def run_trial(
 
 
 def _timed(svm: KernelMachine, solver: str | Solver, data: tuple[Any, ...]) -> tuple[Trial, bool]:
-    model, modules = clone(svm).set_params(solver=solver), len(sys.modules)
-    compiler = compiler_events.TimingListener()
-    with compiler_events.install_listener("numba:compiler_lock", compiler):
-        began = time.perf_counter()
-        try:
-            model.fit(*data)
-        except Exception as error:
-            return Trial(error=error), False
-        seconds = time.perf_counter() - began - (compiler.duration if compiler.done else 0)
-    return Trial(model, None, seconds), compiler.done or len(sys.modules) > modules
+    model, before = clone(svm).set_params(solver=solver), (len(sys.modules), compilations())
+    began = time.perf_counter()
+    try:
+        model.fit(*data)
+    except Exception as error:
+        return Trial(error=error), False
+    seconds = time.perf_counter() - began
+    return Trial(model, None, seconds), (len(sys.modules), compilations()) != before
 
 
 @contextmanager

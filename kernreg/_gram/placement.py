@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import partial
 
 import numpy as np
 
 from kernreg._base.samples import Array
 from kernreg._gram.recycling import Recycler
 from kernreg._gram.row_cache import CachedGram
-from kernreg._gram.row_loops import split_tile
 from kernreg._gram.sharded import ShardedGram, Workers, gains_from_workers
 from kernreg._gram.views import DenseGram, Gram
 
@@ -93,7 +91,7 @@ def _stored(gram: Gram, most_rows: int, recycler: Recycler | None) -> Gram:
     """For a search in both precisions, unless the values are out of float32's range."""
     if recycler and gram.size > SMALL_ROWS and gram.magnitude >= LEAST_SPLIT_MAGNITUDE:
         rounded, rest = (recycler.square(gram.size, most_rows, t) for t in (np.float32, np.int32))
-        if all(gram.for_each_tile(partial(split_tile, rounded, rest))):
+        if gram.write_split(rounded, rest):
             return DenseGram(rounded, np.float32, rest, gram.threads)
         del rounded, rest
     if recycler:

@@ -1,21 +1,16 @@
 """Block views of a real symmetric matrix. None forms the whole matrix unless asked to."""
 
 import copy
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from kernreg._base.jit import frozen
 from kernreg._base.lazy import lazy
 from kernreg._base.samples import Array, spans
-from kernreg._base.threads import spread, usable
-from kernreg._gram.row_loops import combined_rows, dot_rows, gathered, mirror_tile, products_of_runs
+from kernreg._base.threads import serial_blas
 from kernreg._native import core
 
-TILE_ROWS, TILE_COLUMNS = 512, 128
-WORTH_MIRRORING = 3e5  # Nanoseconds for the whole matrix, from which half is worth saving.
-WORTH_THREADS = 1e6
+MIRRORED_ROWS = 128  # A matrix of more rows is computed as a triangle, if it takes this long:
+WORTH_MIRRORING = 3e4  # Nanoseconds.
 
 
 class Gram:
@@ -118,29 +113,17 @@ class Gram:
         return np.concatenate([np.empty(0), *(self.block(rows, rows).diagonal() for rows in parts)])
 
     def dense(self) -> Array:
-        if self.size <= TILE_COLUMNS or self.size**2 * (self.cost or 1) < WORTH_MIRRORING:
+        if self.size <= MIRRORED_ROWS or self.size**2 * (self.cost or 1) < WORTH_MIRRORING:
             return self.block(self.everything, self.everything)
         out = np.empty((self.size, self.size))
-        self.for_each_tile(
-            lambda tile, *corner: mirror_tile(out, tile.astype(float, "C", copy=False), *corner)
-        )
+        with serial_blas():
+            self.native().write_whole(out, self.threads)
         return out
 
-    def for_each_tile(self, use: Callable[[Array, int, int], Any]) -> list[Any]:
-        """Call `use(tile, top, left)` on tiles that cover the lower triangle."""
-
-        def run(strip: slice) -> list[Any]:
-            columns, tops = self.everything[strip], range(strip.start, self.size, TILE_ROWS)
-            return [
-                use(self.block(self.everything[top : top + TILE_ROWS], columns), top, strip.start)
-                for top in tops
-            ]
-
-        # From the last strip up, each task is the first to touch only its own rows' pages. With
-        # few strips it matters more that threads end together, so the longest comes first.
-        strips = list(spans(self.size, TILE_COLUMNS))[:: -1 if self.size > 32 * TILE_COLUMNS else 1]
-        threads = self.threads if self.size**2 * (self.cost or 1) > WORTH_THREADS else 1
-        return [result for results in spread(run, strips, threads) for result in results]
+    def write_split(self, rounded: Array, rest: Array) -> bool:
+        """Fill the two arrays of a split `DenseGram`. Returns whether the values fit in them."""
+        with serial_blas():
+            return self.native().write_split(rounded, rest, self.threads)
 
     def subset(self, rows: Array) -> "Gram":
         return IndexedGram(self, rows)
@@ -165,7 +148,20 @@ class Gram:
         return self.block(rows, rows)
 
 
-class DenseGram(Gram):
+class NativeGram(Gram):
+    """A matrix whose blocks and products the compiled core forms."""
+
+    def native(self) -> core.Matrix:
+        raise NotImplementedError
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        return self.native().block(rows, columns, self.threads)
+
+    def product(self, rows: Array, columns: Array, weights: Array) -> Array:
+        return self.native().product(rows, columns, weights, self.threads)
+
+
+class DenseGram(NativeGram):
     """A matrix that is in memory: float64; float32; or float32 with the `rest` of each value."""
 
     is_stored = True
@@ -174,59 +170,46 @@ class DenseGram(Gram):
     def __init__(
         self, matrix: Array, dtype: type = np.float64, rest: Array | None = None, threads: int = 1
     ) -> None:
-        self.matrix = frozen(np.ascontiguousarray(matrix, dtype=dtype))
+        self.matrix: Array = np.ascontiguousarray(matrix, dtype)
         self.size, self.threads = len(matrix), threads
         if rest is not None:
-            self.rest, self._fast = frozen(rest), DenseGram(matrix, dtype, None, threads)
+            self.rest, self._fast = rest, DenseGram(matrix, dtype, None, threads)
+
+    def native(self) -> core.Matrix:
+        if self.rest is None:
+            return core.stored_matrix(self.matrix)
+        return core.split_matrix(self.matrix, self.rest)
 
     def in_memory(self, rows: Array) -> tuple[Array, Array] | None:
         return (self.matrix, rows) if self.rest is None else None
-
-    def block(self, rows: Array, columns: Array) -> Array:
-        values = gathered(self.matrix, rows, columns)
-        if self.rest is None:
-            return values
-        return (values.astype(float).view(np.int64) + gathered(self.rest, rows, columns)).view(
-            float
-        )
-
-    def product(self, rows: Array, columns: Array, weights: Array) -> Array:
-        return combined_rows(self.matrix, self.rest, columns, weights, rows, self.threads)
-
-    def products(self, rows: Array, edges: Array, weights: Array) -> Array:
-        return products_of_runs(self.matrix, self.rest, rows, edges, weights)
 
     def _every(self, step: int) -> Array:
         return self.matrix[::step, ::step].copy() if self.rest is None else super()._every(step)
 
 
-class FactoredGram(Gram):
+class FactoredGram(NativeGram):
     """`F diag(signs) F'`. A product goes through the weight vector, so it costs rows x rank."""
 
     def __init__(self, factor: Array, signs: Array | float = 1.0, threads: int = 1) -> None:
-        self.factor, self.signs = frozen(np.ascontiguousarray(factor)), signs
+        self.factor, self.signs = np.ascontiguousarray(factor), signs
         self.size, self.threads = len(factor), threads
 
+    def native(self) -> core.Matrix:
+        return core.factored_matrix(core.Table(self.factor), self._signs)
+
     def block(self, rows: Array, columns: Array) -> Array:
+        """By BLAS, which is quicker than the core on a large block with many columns."""
         left = self.factor[rows]
         if rows is columns and np.ndim(self.signs) == 0:
             return left @ left.T  # type: ignore[no-any-return]
         return (left * self.signs) @ self.factor[columns].T  # type: ignore[no-any-return]
 
-    def product(self, rows: Array, columns: Array, weights: Array) -> Array:
-        factor, features = self.factor, np.arange(self.factor.shape[1])
-        direction = combined_rows(factor, None, columns, weights, features, self.threads)
-        direction *= self.signs
-        step = max(2**18 // max(len(direction), 1), -(-len(rows) // usable(self.threads)))
-        parts = spread(
-            lambda span: dot_rows(factor, rows[span], direction),
-            spans(len(rows), step),
-            self.threads,
-        )
-        return np.concatenate([np.empty(0), *parts])
+    @lazy
+    def _signs(self) -> Array:
+        return np.full(self.factor.shape[1], self.signs, float)
 
 
-class IndexedGram(Gram):
+class IndexedGram(NativeGram):
     """`K[index, index]`. An index may repeat, as in regression; it is still computed once."""
 
     base: Gram
@@ -245,17 +228,8 @@ class IndexedGram(Gram):
         mapped = self.index[rows]
         return self.base.block(mapped, mapped if rows is columns else self.index[columns])
 
-    def product(self, rows: Array, columns: Array, weights: Array) -> Array:
-        rows, columns = self.index[rows], self.index[columns]
-        if not self.repeats:
-            return self.base.product(rows, columns, weights)
-        merged = np.bincount(columns, weights, self.base.size)
-        columns = np.flatnonzero(merged)
-        wanted = np.zeros(self.base.size, bool)
-        wanted[rows] = True
-        values = np.empty(self.base.size)
-        values[wanted] = self.base.product(np.flatnonzero(wanted), columns, merged[columns])
-        return values[rows]
+    def native(self) -> core.Matrix:
+        return core.indexed_matrix(self.base.native(), self.index, self.repeats)
 
     @property
     def is_stored(self) -> bool:  # type: ignore[override]
@@ -275,7 +249,7 @@ class IndexedGram(Gram):
         return self if base is self.base else IndexedGram(base, self.index, self.repeats)
 
 
-class ShiftedGram(Gram):
+class ShiftedGram(NativeGram):
     """`K + diag(shift)`."""
 
     def __init__(self, base: Gram, shift: Array) -> None:
@@ -283,15 +257,8 @@ class ShiftedGram(Gram):
         self.size, self.cost, self.threads = base.size, base.cost, base.threads
         self.latency = base.latency
 
-    def block(self, rows: Array, columns: Array) -> Array:
-        block = self.base.block(rows, columns)
-        i, j = np.nonzero(rows[:, None] == columns)
-        block[i, j] += self.shift[rows[i]]
-        return block
-
-    def product(self, rows: Array, columns: Array, weights: Array) -> Array:
-        own = self.shift * np.bincount(columns, weights, self.size)
-        return self.base.product(rows, columns, weights) + own[rows]
+    def native(self) -> core.Matrix:
+        return core.shifted_matrix(self.base.native(), self.shift)
 
     def fast(self) -> Gram:
         base = self.base.fast()

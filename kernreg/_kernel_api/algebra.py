@@ -7,7 +7,8 @@ import numpy as np
 
 from kernreg._base.errors import KernelError
 from kernreg._base.samples import Array, Samples, count, precision, spans, take
-from kernreg._kernel_api.compiled.steps import ADD, MULTIPLY, Program, View
+from kernreg._kernel_api.compiled.steps import OUTER_PRODUCT, Program, View
+from kernreg._kernel_api.compiled.symbol import Symbol
 from kernreg._kernel_api.composite import Bundle, Combination, Wrapper, values_of
 from kernreg._kernel_api.kernel_gram import KernelGram
 
@@ -15,13 +16,13 @@ from kernreg._kernel_api.kernel_gram import KernelGram
 class Sum(Combination):
     """k1(x, z) + k2(x, z) + ..."""
 
-    _join, _operation = np.add, ADD
+    _join = np.add
 
 
 class Product(Combination):
     """k1(x, z) k2(x, z) ..."""
 
-    _join, _operation = np.multiply, MULTIPLY
+    _join = np.multiply
 
     @property
     def _is_compiled(self) -> bool:
@@ -53,9 +54,8 @@ class Scaled(Wrapper):
     def valid(self) -> bool | None:
         return True if self.factor == 0 else self.kernel.valid
 
-    def _emit(self, program: Program, view: View) -> None:
-        super()._emit(program, view)
-        program.affine(float(self.factor), 0)
+    def _emit(self, program: Program, view: View) -> Symbol:
+        return float(self.factor) * super()._emit(program, view)
 
 
 @dataclass
@@ -75,9 +75,8 @@ class Shifted(Wrapper):
     def valid(self) -> bool | None:
         return self.kernel.valid or None
 
-    def _emit(self, program: Program, view: View) -> None:
-        super()._emit(program, view)
-        program.affine(1, float(self.offset))
+    def _emit(self, program: Program, view: View) -> Symbol:
+        return super()._emit(program, view) + float(self.offset)
 
 
 @dataclass
@@ -105,9 +104,8 @@ class Raised(Wrapper):
     def _is_compiled(self) -> bool:
         return self.kernel._is_compiled and self._is_real
 
-    def _emit(self, program: Program, view: View) -> None:
-        super()._emit(program, view)
-        program.power(int(self.exponent))
+    def _emit(self, program: Program, view: View) -> Symbol:
+        return super()._emit(program, view) ** float(self.exponent)
 
 
 class Normalized(Wrapper):
@@ -139,9 +137,11 @@ class Normalized(Wrapper):
     def _is_compiled(self) -> bool:
         return self.kernel._is_compiled and self._is_real
 
-    def _emit(self, program: Program, view: View) -> None:
-        super()._emit(program, view)
-        program.normalize(view.then(self._factors).read)
+    def _emit(self, program: Program, view: View) -> Symbol:
+        values = super()._emit(program, view)
+        factors = program.outer(OUTER_PRODUCT, view.then(self._factors).read)
+        # A sample at the origin has an infinite factor, and its zeros stay zeros.
+        return program.steps.apply("where", values, values * factors, 0.0)
 
     def _factors(self, X: Samples) -> Array:
         inner = self._samples_for(self.kernel, X)

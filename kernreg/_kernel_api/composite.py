@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -23,6 +23,7 @@ from kernreg._base.samples import (
     take,
 )
 from kernreg._kernel_api.compiled.steps import Program, View
+from kernreg._kernel_api.compiled.symbol import Symbol
 from kernreg._kernel_api.evaluator import Evaluator
 from kernreg._kernel_api.forms import records, require_complete
 from kernreg._kernel_api.kernel import Kernel
@@ -217,8 +218,8 @@ class Wrapper(Composite):
     def _members(self) -> list[Kernel]:
         return [self.kernel]
 
-    def _emit(self, program: Program, view: View) -> None:
-        self.kernel._emit(program, self._view_for(self.kernel, view))
+    def _emit(self, program: Program, view: View) -> Symbol:
+        return self.kernel._emit(program, self._view_for(self.kernel, view))
 
 
 @dataclass
@@ -228,7 +229,6 @@ class Combination(Composite):
     parts: dict[str, Kernel]
 
     _join: ClassVar[np.ufunc]
-    _operation: ClassVar[int]  # The same, in a compiled program.
 
     def __post_init__(self) -> None:
         if not isinstance(self.parts, dict) or not self.parts:
@@ -306,11 +306,9 @@ class Combination(Composite):
     def _members(self) -> list[Kernel]:
         return list(self.parts.values())
 
-    def _emit(self, program: Program, view: View) -> None:
-        for number, part in enumerate(self._members):
-            part._emit(program, self._view_for(part, view))
-            if number:
-                program.join(self._operation)
+    def _emit(self, program: Program, view: View) -> Symbol:
+        parts = [part._emit(program, self._view_for(part, view)) for part in self._members]
+        return reduce(self._join, parts)
 
     def _replace(self, **params: object) -> Self:
         copies = {name: part._replace() for name, part in self.parts.items()}

@@ -1,7 +1,7 @@
 """Evaluates a kernel's real part on chosen rows of encoded data, in bounded tiles."""
 
 import math
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from scipy import sparse
@@ -139,10 +139,13 @@ def _plain(kernel: Any) -> bool:
 def require_finite(values: Array, kernel: Any, rows: Array | None = None) -> Array:
     """Raise unless all values are finite. The first axis runs over `rows` of the data."""
     finite = np.isfinite(values)
-    if finite.all():
-        return values
-    position = int(np.argmin(finite.reshape(len(values), -1).all(axis=1)))
-    row = position if rows is None else int(rows[position])
+    if not finite.all():
+        position = int(np.argmin(finite.reshape(len(values), -1).all(axis=1)))
+        refuse_row(kernel, position if rows is None else int(rows[position]))
+    return values
+
+
+def refuse_row(kernel: Any, row: int) -> NoReturn:
     raise KernelError(
         f"{kernel!r} gave NaN or infinity for row {row}. Check that row; if the values overflow, "
         "scale the data or lower the kernel's parameters."

@@ -1,16 +1,19 @@
 """Kernels given as a scalar formula of a sum over features, such as the dot product."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 
 from kernreg._base.errors import InputError, KernelError
 from kernreg._base.samples import VECTORS, Array, Domain, Samples, as_samples, is_complex, moments
 from kernreg._kernel_api.compiled.formula_evaluator import formula_values
+from kernreg._kernel_api.compiled.recording import formula_of, parameter_names, recorded
 from kernreg._kernel_api.compiled.steps import DISTANCE, DOT, Program, View
+from kernreg._kernel_api.compiled.symbol import Symbol
 from kernreg._kernel_api.kernel import Kernel
 
+Value: TypeAlias = Any  # What a formula computes with: a number, or the symbol that records it.
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -23,7 +26,7 @@ def follows_formula(method: Function) -> Function:
 class FormulaKernel(Kernel):
     """A formula of the sum over features that `_geometry` names."""
 
-    _geometry: ClassVar[int]
+    _geometry: ClassVar[str]
     # A field that may hold a value for each column, and the power of it that scales the column.
     _per_column: ClassVar[tuple[str, float] | None] = None
 
@@ -39,11 +42,6 @@ class FormulaKernel(Kernel):
     @follows_formula
     def gram(self, X: Samples, Z: Samples) -> Array:
         return formula_values(self, as_samples(X), as_samples(Z))
-
-    def _formula(self) -> Callable[..., float]:
-        if not hasattr(self, "formula"):
-            raise KernelError(f"{type(self).__name__} must define a static method formula().")
-        return self.formula  # type: ignore[no-any-return]
 
     def _origin(self) -> Array | None:
         """A point to subtract from all samples first."""
@@ -74,15 +72,22 @@ class FormulaKernel(Kernel):
     def _is_real(self) -> bool:
         return True
 
-    def _emit(self, program: Program, view: View) -> None:
-        program.formula(self, view.placed(self._origin(), self._scale()))
+    def _emit(self, program: Program, view: View) -> Symbol:
+        formula = formula_of(self, "")
+        view = view.placed(self._origin(), self._scale())
+        value, features = program.geometry(self, view, *self._geometry_parameters())
+        parameters = self._arguments(parameter_names(formula), features)
+        return recorded(formula, value, parameters, type(self).__name__)
+
+    def _geometry_parameters(self) -> list[float]:
+        return []
 
 
 class DotProductKernel(FormulaKernel):
     """A kernel f(<x, z>), which kernreg compiles and tiles.
 
-    Write a static method `formula(dot, ...)` of one number. Its further arguments name
-    attributes of the kernel, and arrive as floats.
+    Write a static method `formula(dot, ...)` of one number, with operators and NumPy's functions.
+    Its further arguments name attributes of the kernel, and arrive as floats.
 
     Examples
     --------
@@ -102,9 +107,9 @@ class DotProductKernel(FormulaKernel):
 class DistanceKernel(FormulaKernel):
     """A kernel f(|x - z|^2), which kernreg compiles and tiles.
 
-    Write a static method `formula(d2, ...)` of the squared Euclidean distance. Its further
-    arguments name attributes of the kernel, and arrive as floats. With a field `metric` that is
-    "precomputed", the input is a matrix of distances instead.
+    Write a static method `formula(d2, ...)` of the squared Euclidean distance, with operators and
+    NumPy's functions. Its further arguments name attributes of the kernel, and arrive as floats.
+    With a field `metric` that is "precomputed", the input is a matrix of distances instead.
 
     Examples
     --------

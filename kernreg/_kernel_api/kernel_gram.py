@@ -1,6 +1,7 @@
 """A Gram matrix whose entries the kernel computes on demand."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from kernreg._base.samples import Array, Samples, count
 from kernreg._base.stopwatch import Stopwatch
 from kernreg._gram.views import Gram
 from kernreg._kernel_api.compiled.formula_evaluator import FormulaEvaluator
-from kernreg._kernel_api.evaluator import Evaluator, require_finite
+from kernreg._kernel_api.evaluator import Evaluator, refuse_row, require_finite
+from kernreg._native import core
 
 
 @dataclass(eq=False)
@@ -45,18 +47,13 @@ class KernelGram(Gram):
         sums = self.watch.time("kernel", self.evaluator.product, *terms, self.threads)
         return self._checked(sums[0], rows)
 
-    def blocks(self, rows: Array, edges: Array) -> Array:
+    def native(self) -> core.Matrix:
         if not isinstance(self.evaluator, FormulaEvaluator):
-            return super().blocks(rows, edges)
-        return self.watch.time(
-            "kernel", self.evaluator.blocks, self.encoded, self.rows[rows], edges
+            return super().native()
+        refuse = partial(refuse_row, self.evaluator.kernel)
+        return core.computed_matrix(
+            self.evaluator.compiled, self.encoded.table, self.rows, self.watch.in_core, refuse
         )
-
-    def products(self, rows: Array, edges: Array, weights: Array) -> Array:
-        if not isinstance(self.evaluator, FormulaEvaluator):
-            return super().products(rows, edges, weights)
-        terms = self.encoded, self.rows[rows], edges, weights
-        return self.watch.time("kernel", self.evaluator.products, *terms)
 
     def fast(self) -> Gram:
         quick = self.evaluator.fast()

@@ -10,10 +10,11 @@ import numpy as np
 from kernreg._base.errors import InputError, KernelError
 from kernreg._base.samples import Array, Samples, SamplesLike, densified, spans
 from kernreg._base.threads import checkpoint
+from kernreg._kernel_api.compiled.numba_loops import sample_loop
+from kernreg._kernel_api.compiled.recording import formula_of, parameter_names
 from kernreg._kernel_api.forms import for_function, listed
 from kernreg._kernel_api.formula import formula_argument
 from kernreg._kernel_api.kernel import Kernel
-from kernreg._plugins.registry import is_built_in
 
 # Steps of a quadratic formula, such as an alignment, between two chances for Ctrl-C.
 STEPS_IN_A_CALL = 2**26
@@ -94,29 +95,21 @@ class SampleKernel(Kernel):
     __module__ = "kernreg"
 
     def gram(self, X: Samples, Z: Samples) -> Array:
-        from kernreg._base.jit import require_compiler
-        from kernreg._kernel_api.compiled.compiler import parameter_names
-        from kernreg._kernel_api.compiled.sample_loop import sample_loop
-
-        name = type(self).__name__
-        if not hasattr(self, "formula"):
-            raise KernelError(f"{name} must define a static method formula(x, z).")
+        name, formula = type(self).__name__, formula_of(self, "x, z")
+        parameters = tuple(formula_argument(self, each) for each in parameter_names(formula, 2))
         (left, left_starts), (right, right_starts) = self._packed(X), self._packed(Z)
         lengths = np.unique(np.concatenate([np.diff(left_starts), np.diff(right_starts)]))
         if len(lengths) > 1 and self._takes_vectors:
             raise InputError(
                 f"{self!r} got samples with {lengths[0]} and with {lengths[-1]} features."
             )
-        require_compiler()
         try:
-            loop = sample_loop(self.formula, is_built_in(type(self)))
+            loop = sample_loop(formula, len(parameters))
         except Exception as error:
             raise KernelError(
                 f"The formula of {name} could not be compiled. It must be a @staticmethod of two "
                 f"arrays and of numbers that Numba supports; otherwise use Pairwise.\n{error}"
             ) from error
-        names = parameter_names(self.formula, 2)
-        parameters = np.array([formula_argument(self, name) for name in names])
         out = np.empty((len(left_starts) - 1, len(right_starts) - 1))
         step = STEPS_IN_A_CALL // max(len(right) * int(lengths.max(initial=1)), 1)
         for span in spans(len(out), step):

@@ -2,6 +2,7 @@
 
 from kernreg._base.threads import count_threads
 from kernreg._kernel_api.compiled.steps import Program, View
+from kernreg._kernel_api.compiled.symbol import Symbol
 
 
 class Traits:
@@ -56,5 +57,5 @@ class Traits:
         """Whether real samples are known to give real values."""
         return False
 
-    def _emit(self, program: Program, view: View) -> None:
+    def _emit(self, program: Program, view: View) -> Symbol:
         raise NotImplementedError

@@ -10,15 +10,25 @@ from scipy import sparse
 
 from kernreg._base.errors import KernelError
 from kernreg._base.samples import Array, Samples
-from kernreg._kernel_api.pairwise import SampleKernel
 from kernreg._kernels.checks import require_tables
 from kernreg._kernels.featurewise import ValidOnVectors
 from kernreg._kernels.polynomial import inner_products
+from kernreg._kernels.radial import Power
 
 
 def _squared_lengths(X: Samples) -> Array:
     squares = abs(X).power(2) if sparse.issparse(X) else np.abs(X) ** 2
     return np.asarray(squares.sum(axis=1)).ravel()
+
+
+def _directions(X: Array) -> tuple[Array, Array]:
+    """Rows of length 1, or of zeros, and the lengths that they had."""
+    lengths = np.sqrt(_squared_lengths(X))
+    return X / np.where(lengths == 0, 1, lengths)[:, None], lengths
+
+
+def _distances(X: Array, Z: Array) -> Array:
+    return np.abs(Power(beta=1).gram(X, Z))
 
 
 @dataclass
@@ -70,7 +80,7 @@ class Tanimoto(ValidOnVectors):
 
 
 @dataclass
-class ArcCosine(ValidOnVectors, SampleKernel):
+class ArcCosine(ValidOnVectors):
     """The kernel "arccos": (|x| |z|)^order J(angle) / pi, that of an infinitely wide layer.
 
     For orders 0, 1 and 2, J(t) is pi - t, sin t + (pi - t) cos t, and
@@ -97,24 +107,18 @@ class ArcCosine(ValidOnVectors, SampleKernel):
     def default_grid(self, X: Samples) -> dict[str, list[Any]]:
         return {"order": [0, 1, 2]}
 
-    @staticmethod
-    def formula(x: Array, z: Array, order: float) -> float:
-        xx = zz = apart = together = 0.0
-        for i in range(len(x)):
-            xx += x[i] * x[i]
-            zz += z[i] * z[i]
-        x_unit, z_unit = 1 / math.sqrt(xx) if xx else 0.0, 1 / math.sqrt(zz) if zz else 0.0
-        for i in range(len(x)):
-            apart += (x[i] * x_unit - z[i] * z_unit) ** 2
-            together += (x[i] * x_unit + z[i] * z_unit) ** 2
+    def gram(self, X: Samples, Z: Samples) -> Array:
+        require_tables(self, X, Z)
+        (U, x_lengths), (V, z_lengths) = _directions(X), _directions(Z)
         # The arc cosine of the cosine would lose half the digits of a small angle.
-        angle = 2 * math.atan2(math.sqrt(apart), math.sqrt(together))
-        rest, sin, cos = math.pi - angle, math.sin(angle), math.cos(angle)
-        if order == 0:
-            return rest / math.pi
-        if order == 1:
-            return math.sqrt(xx) * math.sqrt(zz) * (sin + rest * cos) / math.pi
-        return xx * zz * (3 * sin * cos + rest * (1 + 2 * cos * cos)) / math.pi
+        angle = 2 * np.arctan2(_distances(U, V), _distances(U, -V))
+        rest = math.pi - angle
+        if self.order == 0:
+            return np.asarray(rest / math.pi)
+        sin, cos = np.sin(angle), np.cos(angle)
+        J = sin + rest * cos if self.order == 1 else 3 * sin * cos + rest * (1 + 2 * cos * cos)
+        with np.errstate(over="ignore", invalid="ignore"):  # The caller names the row.
+            return np.asarray(np.outer(x_lengths, z_lengths) ** self.order * J / math.pi)
 
     @property
     def _ignores_zero_columns(self) -> bool:

@@ -14,8 +14,9 @@ from kernreg._base.samples import Array, Domain, Samples, count, densified, is_c
 from kernreg._kernel_api.cached.fingerprint import Digester
 from kernreg._kernel_api.compiled.formula_evaluator import formula_values
 from kernreg._kernel_api.compiled.steps import MATCHES, Program, View
+from kernreg._kernel_api.compiled.symbol import Symbol
 from kernreg._kernel_api.forms import is_missing, listed
-from kernreg._kernel_api.formula import follows_formula
+from kernreg._kernel_api.formula import Value, follows_formula
 from kernreg._kernels.featurewise import Featurewise
 
 
@@ -46,7 +47,7 @@ class Overlap(Featurewise):
     _ignores_zero_columns = False
 
     @staticmethod
-    def formula(matches: float, columns: float) -> float:
+    def formula(matches: Value, columns: float) -> Value:
         return matches / columns
 
     @follows_formula
@@ -58,8 +59,8 @@ class Overlap(Featurewise):
     def _arguments(self, names: tuple[str, ...], features: int) -> list[float]:
         return [features]
 
-    def _emit(self, program: Program, view: View) -> None:
-        program.formula(self, view.then(_codes, "categories"))
+    def _emit(self, program: Program, view: View) -> Symbol:
+        return super()._emit(program, view.then(_codes, "categories"))
 
 
 def _codes(X: Samples) -> Array:

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernreg._base.samples import VECTORS, Array, Samples
-from kernreg._kernel_api.compiled.steps import MANHATTAN
-from kernreg._kernel_api.formula import FormulaKernel, require_one_for_each_column
+from kernreg._kernel_api.compiled.steps import GAUSSIANS, MANHATTAN
+from kernreg._kernel_api.formula import FormulaKernel, Value, require_one_for_each_column
 from kernreg._kernel_api.kernel import Kernel
-from kernreg._kernel_api.pairwise import SampleKernel
 from kernreg._kernels.checks import Widths, require_gamma, require_tables, require_widths
 from kernreg._kernels.radial import Gaussian
 
@@ -57,15 +56,15 @@ class Laplacian(Featurewise):
         require_gamma(self)
 
     @staticmethod
-    def formula(distance: float, gamma: float) -> float:
-        return math.exp(-gamma * distance)
+    def formula(distance: Value, gamma: float) -> Value:
+        return np.exp(-gamma * distance)
 
     def feature_dimension(self, n_features: int) -> float:
         return 1 if self.gamma == 0 else math.inf
 
 
 @dataclass
-class Anova(ValidOnVectors, SampleKernel):
+class Anova(Featurewise):
     """The kernel "anova": (sum exp(-gamma (x_i - z_i)^2))^degree.
 
     Parameters
@@ -86,24 +85,19 @@ class Anova(ValidOnVectors, SampleKernel):
     gamma: Widths | str = 1.0
     degree: int = 2
 
+    _geometry, _per_column = GAUSSIANS, ("gamma", 0.5)
+    _ignores_zero_columns = False
+
     def __post_init__(self) -> None:
         require_gamma(self)
         self._require_whole("degree")
 
-    def gram(self, X: Samples, Z: Samples) -> Array:
-        if not isinstance(self.gamma, list | tuple):
-            return super().gram(X, Z)
-        require_tables(self, X, Z)
-        require_one_for_each_column(self, "gamma", X)
-        scale = np.sqrt(self.gamma)
-        return self._replace(gamma=1.0).gram(X * scale, Z * scale)
-
     @staticmethod
-    def formula(x: Array, z: Array, gamma: float, degree: float) -> float:
-        total = 0.0
-        for i in range(len(x)):
-            total += math.exp(-gamma * (x[i] - z[i]) ** 2)
-        return math.pow(total, degree)
+    def formula(total: Value, degree: float) -> Value:
+        return total**degree
+
+    def _geometry_parameters(self) -> list[float]:
+        return self._arguments(("gamma",), 0)
 
 
 @dataclass

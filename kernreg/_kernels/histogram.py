@@ -1,6 +1,5 @@
 """Kernels on counts and proportions, which are valid only where nothing is negative."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,7 +7,9 @@ import numpy as np
 
 from kernreg._base.errors import InputError, KernelError
 from kernreg._base.samples import Array, Domain, Samples, as_samples, densified, moments, spans
-from kernreg._kernel_api.compiled.steps import CHI_SQUARED, MINIMUM
+from kernreg._kernel_api.compiled.steps import CHI_SQUARED, MINIMUM, OUTER_SUM, Program, View
+from kernreg._kernel_api.compiled.symbol import Symbol
+from kernreg._kernel_api.formula import Value
 from kernreg._kernels.checks import Widths, require_gamma
 from kernreg._kernels.featurewise import Featurewise
 
@@ -72,8 +73,8 @@ class ChiSquared(_OnHistograms):
         return replace(HISTOGRAMS, sample=partial(_draw_histograms, width=len(self.gamma)))
 
     @staticmethod
-    def formula(distance: float, gamma: float) -> float:
-        return math.exp(-gamma * distance)
+    def formula(distance: Value, gamma: float) -> Value:
+        return np.exp(-gamma * distance)
 
     def _learn_gamma(self, rule: str, X: Samples, weights: Array | None) -> float:
         """For "scale", 1 over the mean distance to the mean row.
@@ -105,7 +106,7 @@ class Intersection(_OnHistograms):
     _geometry = MINIMUM
 
     @staticmethod
-    def formula(total: float) -> float:
+    def formula(total: Value) -> Value:
         return total
 
 
@@ -123,14 +124,11 @@ class MinMax(Intersection):
     array([[0.375]])
     """
 
-    _ignores_zero_columns = True
-
-    def gram(self, X: Samples, Z: Samples) -> Array:
-        minima = super().gram(X, Z)
+    def _emit(self, program: Program, view: View) -> Symbol:
+        minima = super()._emit(program, view)
         # max(a, b) = a + b - min(a, b)
-        maxima = np.add.outer(_totals(X), _totals(Z)) - minima
-        np.divide(minima, maxima, out=minima, where=maxima > 0)
-        return minima
+        maxima = program.outer(OUTER_SUM, view.then(_totals).read) - minima
+        return program.steps.apply("where", maxima, minima / maxima, 0.0)
 
 
 def _totals(X: Samples) -> Array:

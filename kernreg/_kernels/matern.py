@@ -1,7 +1,6 @@
 """The Matérn family, whose smoothness runs from the exponential kernel to the Gaussian."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,42 +8,13 @@ from scipy import special
 
 from kernreg._base.errors import KernelError
 from kernreg._base.samples import Array, Samples
-from kernreg._kernel_api.formula import follows_formula
+from kernreg._kernel_api.formula import Value, follows_formula
 from kernreg._kernels.checks import Widths, require_metric, require_widths
 from kernreg._kernels.radial import ValidOnPoints
 
 # Beyond this, the Bessel function overflows at distances where the kernel is not yet 1.
 LARGEST_NU = 50
-
-
-def _matern_one_half(d2: float, length_scale: float) -> float:
-    return math.exp(-math.sqrt(d2) / length_scale)
-
-
-def _matern_three_halves(d2: float, length_scale: float) -> float:
-    r = math.sqrt(3 * d2) / length_scale
-    return (1 + r) * math.exp(-r)
-
-
-def _matern_five_halves(d2: float, length_scale: float) -> float:
-    r = math.sqrt(5 * d2) / length_scale
-    return (1 + r + r * r / 3) * math.exp(-r)
-
-
-def _matern_limit(d2: float, length_scale: float) -> float:
-    return math.exp(-d2 / (2 * length_scale * length_scale))
-
-
-def _matern_radius(d2: float, length_scale: float, nu: float) -> float:
-    return math.sqrt(2 * nu * d2) / length_scale
-
-
-_CLOSED_FORMS: dict[float, Callable[..., float]] = {
-    0.5: _matern_one_half,
-    1.5: _matern_three_halves,
-    2.5: _matern_five_halves,
-    math.inf: _matern_limit,
-}
+CLOSED_FORMS = 0.5, 1.5, 2.5, math.inf
 
 
 @dataclass
@@ -87,9 +57,23 @@ class Matern(ValidOnPoints):
                     "Use nu=math.inf for the limit."
                 )
 
+    @staticmethod
+    def formula(d2: Value, length_scale: float, nu: float) -> Value:
+        """The closed form; for another `nu`, the r at which `gram` takes the Bessel function."""
+        if nu == math.inf:
+            return np.exp(d2 * (-0.5 / length_scale / length_scale))
+        r = np.sqrt(d2) * (math.sqrt(2 * nu) / length_scale)
+        if nu == 0.5:
+            return np.exp(-r)
+        if nu == 1.5:
+            return (1 + r) * np.exp(-r)
+        if nu == 2.5:
+            return (1 + r + r * (r * (1 / 3))) * np.exp(-r)
+        return r
+
     @follows_formula
     def gram(self, X: Samples, Z: Samples) -> Array:
-        if self.nu in _CLOSED_FORMS:
+        if self.nu in CLOSED_FORMS:
             return super().gram(X, Z)
         r, nu = super().gram(X, Z), float(self.nu)
         with np.errstate(all="ignore"):
@@ -98,9 +82,6 @@ class Matern(ValidOnPoints):
         near_zero = 1 - r * r / (4 * (nu - 1)) if nu > 1 else 1
         return np.where(np.isinf(bessel), near_zero, values)
 
-    def _formula(self) -> Callable[..., float]:
-        return _CLOSED_FORMS.get(self.nu, _matern_radius)
-
     @property
     def _is_compiled(self) -> bool:
-        return self.nu in _CLOSED_FORMS and super()._is_compiled
+        return self.nu in CLOSED_FORMS and super()._is_compiled

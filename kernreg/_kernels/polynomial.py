@@ -1,7 +1,6 @@
 """Powers of the inner product <x, z>, which conjugates z for complex samples."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -10,11 +9,9 @@ from scipy import sparse
 
 from kernreg._base.errors import KernelError
 from kernreg._base.samples import EPS, Array, Samples, as_samples, densified, is_complex, moments
-from kernreg._kernel_api.formula import DotProductKernel, follows_formula
+from kernreg._kernel_api.formula import DotProductKernel, Value, follows_formula
 from kernreg._kernels.checks import Widths, require_gamma
 
-# Up to here, a whole power is a fixed product of squares, which vectorises.
-SMALL_DEGREE = 8
 # A base below this share of coef0 is 0 but for rounding. Where negative bases give 0, it could
 # otherwise leave a matrix of nothing but noise, which NuSVC would scale up and fit.
 CANCELLED = 8 * EPS
@@ -40,7 +37,7 @@ class Linear(DotProductKernel):
     valid = True
 
     @staticmethod
-    def formula(dot: float) -> float:
+    def formula(dot: Value) -> Value:
         return dot
 
     @follows_formula
@@ -73,7 +70,7 @@ class Fidelity(DotProductKernel):
     valid = True
 
     @staticmethod
-    def formula(dot: float) -> float:
+    def formula(dot: Value) -> Value:
         return dot * dot
 
     @follows_formula
@@ -86,32 +83,6 @@ class Fidelity(DotProductKernel):
     def feature_dimension(self, n_features: int) -> float:
         """For real samples; complex ones have n_features^2."""
         return math.comb(n_features + 1, 2)
-
-
-def _small_power(
-    dot: float, gamma: float, coef0: float, _one: float, _two: float, _four: float
-) -> float:
-    t = gamma * dot + coef0
-    square = t * t
-    return (t if _one else 1) * (square if _two else 1) * (square * square if _four else 1)
-
-
-def _half_power(
-    dot: float, gamma: float, coef0: float, _one: float, _two: float, _four: float
-) -> float:
-    """The 1/2 trick: the real part is exactly 0 on negative bases, as cos(pi / 2) is not."""
-    t = gamma * dot + coef0
-    t = 0 if t < CANCELLED * abs(coef0) else t
-    square = t * t
-    whole = (t if _one else 1) * (square if _two else 1) * (square * square if _four else 1)
-    return whole * math.sqrt(t)
-
-
-def _any_power(dot: float, gamma: float, coef0: float, degree: float, _cosine: float) -> float:
-    t = gamma * dot + coef0
-    if t < CANCELLED * abs(coef0) and _cosine == 0:
-        return 0
-    return math.pow(abs(t), degree) * (_cosine if t < 0 else 1)
 
 
 @dataclass
@@ -156,6 +127,17 @@ class Polynomial(DotProductKernel):
         self._require_number("coef0")
         if not isinstance(self.center, bool | np.bool_):
             raise KernelError(f"center must be True or False, not {self.center!r}.")
+
+    @staticmethod
+    def formula(dot: Value, gamma: float, coef0: float, degree: float) -> Value:
+        """The real part of the power."""
+        base = gamma * dot + coef0
+        if degree.is_integer():
+            return base**degree
+        # The 1/2 trick: the real part is exactly 0 on negative bases, as cos(pi / 2) is not.
+        if degree % 1 == 0.5:
+            return np.where(base < CANCELLED * abs(coef0), 0.0, base) ** degree
+        return abs(base) ** degree * np.where(base < 0, math.cos(math.pi * (degree % 2)), 1.0)
 
     @follows_formula
     def gram(self, X: Samples, Z: Samples) -> Array:
@@ -216,20 +198,6 @@ class Polynomial(DotProductKernel):
     @property
     def _whole(self) -> bool:
         return float(self.degree).is_integer()
-
-    # The binary digits of the degree.
-    _one = property(lambda self: int(self.degree) & 1)
-    _two = property(lambda self: int(self.degree) & 2)
-    _four = property(lambda self: int(self.degree) & 4)
-
-    @property
-    def _cosine(self) -> float:
-        return 0.0 if self.degree % 1 == 0.5 else math.cos(math.pi * (self.degree % 2))
-
-    def _formula(self) -> Callable[..., float]:
-        if self.degree >= SMALL_DEGREE or self.degree % 0.5:
-            return _any_power
-        return _small_power if self._whole else _half_power
 
     def _origin(self) -> Array | None:
         if self.center and self.mean is None:

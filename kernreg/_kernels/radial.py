@@ -4,8 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from kernreg._base.samples import Samples
-from kernreg._kernel_api.formula import DistanceKernel
+from kernreg._kernel_api.formula import DistanceKernel, Value
 from kernreg._kernels.checks import Widths, require_gamma, require_metric, require_widths
 
 
@@ -55,8 +57,8 @@ class Gaussian(_Radial):
     _per_column = "gamma", 0.5
 
     @staticmethod
-    def formula(d2: float, gamma: float) -> float:
-        return math.exp(-gamma * d2)
+    def formula(d2: Value, gamma: float) -> Value:
+        return np.exp(-gamma * d2)
 
 
 @dataclass
@@ -81,8 +83,8 @@ class Exponential(_Radial):
     _per_column = "gamma", 1
 
     @staticmethod
-    def formula(d2: float, gamma: float) -> float:
-        return math.exp(-gamma * math.sqrt(d2))
+    def formula(d2: Value, gamma: float) -> Value:
+        return np.exp(-gamma * np.sqrt(d2))
 
 
 @dataclass
@@ -117,8 +119,8 @@ class RationalQuadratic(ValidOnPoints):
         require_metric(self)
 
     @staticmethod
-    def formula(d2: float, length_scale: float, alpha: float) -> float:
-        return math.exp(-alpha * math.log1p(d2 / (2 * alpha * length_scale * length_scale)))
+    def formula(d2: Value, length_scale: float, alpha: float) -> Value:
+        return np.exp(-alpha * np.log1p(d2 * (0.5 / alpha / length_scale / length_scale)))
 
 
 @dataclass
@@ -150,8 +152,8 @@ class Power(DistanceKernel):
         return {"beta": [0.5, 1, 1.5]}
 
     @staticmethod
-    def formula(d2: float, beta: float) -> float:
-        return -math.sqrt(d2) if beta == 1 else -math.pow(d2, beta / 2)
+    def formula(d2: Value, beta: float) -> Value:
+        return -(d2 ** (beta / 2))
 
     @property
     def valid(self) -> bool | None:

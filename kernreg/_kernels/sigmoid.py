@@ -3,7 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from kernreg._kernel_api.formula import DotProductKernel
+import numpy as np
+
+from kernreg._kernel_api.formula import DotProductKernel, Value
 from kernreg._kernels.checks import Widths, require_gamma
 
 
@@ -36,8 +38,8 @@ class Sigmoid(DotProductKernel):
         self._require_number("coef0")
 
     @staticmethod
-    def formula(dot: float, gamma: float, coef0: float) -> float:
-        return math.tanh(gamma * dot + coef0)
+    def formula(dot: Value, gamma: float, coef0: float) -> Value:
+        return np.tanh(gamma * dot + coef0)
 
     @property
     def valid(self) -> bool | None:

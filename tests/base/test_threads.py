@@ -1,14 +1,20 @@
 import multiprocessing
+import signal
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 
+import numpy as np
 import pytest
 from samples import noisy_plane
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
-from kernreg import SVC
-from kernreg._base.threads import serial_blas, spread
+from kernreg import SVC, get_kernel
+from kernreg._base.threads import checkpoint, serial_blas, spread
+from kernreg._kernel_api.kernel_gram import KernelGram
 
 
 def blas_threads():
@@ -83,3 +89,79 @@ def test_spread_does_each_item_once_and_keeps_their_order(items):
 
     assert spread(square, range(items), 4) == [item * item for item in range(items)]
     assert sorted(done) == list(range(items))
+
+
+def test_work_inside_a_task_stays_on_its_thread():
+    def inner_threads(_):
+        return set(spread(lambda _: threading.get_ident(), range(20), 4)), threading.get_ident()
+
+    assert all(inner == {own} for inner, own in spread(inner_threads, range(8), 4))
+
+
+@pytest.mark.parametrize("failure", [ZeroDivisionError("mine"), KeyboardInterrupt()])
+def test_a_failure_reaches_the_caller_and_stops_the_other_tasks(failure):
+    both_began, caller = threading.Barrier(2, timeout=60), threading.get_ident()
+
+    def task(_):
+        both_began.wait()
+        if threading.get_ident() != caller:
+            raise failure
+        while True:
+            checkpoint()
+
+    with pytest.raises(type(failure)) as caught:
+        spread(task, range(100), 2)
+    assert caught.value is failure
+
+
+@pytest.fixture
+def interrupt_after():
+    """Starts a timer that acts as Ctrl-C does."""
+    handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    yield partial(signal.setitimer, signal.ITIMER_REAL)
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    signal.signal(signal.SIGALRM, handler)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_ctrl_c_ends_a_product_of_many_hours(interrupt_after, threads):
+    X, rows = np.ones((1, 500)), np.zeros(10**6, int)
+    gram = KernelGram.of(get_kernel("rbf")._evaluator(X), X, threads)
+    interrupt_after(0.1)
+    with pytest.raises(KeyboardInterrupt):
+        gram.product(rows, rows, np.ones(len(rows)))
+
+
+def test_ctrl_c_never_leaves_blas_on_one_thread(two_blas_threads, interrupt_after):
+    libraries = [each for each in blas().lib_controllers if each.num_threads == 2]
+    for delay in np.random.default_rng(0).uniform(1e-5, 3e-4, 1000):
+        with suppress(KeyboardInterrupt):
+            interrupt_after(delay)
+            while True:
+                with serial_blas():
+                    pass
+        assert {each.num_threads for each in libraries} == {2}
+
+
+ENDINGS = """
+import threading, numpy as np, kernreg
+X = np.random.default_rng(0).normal(size=(1500, 5))
+y = X[:, 0] > 0
+def fit(kernel="rbf"):
+    return kernreg.SVC(kernel=kernel, n_jobs=2, mercer_check=False).fit(X, y).score(X, y)
+def outlive():
+    threading.main_thread().join()
+    print(fit() > 0.9)
+def for_ever(kernel):
+    while True:
+        fit(kernel)
+for kernel in ["rbf", lambda X, Z: X @ Z.T]:
+    fit(kernel)
+    threading.Thread(target=for_ever, args=[kernel], daemon=True).start()
+threading.Thread(target=outlive).start()
+"""
+
+
+def test_threads_may_outlive_the_main_thread_and_the_interpreter():
+    ended = subprocess.run([sys.executable, "-c", ENDINGS], capture_output=True, text=True)
+    assert (ended.returncode, ended.stdout, ended.stderr) == (0, "True\n", "")

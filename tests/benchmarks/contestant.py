@@ -63,17 +63,29 @@ def objective(model, X, y):
 
 
 def count_kernel_entries():
+    """A list that gains a count for each call from Python, and a timer for each matrix."""
     from kernreg._kernel_api.compiled.formula_evaluator import FormulaEvaluator
+    from kernreg._native import core
 
-    counts, sweep = [], FormulaEvaluator._sweep
+    class Entries(list):
+        def total(self):
+            return sum(each if isinstance(each, int) else each.entries() for each in self)
 
-    def counting(self, wide, wide_rows, tall, tall_rows, edges=None, **out):
-        whole = len(wide_rows) * len(tall_rows)
-        counts.append(whole if edges is None else np.dot(*np.diff(edges)))
-        return sweep(self, wide, wide_rows, tall, tall_rows, edges, **out)
+    def counting(method):
+        def counted(self, A, rows, B, columns, *more):
+            entries.append(len(rows) * len(columns))
+            return method(self, A, rows, B, columns, *more)
 
-    FormulaEvaluator._sweep = counting
-    return counts
+        return counted
+
+    def listed_timer(make=core.Timer):
+        entries.append(timer := make())
+        return timer
+
+    entries, core.Timer = Entries(), listed_timer
+    for name in ("block", "product"):
+        setattr(FormulaEvaluator, name, counting(getattr(FormulaEvaluator, name)))
+    return entries
 
 
 def serve(pipe, library, name, folder, checkout):
@@ -96,7 +108,7 @@ def serve(pipe, library, name, folder, checkout):
     while pipe.recv() == "fit":
         time.sleep(0.15)  # Until the last contestant's threads have stopped spinning.
         pipe.send(timed(fit))
-    share = sum(entries) / (len(y) * len(model.support_))
+    share = (entries.total() if entries else 0) / (len(y) * len(model.support_))
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
     rows = X[order[:PREDICTED_ROWS]]
     pipe.send(

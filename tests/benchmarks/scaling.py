@@ -51,7 +51,7 @@ def large(X, y, first):
     entries = count_kernel_entries()
     spent = seconds(partial(model.fit, X, y))
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
-    share = sum(entries) / (len(y) * len(model.support_))
+    share = entries.total() / (len(y) * len(model.support_))
     print(f"{spent:.1f} s, {megabytes:.0f} MB, {len(model.support_):,} support vectors")
     print(f"{share:.2f} times rows x support vectors in entries; {model.certificate_}")
     if len(model.classes_) == 2:

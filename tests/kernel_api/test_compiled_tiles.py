@@ -1,11 +1,5 @@
 """The compiled routes against SciPy, in both precisions and at awkward sizes."""
 
-import os
-import shutil
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -62,19 +56,3 @@ def test_the_problem_gives_its_matrix_in_parts():
     for _ in range(3):  # The later products start from the first.
         assert_allclose(Q @ vector, expected @ vector, atol=1e-11)
         vector[:5] += 1
-
-
-def test_an_install_with_nowhere_to_cache_still_fits(tmp_path):
-    package = tmp_path / "kernreg"
-    shutil.copytree(
-        Path(kernreg.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__")
-    )
-    # Files where the folders would go stop even root from writing.
-    for folder in [package, *(path for path in package.rglob("*") if path.is_dir())]:
-        (folder / "__pycache__").touch()
-    blocked = str(package / "__pycache__")
-    environment = os.environ | {"HOME": blocked, "XDG_CACHE_HOME": blocked, "NUMBA_CACHE_DIR": ""}
-    code = "import kernreg as k; print(k.__file__, k.SVC().fit([[0], [1]], [3, 4]).predict([[1]]))"
-    options = {"cwd": tmp_path, "env": environment, "capture_output": True, "text": True}
-    printed = subprocess.run([sys.executable, "-c", code], check=True, **options).stdout
-    assert printed.split() == [str(package / "__init__.py"), "[4]"]

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from numba.core import event
 from samples import noisy_plane
 from scipy.spatial.distance import cdist
 
 import kernreg
+from kernreg._kernel_api.compiled.numba_loops import compilations
 from kernreg.testing import check_kernel
 
 X, y = noisy_plane(30)
@@ -41,6 +41,18 @@ class Cauchy(kernreg.DistanceKernel):
 
 
 @dataclass
+class Nugget(kernreg.DistanceKernel):
+    scale: float = 1.0
+    height: float = 1.0
+
+    @staticmethod
+    def formula(d2, height, scale):
+        if d2 == 0:
+            return height + 1
+        return height / (1 + d2 / scale**2)
+
+
+@dataclass
 class Totals(kernreg.SampleKernel):
     scale: float = 1.0
     height: float = 1.0
@@ -55,28 +67,30 @@ def with_formula(base, formula):
 
 
 @pytest.mark.parametrize(
-    ("cls", "expected"),
+    ("cls", "compiles", "expected"),
     [
-        (Affine, 5 + X @ X.T / 2),
-        (Cauchy, 5 / (1 + cdist(X, X, "sqeuclidean") / 4)),
-        (Totals, 5 + np.outer(X.sum(axis=1), X.sum(axis=1)) / 2),
+        (Affine, 0, 5 + X @ X.T / 2),
+        (Cauchy, 0, 5 / (1 + cdist(X, X, "sqeuclidean") / 4)),
+        (Nugget, 1, 5 / (1 + cdist(X, X, "sqeuclidean") / 4) + np.eye(30)),
+        (Totals, 1, 5 + np.outer(X.sum(axis=1), X.sum(axis=1)) / 2),
     ],
 )
-def test_a_new_parameter_gives_new_values_without_compiling(cls, expected):
-    with event.install_recorder("numba:compile") as first:
-        cls()(X)
-    with event.install_recorder("numba:compile") as second:
-        found = cls(scale=2, height=5.0)(X)
-    np.testing.assert_allclose(found, expected, atol=1e-12)
-    assert first.buffer
-    assert not second.buffer
+def test_a_new_parameter_gives_new_values_without_compiling(cls, compiles, expected):
+    before = compilations()
+    cls()(X)
+    np.testing.assert_allclose(cls(scale=2, height=5.0)(X), expected, atol=1e-12)
+    assert compilations() - before == compiles
     check_kernel(cls())
 
 
 @pytest.mark.parametrize("base", BASES)
 def test_the_gil_is_released(base):
     two = base is kernreg.SampleKernel
-    formula = (lambda x, z: 1.0 + holds_gil()) if two else (lambda value: 1.0 + holds_gil())
+    formula = (
+        (lambda x, z: 1.0 + holds_gil())
+        if two
+        else (lambda v: 1.0 + holds_gil() if v < 1e9 else 0.0)
+    )
     np.testing.assert_array_equal(with_formula(base, formula)(X), 1)
 
 
@@ -94,6 +108,16 @@ def test_a_formula_must_exist_and_be_static(base):
         type("Mine", (base,), {})()(X)
     with pytest.raises(kernreg.KernelError, match="@staticmethod"):
         type("Mine", (base,), {"formula": lambda self, x, z=0: 1.0})()(X)
+
+
+@pytest.mark.parametrize("base", BASES)
+def test_a_tuple_field_is_named_as_the_cause(base):
+    two = base is kernreg.SampleKernel
+    formula = (lambda x, z, weights: weights[0]) if two else (lambda v, weights: weights[0] * v)
+    kernel = with_formula(base, formula)
+    kernel.weights = (1.0, 2.0)
+    with pytest.raises(kernreg.KernelError, match="needs a real number for 'weights'"):
+        kernel(X)
 
 
 def test_samples_may_differ_in_length():

@@ -34,13 +34,15 @@ def unpickled(name):
 
 
 # Changed on purpose, with an upgrade step in docs/changelog.md.
-CHANGED = {f"kernel {name}.formula" for name in ("laplacian", "chi2", "intersection")}
+CHANGED = {
+    f"kernel {name}.formula" for name in ("laplacian", "chi2", "intersection", "anova", "arccos")
+}
 
 
 def test_every_name_takes_the_arguments_that_it_took():
     now = record.surface()
     for name, before in EXPECTED["surface"].items():
-        assert name in now
+        assert name in now or name in CHANGED
         if not before or name in CHANGED:
             continue
         before = [each for each in before if each[0] != "_per_margin"]  # It was never public.

@@ -1,19 +1,22 @@
-"""A compiled kernel as the steps that `tiles.sweep` takes on a stack of tiles.
+"""A kernel whose parts are all formulas, as one program for the compiled core.
 
-A geometry puts a sum over features on the stack, such as the squared distance. The other steps
-work entry by entry. So a sum or a product of kernels is one pass, and needs no code of its own.
+A geometry is a sum over features, such as the squared distance. All other steps work entry by
+entry. So a sum or a product of kernels is one pass, and needs no code of its own.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from kernreg._base.samples import Array, Samples
+from kernreg._kernel_api.compiled.symbol import Step, Steps, Symbol
 
-DOT, DISTANCE, MANHATTAN, CHI_SQUARED, MINIMUM, MATCHES = range(6)
-FORMULA, AFFINE, COPY, ADD, MULTIPLY, NORMALIZE = range(6, 12)
-SHIFT_INVARIANT = frozenset({DISTANCE, MANHATTAN})
+# The geometries, whose terms kernreg/_native/tiles/program.hpp states.
+DOT, DISTANCE, MANHATTAN, CHI_SQUARED = "dot", "distance", "manhattan", "chi_squared"
+MINIMUM, MATCHES, GAUSSIANS = "overlap", "matches", "gaussians"
+SHIFT_INVARIANT = frozenset({DISTANCE, MANHATTAN, GAUSSIANS})
 FOR_SPARSE = frozenset({DOT, DISTANCE})
+OUTER_SUM, OUTER_PRODUCT = "outer_sum", "outer_product"
 
 
 @dataclass(slots=True)
@@ -43,70 +46,42 @@ class View:
         return X
 
 
-class Step(NamedTuple):
-    """`source` numbers another tile, a view or a normalizer; `given` is what else it needs."""
-
-    operation: int
-    tile: int
-    source: int = 0
-    given: Any = None
-
-
 @dataclass(slots=True)
 class Program:
-    """Each kernel adds its steps in `Kernel._emit`, and leaves one more tile on the stack."""
+    """Each kernel adds its steps in `Kernel._emit`, and returns the symbol for its values."""
 
-    steps: list[Step] = field(default_factory=list)
+    reference: Samples
+    steps: Steps = field(default_factory=Steps)
     views: list[View] = field(default_factory=list)
+    tables: list[Samples] = field(default_factory=list)  # What each view reads of `reference`.
     parts: list[tuple[Any, int]] = field(default_factory=list)  # A kernel, and its view's number.
-    normalizers: list[Callable[[Samples], Array]] = field(default_factory=list)
-    top: int = -1
+    per_sample: list[Callable[[Samples], Array]] = field(default_factory=list)
 
-    def formula(self, kernel: Any, view: View) -> None:
+    @classmethod
+    def of(cls, kernel: Any, reference: Samples) -> "Program":
+        program = cls(reference)
+        program.steps.end_with(kernel._emit(program, View()))
+        return program
+
+    def geometry(self, kernel: Any, view: View, *parameters: float) -> tuple[Symbol, int]:
+        """The kernel's sum over the view's features, and how many those are."""
         keys = [each.key for each in self.views]
         number = keys.index(view.key) if view.key in keys else len(keys)
-        self.views += [view] * (number == len(keys))
+        if number == len(keys):
+            self.views.append(view)
+            self.tables.append(view.read(self.reference))
+        kernel._require_table(self.tables[number])
         self.parts.append((kernel, number))
-        self.top += 1
-        self.steps.append(Step(kernel._geometry, self.top, number))
-        self.steps.append(Step(FORMULA, self.top, number, kernel))
+        step = Step(kernel._geometry, (), number, parameters)
+        return self.steps.add(step), self.tables[number].shape[1]
 
-    def affine(self, factor: float, offset: float) -> None:
-        self.steps.append(Step(AFFINE, self.top, 0, (factor, offset)))
+    def outer(self, operation: str, of_samples: Callable[[Samples], Array]) -> Symbol:
+        """The sum or the product of a number for x and the same number for z."""
+        self.per_sample.append(of_samples)
+        return self.steps.add(Step(operation, (), len(self.per_sample) - 1))
 
-    def join(self, operation: int) -> None:
-        self.top -= 1
-        self.steps.append(Step(operation, self.top, self.top + 1))
-
-    def power(self, exponent: int) -> None:
-        if exponent == 0:
-            self.affine(0, 1)
-        elif exponent % 2 == 0:
-            self.steps.append(Step(MULTIPLY, self.top, self.top))
-            self.power(exponent // 2)
-        elif exponent > 1:
-            self.top += 1
-            self.steps.append(Step(COPY, self.top, self.top - 1))
-            self.power(exponent - 1)
-            self.join(MULTIPLY)
-
-    def normalize(self, factors: Callable[[Samples], Array]) -> None:
-        """Multiply each entry by the factors of its two samples."""
-        self.steps.append(Step(NORMALIZE, self.top, len(self.normalizers)))
-        self.normalizers.append(factors)
-
-    def without_repeats(self) -> list[Step]:
-        """The steps, in which a geometry that several parts need is computed once and kept."""
-        if len(self.parts) == 1:
-            return self.steps
-        needs = [(kernel._geometry, view) for kernel, view in self.parts]
-        spare = 1 + max(step.tile for step in self.steps)
-        kept: dict[tuple[int, int], int] = {}
-        steps = []
-        for step in self.steps:
-            need = step.operation, step.source
-            steps.append(Step(COPY, step.tile, kept[need]) if need in kept else step)
-            if need not in kept and step.operation < FORMULA and needs.count(need) > 1:
-                kept[need] = spare + len(kept)
-                steps.append(Step(COPY, kept[need], step.tile))
-        return steps
+    def tables_of(self, X: Samples) -> list[Samples]:
+        tables = [view.read(X) for view in self.views]
+        for part, view in self.parts:
+            part._require_table(tables[view])
+        return tables

@@ -1,12 +1,15 @@
 // Indices, scratch memory and views of two-dimensional arrays.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
 #include <memory>
 #include <new>
+#include <numeric>
 #include <span>
+#include <vector>
 
 namespace kernreg {
 
@@ -18,6 +21,18 @@ constexpr Index cache_line = 64; // Bytes.
 constexpr Index divide_up(Index count, Index step) { return (count + step - 1) / step; }
 constexpr Index round_up(Index count, Index step) { return divide_up(count, step) * step; }
 
+// 0, 1, 2 and so on.
+inline std::vector<Index> numbers_below(Index count) {
+    std::vector<Index> numbers(count);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    return numbers;
+}
+
+// The items from `first` on: `most` of them, or as many as there are.
+template <class T> std::span<T> part_of(std::span<T> items, Index first, Index most) {
+    return items.subspan(first, std::min<Index>(most, std::ssize(items) - first));
+}
+
 // Rows that lie `stride` values apart, in memory that someone else owns.
 template <class T> struct View {
     T *data = nullptr;
@@ -26,6 +41,9 @@ template <class T> struct View {
     T *operator[](Index row) const { return data + row * stride; }
     View from(Index row, Index column) const { return {(*this)[row] + column, stride}; }
 };
+
+// Asks the system to back a large allocation with huge pages, which are quicker to touch.
+void prefer_huge_pages(void *memory, std::size_t bytes);
 
 // Uninitialised memory that starts on a cache line. Keep one between rounds: the first touch of a
 // fresh page can cost more than the work that is done on it.
@@ -41,6 +59,7 @@ template <class T> class Buffer {
             capacity_ = 0;
             memory_.reset(static_cast<T *>(::operator new(count * sizeof(T), alignment)));
             capacity_ = count;
+            prefer_huge_pages(data(), count * sizeof(T));
         }
         return data();
     }

@@ -5,8 +5,8 @@
 // `mask ? one : other` selects.
 #pragma once
 
+#include <array>
 #include <bit>
-#include <cstring>
 #include <type_traits>
 #include <utility>
 
@@ -92,6 +92,32 @@ template <class V> inline Element<V> lowest(V values) {
 
 template <class V> inline bool any(V mask) {
     return reduce(mask, [](auto one, auto other) { return one | other; }) != 0;
+}
+
+// A full vector of T, from values that may have the other precision.
+template <class T, class From> inline Vector<T> load_as(const From *from) {
+    return __builtin_convertvector((load<From, lanes<T>>(from)), Vector<T>);
+}
+
+// Transposes a square of values: first its four quarters, then the quarters of each, and so on.
+template <class V, std::size_t n, int size = n / 2>
+[[gnu::always_inline]] inline void transpose(std::array<V, n> &rows) {
+    static_assert(n == lanes_of<V>);
+    const auto swap_corners = []<int... lane>(V &upper, V &lower,
+                                              std::integer_sequence<int, lane...>) {
+        const V one = upper, other = lower;
+        upper = __builtin_shufflevector(one, other, (lane & size ? n + lane - size : lane)...);
+        lower = __builtin_shufflevector(one, other, (lane & size ? n + lane : lane + size)...);
+    };
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < n; ++i) {
+        if (!(i & size)) {
+            swap_corners(rows[i], rows[i + size], std::make_integer_sequence<int, n>{});
+        }
+    }
+    if constexpr (size > 1) {
+        transpose<V, n, size / 2>(rows);
+    }
 }
 
 } // namespace KERNREG_TARGET

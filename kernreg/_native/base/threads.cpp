@@ -21,6 +21,7 @@ using namespace std::chrono_literals;
 // Waking a sleeping thread can take longer than a solver's round, so one stays awake this long.
 constexpr auto time_awake = 1ms;
 constexpr auto time_between_interrupt_checks = 50ms;
+constexpr double shortest_task_nanoseconds = 2e4;
 constexpr int most_helpers = 256;
 
 struct Job;
@@ -185,6 +186,24 @@ void parallel_for(Index count, int threads, const std::function<void(Index)> &ta
     if (job.failure) {
         std::rethrow_exception(job.failure);
     }
+}
+
+void parallel_ranges(Index size, Index step, double nanoseconds, int threads,
+                     const std::function<void(Index, Index)> &task) {
+    threads = usable(threads);
+    if (threads == 1 || static_cast<double>(size) * nanoseconds < 3 * shortest_task_nanoseconds) {
+        task(0, size);
+        return;
+    }
+    // Ranges get shorter towards the end, so that threads finish together however late they began.
+    const auto shortest = static_cast<Index>(shortest_task_nanoseconds / nanoseconds) + 1;
+    std::vector<Index> edges{0};
+    while (edges.back() < size) {
+        const Index share = (size - edges.back()) / (2 * Index{threads});
+        edges.push_back(std::min(size, edges.back() + round_up(std::max(share, shortest), step)));
+    }
+    parallel_for(std::ssize(edges) - 1, threads,
+                 [&](Index range) { task(edges[range], edges[range + 1] - edges[range]); });
 }
 
 int usable(int threads) { return this_thread.is_serial ? 1 : std::max(threads, 1); }

@@ -13,6 +13,11 @@ namespace kernreg {
 // thread. The first exception stops the other tasks, and is rethrown once they have ended.
 void parallel_for(Index count, int threads, const std::function<void(Index)> &task);
 
+// Runs task(first, count) on ranges that cover [0, size) and start at multiples of `step`. An item
+// takes about `nanoseconds`, from which follows how many ranges are worth making.
+void parallel_ranges(Index size, Index step, double nanoseconds, int threads,
+                     const std::function<void(Index, Index)> &task);
+
 // How many of `threads` a `parallel_for` from here would get.
 int usable(int threads);
 

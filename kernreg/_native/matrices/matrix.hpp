@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <variant>
+#include <vector>
 
 #include "base/arrays.hpp"
 
@@ -47,9 +48,32 @@ class Matrix {
         return std::nullopt;
     }
 
+    Traits traits() const { return {size, cost, latency, is_single}; }
+
     const Index size;
     const double cost, latency;
     const bool is_single;
 };
+
+// A base for a class that writes both kinds of block with one template, `fill`.
+template <class Derived> class MatrixWithFill : public Matrix {
+  public:
+    using Matrix::Matrix;
+
+    void block(Indices rows, Indices columns, View<float> out, int threads) const final {
+        static_cast<const Derived &>(*this).fill(rows, columns, out, threads);
+    }
+
+    void block(Indices rows, Indices columns, View<double> out, int threads) const final {
+        static_cast<const Derived &>(*this).fill(rows, columns, out, threads);
+    }
+};
+
+// items[places[0]], items[places[1]] and so on.
+template <class Items> auto looked_up(const Items &items, Indices places) {
+    std::vector<typename Items::value_type> found(places.size());
+    std::ranges::transform(places, found.begin(), [&](Index place) { return items[place]; });
+    return found;
+}
 
 } // namespace kernreg

@@ -15,6 +15,8 @@ namespace kernreg {
 namespace nb = nanobind;
 using namespace nb::literals;
 
+void bind_threads(nb::module_ &module);
+void bind_tiles(nb::module_ &module);
 void bind_matrices(nb::module_ &module);
 
 // An input of another type or layout is copied. Bind an output with `noconvert()`, so that it is
@@ -55,8 +57,25 @@ template <class T, int axes = 1> Out<T, axes> new_array(std::initializer_list<st
     return Out<T, axes>(buffer.release()->data(), shape, owner);
 }
 
-// Python ends a thread that asks for the GIL while the interpreter shuts down, by unwinding its
-// stack, which aborts the process if C++ is on it. These two make such a thread sleep instead.
+[[noreturn]] void sleep_for_good();
+
+// Python ends a thread that asks for the GIL while the interpreter shuts down. It does so by
+// unwinding the stack, which aborts the process if C++ is on it. Such a thread sleeps instead.
+template <class Work> decltype(auto) sleep_if_ended_in(const Work &work) {
+    try {
+        return work();
+    } catch (const std::exception &) {
+        throw;
+    } catch (...) {
+        sleep_for_good();
+    }
+}
+
+// Calls a Python function, which may give up the GIL and ask for it again.
+template <class... Arguments> nb::object call(nb::handle function, const Arguments &...arguments) {
+    return sleep_if_ended_in([&] { return function(arguments...); });
+}
+
 class ReleaseGil {
   public:
     ReleaseGil() : state_(PyEval_SaveThread()) {}

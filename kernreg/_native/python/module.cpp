@@ -3,38 +3,27 @@
 #include <thread>
 
 #include "base/dispatch.hpp"
-#include "base/threads.hpp"
 #include "python/binding.hpp"
 
 namespace kernreg {
-namespace {
 
-// Python's C functions throw nothing, so the stack unwinds only if the thread is being ended.
-template <class Work> void sleep_if_ended_in(const Work &work) {
-    try {
-        work();
-    } catch (...) {
-        while (true) {
-            std::this_thread::sleep_for(std::chrono::hours(1));
-        }
+void sleep_for_good() {
+    while (true) {
+        std::this_thread::sleep_for(std::chrono::hours(1));
     }
 }
-
-void run_signal_handlers() {
-    const AcquireGil gil;
-    if (PyErr_CheckSignals() != 0) {
-        throw nb::python_error();
-    }
-}
-
-} // namespace
 
 ReleaseGil::~ReleaseGil() {
     sleep_if_ended_in([this] { PyEval_RestoreThread(state_); });
 }
 
 AcquireGil::AcquireGil() {
+    const bool is_new_to_python = PyGILState_GetThisThreadState() == nullptr;
     sleep_if_ended_in([this] { state_ = PyGILState_Ensure(); });
+    if (is_new_to_python) {
+        // One more claim keeps a helper's Python state, and its thread-local values, for good.
+        PyGILState_Ensure();
+    }
 }
 
 Indices checked(const In<Index> &indices, Index size) {
@@ -55,6 +44,7 @@ NB_MODULE(core, module) {
     nb::set_leak_warnings(false); // A daemon thread may still hold our objects at exit.
     const Isa isa = instruction_set();
     module.def("instruction_set", [isa] { return name_of(isa); });
-    set_interrupt_check(run_signal_handlers);
+    bind_threads(module);
+    bind_tiles(module);
     bind_matrices(module);
 }

@@ -1,0 +1,76 @@
+// A matrix whose values a program computes whenever they are asked for.
+#include <cmath>
+
+#include "matrices/kinds.hpp"
+#include "tiles/kernel_values.hpp"
+
+namespace kernreg {
+namespace {
+
+// The exponent of NaN or infinity is all ones, so adding 1 to it carries into the sign. Unlike
+// std::isfinite, this vectorises on every instruction set.
+bool all_finite(std::span<const double> values) {
+    constexpr std::uint64_t exponent = 0x7FF0'0000'0000'0000, unit = 0x0010'0000'0000'0000;
+    std::uint64_t carries = 0;
+    for (const double value : values) {
+        carries |= (std::bit_cast<std::uint64_t>(value) & exponent) + unit;
+    }
+    return carries >> 63 == 0;
+}
+
+class ComputedMatrix final : public MatrixWithFill<ComputedMatrix> {
+  public:
+    ComputedMatrix(const Program &program, Side samples, Timer &timer,
+                   std::function<void(Index)> refuse)
+        : MatrixWithFill(
+              {.size = samples.size(), .cost = program.cost, .is_single = program.is_single}),
+          program_(program), samples_(samples), timer_(timer), refuse_(std::move(refuse)) {}
+
+    // A block of floats is not checked, since rounding alone can make its values infinite. The
+    // product that follows it in a solver's round is.
+    template <class T> void fill(Indices rows, Indices columns, View<T> out, int threads) const {
+        const auto left = looked_up(samples_.rows, rows), right = looked_up(samples_.rows, columns);
+        timer_.time(rows.size() * columns.size(), [&] {
+            kernel_block(program_, {samples_.table, left}, {samples_.table, right}, out, threads);
+        });
+        if constexpr (std::is_same_v<T, double>) {
+            require_finite(left, out, columns.size());
+        }
+    }
+
+    void product(Indices rows, Indices columns, std::span<const double> weights,
+                 std::span<double> out, int threads) const override {
+        const auto left = looked_up(samples_.rows, rows), right = looked_up(samples_.rows, columns);
+        timer_.time(rows.size() * columns.size(), [&] {
+            kernel_product(program_, {samples_.table, left}, {samples_.table, right}, weights, out,
+                           threads);
+        });
+        if (!all_finite(out)) {
+            require_finite(left, {out.data(), 1}, 1);
+        }
+    }
+
+  private:
+    void require_finite(Indices rows, View<double> values, std::size_t width) const {
+        for (Index i = 0; !is_single && i < std::ssize(rows); ++i) {
+            if (!all_finite({values[i], width})) {
+                refuse_(rows[i]);
+            }
+        }
+    }
+
+    const Program &program_;
+    Side samples_;
+    Timer &timer_;
+    std::function<void(Index)> refuse_;
+};
+
+} // namespace
+
+MatrixPointer computed_matrix(const Program &program, Side samples, Timer &timer,
+                              std::function<void(Index)> refuse) {
+    require_fit(program, samples.table);
+    return std::make_unique<ComputedMatrix>(program, samples, timer, std::move(refuse));
+}
+
+} // namespace kernreg

@@ -1,0 +1,73 @@
+#include "tiles/kernel_values.hpp"
+
+#include <numeric>
+#include <stdexcept>
+
+#include "base/threads.hpp"
+#include "tiles/sweep.hpp"
+
+namespace kernreg {
+namespace {
+
+// A thread's share is a multiple of this, which fills the strips of every instruction set.
+constexpr Index share_step = 64;
+// Laying a sample out costs about as much as this many of its entries.
+constexpr Index layout_entries = 16;
+// So few rows would leave most vector lanes of a product empty.
+constexpr Index few_rows = 4;
+
+void run_sweep(const Program &program, Side tall, Side wide, Destination out) {
+    dispatch([&]<Isa isa> { sweep<isa>(program, tall, wide, out); });
+}
+
+// Cuts one side into shares. Each of them prepares all of the other side anew.
+void share_out(const Program &program, Side cut, Side whole, int threads,
+               const std::function<void(Index, Index)> &task) {
+    const double nanoseconds = program.cost * static_cast<double>(whole.size() + layout_entries);
+    parallel_ranges(cut.size(), share_step, nanoseconds, threads, task);
+}
+
+} // namespace
+
+void require_fit(const Program &program, const Table &table) {
+    if (table.width != program.width || table.is_sparse() != program.is_sparse ||
+        table.per_sample_kinds < program.per_sample_kinds) {
+        throw std::invalid_argument("The table does not have the form that the program reads.");
+    }
+}
+
+template <class T>
+void kernel_block(const Program &program, Side rows, Side columns, View<T> out, int threads) {
+    if (rows.size() > 2 * columns.size()) {
+        share_out(program, rows, columns, threads, [&](Index first, Index count) {
+            run_sweep(program, rows.part(first, count), columns, out.from(first, 0));
+        });
+    } else {
+        share_out(program, columns, rows, threads, [&](Index first, Index count) {
+            run_sweep(program, rows, columns.part(first, count), out.from(0, first));
+        });
+    }
+}
+
+template void kernel_block(const Program &, Side, Side, View<float>, int);
+template void kernel_block(const Program &, Side, Side, View<double>, int);
+
+void kernel_product(const Program &program, Side rows, Side columns,
+                    std::span<const double> weights, std::span<double> out, int threads) {
+    if (rows.size() <= few_rows) {
+        const Buffer<double> values(rows.size() * columns.size());
+        const View<double> block{values.data(), columns.size()};
+        kernel_block(program, rows, columns, block, threads);
+        for (Index i = 0; i < rows.size(); ++i) {
+            out[i] = std::transform_reduce(weights.begin(), weights.end(), block[i], 0.0);
+        }
+        return;
+    }
+    std::ranges::fill(out, 0);
+    share_out(program, rows, columns, threads, [&](Index first, Index count) {
+        run_sweep(program, columns, rows.part(first, count),
+                  WeightedSums{weights.data(), &out[first]});
+    });
+}
+
+} // namespace kernreg

@@ -1,0 +1,113 @@
+#include "tiles/sweep.hpp"
+
+#include "base/threads.hpp"
+#include "tiles/dense.hpp"
+#include "tiles/interpreter.hpp"
+#include "tiles/sparse.hpp"
+
+namespace kernreg {
+namespace {
+
+using namespace simd;
+
+// The tall side is taken in chunks that stay in the cache while all strips pass over them. Each
+// chunk lays the strips out again, so it should not be short either.
+Index chunk_size(const Program &program) {
+    constexpr Index shortest = 512, longest = 4096, values = 1 << 15;
+    return std::clamp(round_up(values / std::max<Index>(program.width, 1), group_size), shortest,
+                      longest);
+}
+
+// The values of a tile, and where it lies in the block.
+template <class T> struct Tile {
+    View<const T> values;
+    Index top, left, height, width;
+};
+
+template <class T, class Out> void deliver(const Tile<T> &tile, View<Out> block) {
+    for (Index j = 0; j < tile.height; ++j) {
+        const T *source = tile.values[j];
+        Out *row = block[tile.top + j] + tile.left;
+        Index i = 0;
+        for (; i + lanes<Out> <= tile.width; i += lanes<Out>) {
+            store(row + i, load_as<Out>(source + i));
+        }
+        for (; i < tile.width; ++i) {
+            row[i] = static_cast<Out>(source[i]);
+        }
+    }
+}
+
+// One tile's terms are added in its own precision, and the tiles in double precision. Lanes past
+// the tile's width hold other values of the tile's memory, and are dropped.
+template <class T> void deliver(const Tile<T> &tile, WeightedSums out) {
+    Vectors<T, strip_vectors> sums{};
+    for (Index j = 0; j < tile.height; ++j) {
+        const auto weight = static_cast<T>(out.weights[tile.top + j]);
+        for (int i = 0; i < strip_vectors; ++i) {
+            sums[i] += weight * load(tile.values[j] + i * lanes<T>);
+        }
+    }
+    const auto values = std::bit_cast<std::array<T, strip_size<T>>>(sums);
+    for (Index i = 0; i < tile.width; ++i) {
+        out.sums[tile.left + i] += values[i];
+    }
+}
+
+template <class T, class Sums>
+void sweep_with(const Program &program, Side tall, Side wide, Destination out) {
+    Sums sums(program);
+    const Interpreter<T> interpreter(program);
+    const Step &last = program.steps.back();
+    const bool is_gaussian = program.is_gaussian();
+    const Decay<T> decay(-last.operands[0].factor);
+    T *result = interpreter.tile_of(last);
+
+    const auto compute = [&](Side group, Index in_chunk, Side strip) {
+        if (is_gaussian) {
+            sums.fill_gaussian(program.steps[0], in_chunk, group.size(), result, decay);
+            return;
+        }
+        for (const Step &step : program.steps) {
+            if (is_sum_over_features(step.operation)) {
+                sums.fill(step, in_chunk, group.size(), interpreter.tile_of(step));
+            } else {
+                interpreter.run(step, group, strip, sums.stride());
+            }
+        }
+    };
+
+    for (Index top = 0; top < tall.size(); top += chunk_size(program)) {
+        const Side chunk = tall.part(top, chunk_size(program));
+        sums.load_chunk(chunk);
+        for (Index left = 0; left < wide.size(); left += strip_size<T>) {
+            if (chunk.size() >= group_size) {
+                checkpoint();
+            }
+            const Side strip = wide.part(left, strip_size<T>);
+            sums.load_strip(strip);
+            for (Index first = 0; first < chunk.size(); first += group_size) {
+                const Side group = chunk.part(first, group_size);
+                compute(group, first, strip);
+                const Tile<T> tile{
+                    {result, sums.stride()}, top + first, left, group.size(), strip.size()};
+                std::visit([&](auto destination) { deliver(tile, destination); }, out);
+            }
+        }
+    }
+}
+
+template <class T> void sweep_in(const Program &program, Side tall, Side wide, Destination out) {
+    const auto run = program.is_sparse ? sweep_with<T, SparseSums<T>> : sweep_with<T, DenseSums<T>>;
+    run(program, tall, wide, out);
+}
+
+} // namespace
+
+template <Isa isa> void sweep(const Program &program, Side tall, Side wide, Destination out) {
+    (program.is_single ? sweep_in<float> : sweep_in<double>)(program, tall, wide, out);
+}
+
+template void sweep<simd::target>(const Program &, Side, Side, Destination);
+
+} // namespace kernreg
