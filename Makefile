@@ -3,7 +3,7 @@ BIN := .venv/bin
 OLDEST := .venv/oldest
 PLUGINS := $(wildcard plugins/*)
 
-.PHONY: demo test oldest lint docs bench bench-backends bench-cluster bench-probabilities scikit-learn-tests first-fits many-seeds
+.PHONY: demo test oldest lint docs bench bench-backends bench-cluster bench-probabilities scikit-learn-tests first-fits many-seeds bundle
 
 demo: .venv/core
 	$(BIN)/kernreg compare breast_cancer --kernel poly --degree 2.5 --coef0 1 --solver smo,osqp,cvxopt
@@ -54,6 +54,11 @@ bench-cluster: .venv/dev
 # Fresh processes that start with a search on four threads must all finish.
 first-fits: .venv/dev
 	$(BIN)/python tests/benchmarks/first_fits.py $(ARGS)
+
+# A program that PyInstaller bundles must find the built-ins and the plugins.
+bundle: .venv/dev
+	$(BIN)/pip install -q pyinstaller
+	$(BIN)/python tests/benchmarks/bundled.py
 
 # 20,000 generated problems, judged in long double. None may be certified and wrong, crash or hang.
 many-seeds: .venv/dev

@@ -64,6 +64,11 @@ def processor(context: Any) -> tuple[str, ...]:
     return tuple(context.codegen().magic_tuple())
 
 
+def is_being_imported(module: object) -> bool:
+    """Whether Python is still running the module's code."""
+    return bool(getattr(getattr(module, "__spec__", None), "_initializing", False))
+
+
 def joblib_context() -> tuple[Any, bool]:
     """The Dask client of joblib's active backend, if any, and whether this thread runs a task."""
     from joblib.parallel import get_active_backend

@@ -89,6 +89,11 @@ class Parametrised:
             )
 
 
+def error_type(cls: type[Parametrised]) -> type[KernregError]:
+    """What this class raises for a bad parameter."""
+    return cls._error
+
+
 def require_fields(cls: type[Parametrised], names: Iterable[str]) -> None:
     known = field_names(cls)
     for name in names:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import pluggy
 
 from kernreg._base.errors import PluginError, PluginWarning, suggest
+from kernreg._base.foreign import is_being_imported
 from kernreg._plugins import hooks
 
 Kind = Literal["kernel", "solver", "machine"]
@@ -94,7 +95,7 @@ def load_waiting(installed: Installed) -> None:
 def _being_imported(point: EntryPoint) -> bool:
     """A plugin that the user imports may look a name up before it has defined its hooks."""
     module = sys.modules.get(point.value.partition(":")[0].strip())
-    return bool(getattr(getattr(module, "__spec__", None), "_initializing", False))
+    return is_being_imported(module)
 
 
 def _origin(point: EntryPoint) -> tuple[str, str]:

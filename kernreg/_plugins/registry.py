@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from kernreg._base.errors import BrokenPluginError, MissingDependencyError, PluginError, suggest
-from kernreg._base.parameters import by_class, require_fields
+from kernreg._base.parameters import by_class, error_type, require_fields
 from kernreg._plugins.discovery import (
     CORE,
     Entry,
@@ -163,7 +163,7 @@ def instance_of(cls: type[Any], name: str, params: dict[str, Any]) -> Any:
     try:
         return cls(**params)
     except TypeError as error:
-        raise cls._error(f"The {cls._kind} {name!r} could not be created: {error}") from error
+        raise error_type(cls)(f"The {cls._kind} {name!r} could not be created: {error}") from error
 
 
 def register(kind: Kind, name: str, cls: type | str) -> None:
