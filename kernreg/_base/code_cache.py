@@ -42,7 +42,8 @@ class CodeCache:
     def load_overload(self, signature: Any, context: Any) -> Any:
         name = self._name(signature, context)
         for folder in folders():
-            with contextlib.suppress(OSError):
+            # Code that an earlier version stored may name a module that has moved since.
+            with contextlib.suppress(OSError, ModuleNotFoundError):
                 stored = (folder / name).read_bytes()
                 code = stored[CHECKSUM_BYTES:]
                 if stored[:CHECKSUM_BYTES] == _checksum(name, code):
