@@ -93,7 +93,8 @@ def test_another_process_decides_bit_for_bit(tmp_path):
         "import json, kernreg; from model_files.kinds import *; register()\n"
         f"print(json.dumps([decisions(kernreg.load(k), queries(k)).tolist() for k in {kinds}]))"
     )
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    paths = str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
     output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment)
     assert json.loads(output) == [decisions(fitted(k), queries(k)).tolist() for k in kinds]
 
