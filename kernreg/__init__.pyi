@@ -43,6 +43,9 @@ from ._qp.solver import Solution as Solution
 from ._qp.solver import Solver as Solver
 from ._qp.solver import get_solver as get_solver
 from ._qp.solver import register_solver as register_solver
+from ._search.cross_validation import cross_val_predict as cross_val_predict
+from ._search.cross_validation import cross_val_score as cross_val_score
+from ._search.cross_validation import permutation_test_score as permutation_test_score
 from ._search.search_cv import KernelSearchCV as KernelSearchCV
 from ._svm.classifiers import SVC as SVC
 from ._svm.classifiers import KernelClassifier as KernelClassifier

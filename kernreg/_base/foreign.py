@@ -11,6 +11,9 @@ from typing import Any
 _NAMES = {
     "check_feature_names_in": "sklearn.utils.validation:_check_feature_names_in",
     "check_method_params": "sklearn.utils.validation:_check_method_params",
+    "for_all_classes": "sklearn.model_selection._validation:_enforce_prediction_order",
+    "safe_indexing": "sklearn.utils:_safe_indexing",
+    "shuffle": "sklearn.model_selection._validation:_shuffle",
     "safe_split": "sklearn.utils.metaestimators:_safe_split",
     "score": "sklearn.model_selection._validation:_score",
     "AppDirs": "numba.misc.appdirs:AppDirs",
@@ -96,6 +99,22 @@ def running_workers(client: Any) -> dict[str, int]:
     return dict(client.sync(client.scheduler.ncores_running))
 
 
+def check_arguments_of(function: Any, arguments: dict[str, Any]) -> None:
+    """Refuse the arguments that this function of scikit-learn would."""
+    from sklearn.utils._param_validation import validate_parameter_constraints
+
+    rules = function._skl_parameter_constraints
+    validate_parameter_constraints(rules, arguments, caller_name=function.__name__)
+
+
+def report_failures(errors: list[str | None], error_score: Any) -> None:
+    """Warn if some fits have an error's traceback, and raise if all have."""
+    from sklearn.model_selection import _validation
+
+    results = [{"fit_error": error} for error in errors]
+    _validation._warn_or_raise_about_fit_failures(results, error_score)
+
+
 def begin_search(search: Any, X: Any, params: dict[str, Any]) -> tuple[Any, str, Any]:
     """As `GridSearchCV.fit` begins: the scorers, the refit's metric and the routed parameters."""
     search._validate_params()
@@ -109,7 +128,7 @@ def end_search(
     """As `GridSearchCV.fit` ends, short of the refit. `results` go by candidate, then by fold."""
     from sklearn.model_selection import _validation
 
-    _validation._warn_or_raise_about_fit_failures(results, search.error_score)
+    report_failures([result["fit_error"] for result in results], search.error_score)
     _validation._insert_error_scores(results, search.error_score)
     search.n_splits_ = len(results) // len(grid)
     search.scorer_ = getattr(scorers, "_scorers", scorers)

@@ -68,7 +68,7 @@ class Fit:
             if whole and plain and is_small(batch, whole.gram, settings.backend):
                 return self._together(whole, reporter)
             unsolved = dict.fromkeys(range(len(batch)), 0)
-            return Solved.joined(self._one_by_one(unsolved, self._first_point(), reporter))
+            return Solved.joined(self._one_by_one(unsolved, self.first_point(), reporter))
 
     @lazy
     def plan(self) -> Plan:
@@ -97,7 +97,7 @@ class Fit:
         """All problems at once, and then one by one those that need more care."""
         backend, tol = self.settings.backend, self.settings.tol
         solved = solve_together(
-            self.batch, repaired.gram, backend, self._first_point(), tol, self._most_iterations
+            self.batch, repaired.gram, backend, self.first_point(), tol, self._most_iterations
         )
         if solved.converged.any():
             solved.notes.append(Note(backend.name, backend.route, repaired.convex, repaired.report))
@@ -137,7 +137,7 @@ class Fit:
         stop_at = self.settings.stop_at
         return self.settings.max_iter if stop_at is None or time.time() < stop_at else 0
 
-    def _first_point(self) -> Array | None:
+    def first_point(self) -> Array | None:
         """From the start, unless the solve could end near it only because it began there."""
         start, batch, settings = self.start, self.batch, self.settings
         if start is None or (settings.max_iter is not None and not start.resumes):

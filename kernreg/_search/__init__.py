@@ -1,1 +1,1 @@
-"""`KernelSearchCV`, whose candidates share matrices and start from each other."""
+"""scikit-learn's searches and cross-validation functions, on the loop that shares work."""

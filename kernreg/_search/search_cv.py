@@ -1,16 +1,14 @@
 """A grid search whose fits share their kernel values."""
 
 import time
-import warnings
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from numbers import Real
-from types import SimpleNamespace
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn import clone, get_config
+from sklearn import clone
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.model_selection import BaseCrossValidator, GridSearchCV, ParameterGrid, check_cv
 from sklearn.utils import indexable
@@ -18,10 +16,13 @@ from sklearn.utils import indexable
 from kernreg._base import foreign
 from kernreg._base.errors import InputError, InputTypeError, as_input_error
 from kernreg._base.samples import Array, Samples, count
+from kernreg._held_out.engine import hold_out
+from kernreg._held_out.job import FittedFold, Outcome
+from kernreg._held_out.splits import Split
+from kernreg._held_out.targets import innermost
 from kernreg._plugins.by_name import HoldsParts
-from kernreg._search.candidates import Candidates
+from kernreg._search.scoring import Scoring
 from kernreg._svm.estimator import KernelMachine
-from kernreg._svm.wrappers import unwrap
 
 Grid = Mapping[str, Iterable[object]]
 Scorer = str | Callable[..., object]
@@ -37,7 +38,8 @@ class KernelSearchCV(HoldsParts, GridSearchCV):  # type: ignore[misc]
     Parameters
     ----------
     estimator : estimator
-        One of the five SVMs, alone or inside a `Pipeline` or a `TransformedTargetRegressor`.
+        A kernreg estimator: alone, or inside a `Pipeline`, a `TransformedTargetRegressor`, a
+        `OneVsRestClassifier` or a multi-output wrapper, whose targets then share one matrix.
     param_grid : dict or list of dicts
         The values to try for each parameter's name.
     scoring : str, callable, or a list or dict of them, optional
@@ -148,13 +150,13 @@ def run_search(
     """Fit the search. `progress` is told of each further number of fits, from any thread."""
     if search.scoring is None and not hasattr(search.estimator, "score"):
         raise InputTypeError(
-            f"{type(unwrap(search.estimator).svm).__name__} has no score method, so the search "
+            f"{type(innermost(search.estimator).svm).__name__} has no score method, so the search "
             'needs scoring. For outliers, pass scoring="roc_auc" and a y of 1 for normal rows '
             "and -1 for outliers, or a function scoring(estimator, X, y)."
         )
     X, y = indexable(X, y)
     scorers, metric, routed = foreign.begin_search(search, X, params)
-    if not isinstance(svm := unwrap(search.estimator).svm, KernelMachine):
+    if not isinstance(svm := innermost(search.estimator).svm, KernelMachine):
         raise InputError(
             "KernelSearchCV takes a kernreg estimator, or a Pipeline that ends in one, not "
             f"{type(svm)!r}. For other estimators, use GridSearchCV."
@@ -162,18 +164,31 @@ def run_search(
     if not (isinstance(search.cache_size, Real) and float(search.cache_size) >= 0):
         raise InputError(f"cache_size must be a number of megabytes, not {search.cache_size!r}.")
     splitter = check_cv(search.cv, y, classifier=is_classifier(search.estimator))
-    rows = np.arange(count(X))
-    folds = [(rows[a], rows[b]) for a, b in splitter.split(X, y, **routed.splitter.split)]
+    folds = splitter.split(X, y, **routed.splitter.split)
+    splits = [Split.of(train, test, count(X)) for train, test in folds]
     grid = list(ParameterGrid(search.param_grid))
-    if not (grid and folds):
+    if not (grid and splits):
         raise InputError("No fits were performed: there are no candidates, or no folds.")
     if search.verbose:
-        print(f"Fitting {len(folds)} folds for each of {len(grid)} candidates")
-    # Only settings travel to workers, and not an earlier fit's results or a used-up `cv`.
-    settings = SimpleNamespace(**search.get_params(deep=False) | {"cv": None})
-    candidates = Candidates(settings, grid, X, y, folds, scorers, routed, get_config(), progress)
-    scores, found = candidates.evaluate(candidates.threads(search.n_jobs))
-    _warn_once_for_each_kind(found, len(scores))
+        print(f"Fitting {len(splits)} folds for each of {len(grid)} candidates")
+    scoring = Scoring(search.scoring, scorers, routed.scorer.score, search.error_score)
+    both_sides = bool(search.return_train_score)
+    done = hold_out(
+        search.estimator,
+        X,
+        y,
+        splits,
+        partial(_score, scoring, both_sides, grid if search.verbose > 1 else None),
+        grid=grid,
+        fit_params=routed.estimator.fit,
+        needs="values" if both_sides and scoring.needs == "labels" else scoring.needs,
+        catches=search.error_score != "raise",
+        cache_size=search.cache_size,
+        n_jobs=search.n_jobs,
+        progress=progress,
+    )
+    done.warn(stacklevel=4)
+    scores = [_result(search, outcome) for row in done.outcomes for outcome in row]
     foreign.end_search(search, grid, scores, scorers, metric)
     if search.refit:
         _refit_best(search, X, y, routed.estimator.fit)
@@ -188,7 +203,19 @@ def _refit_best(search: KernelSearchCV, X: Any, y: Any, fit_params: dict[str, An
         search.feature_names_in_ = best.feature_names_in_
 
 
-def _warn_once_for_each_kind(found: list[Warning], fits: int) -> None:
-    for kind, times in Counter(map(type, found)).items():
-        first = next(warning for warning in found if type(warning) is kind)
-        warnings.warn(f"In {times} of {fits} fits, such as this: {first}", kind, stacklevel=5)
+def _score(scoring: Scoring, both_sides: bool, printed: Any, fold: FittedFold) -> dict[str, Any]:
+    """`printed` is the grid, if each score is to be shown."""
+    began = time.perf_counter()
+    result = {"test_scores": scoring(fold), "score_time": time.perf_counter() - began}
+    if both_sides:
+        result["train_scores"] = scoring.of(fold, held_out=False)
+    if printed:
+        print(f"[CV {fold.number + 1}] {printed[fold.candidate]}: score={result['test_scores']}")
+    return result
+
+
+def _result(search: KernelSearchCV, outcome: Outcome) -> dict[str, Any]:
+    """As scikit-learn records one fit."""
+    sides = ("test_scores", "train_scores")[: 2 if search.return_train_score else 1]
+    scores = outcome.answer or dict.fromkeys(sides, search.error_score) | {"score_time": 0.0}
+    return scores | {"fit_time": outcome.fit_time, "fit_error": outcome.error}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -52,6 +52,40 @@ class Dataset:
         first[0], first[1:] = True, ordered[1:] != ordered[:-1]
         classes = ordered[first]
         return classes, classes.searchsorted(self.y)
+
+
+class SomeRows(Dataset):
+    """A fold of checked data. Posing seldom reads the samples, so they are copied only then."""
+
+    samples: Callable[[], Samples]
+
+    @classmethod
+    def of(
+        cls, data: Dataset, kernel: Kernel, rows: Array, targets: Array, weights: Array
+    ) -> "SomeRows":
+        """`targets` are the places in `data.y` of the rows' targets."""
+        kept, part = weights.nonzero()[0], object.__new__(cls)
+        all_y = None if data.y is None else data.y[targets]
+        vars(part).update(
+            samples=partial(_training_rows, kernel, data.X, rows[kept]),
+            y=None if all_y is None else all_y[kept],
+            weights=weights[kept],
+            intake=replace(data.intake, rows=kept, total=len(rows)),
+            all_y=all_y,
+            groups=None
+            if data.groups is None
+            else _read_groups(data.groups[rows], len(rows))[kept],
+            learn=data.learn,
+        )
+        return part
+
+    @lazy
+    def X(self) -> Samples:
+        return self.samples()
+
+
+def _training_rows(kernel: Kernel, X: Samples, rows: Array) -> Samples:
+    return X[np.ix_(rows, rows)] if Internals(kernel).is_precomputed else take(X, rows)
 
 
 def read_samples(
@@ -163,7 +197,7 @@ def read_dataset(
                 y = _one_target(estimator, y)
         X, columns = read_training_samples(estimator, kernel, X)
         n, y = count(X), _read_target(estimator, y)
-        weights = _read_weights(sample_weight, n)
+        weights = read_weights(sample_weight, n)
     if y is not None and len(y) != n:
         raise InputError(f"X and y have inconsistent numbers of samples: {n} and {len(y)}.")
     if Internals(kernel).is_precomputed and X.shape[0] != X.shape[1]:
@@ -172,7 +206,7 @@ def read_dataset(
         )
     rows = weights.nonzero()[0]
     if len(rows) < n:
-        X = X[np.ix_(rows, rows)] if Internals(kernel).is_precomputed else take(X, rows)
+        X = _training_rows(kernel, X, rows)
     kept, groups = (a if a is None else a[rows] for a in (y, _read_groups(groups, n)))
     intake, learn = Intake(rows, n, eps, *columns), partial(fit_kernel, estimator, kernel)
     return Dataset(X, kept, weights[rows], intake, y, groups, learn)
@@ -194,7 +228,7 @@ def _read_target(estimator: Any, y: Any) -> Any:
     return y
 
 
-def _read_groups(groups: Any, n: int) -> Array | None:
+def _read_groups(groups: Any, n: int) -> Any:
     if groups is None:
         return None
     import pandas as pd  # Here, since it is slow to import and most fits have no groups.
@@ -228,7 +262,7 @@ def _input_precision(X: Any) -> float:
         return precision(np.asarray(X))
 
 
-def _read_weights(sample_weight: Any, n: int) -> Array:
+def read_weights(sample_weight: Any, n: int) -> Array:
     if sample_weight is None:
         return np.ones(n)
     if np.isscalar(sample_weight):

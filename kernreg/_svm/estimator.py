@@ -39,6 +39,13 @@ from kernreg._training.terms import in_variables
 from kernreg._training.train import train
 
 
+@dataclass(frozen=True, eq=False)
+class DecisionValues:
+    """Stands for samples whose decision values are known, with a column for each problem."""
+
+    values: Array
+
+
 # A dataclass writes the keyword-only constructor that scikit-learn asks for.
 @documented
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -96,6 +103,8 @@ class KernelMachine(Pickled):
     n_jobs: int | None = None
 
     _kind: ClassVar[Kind] = "machine"
+    # Groups that are routed to a splitter reach `fit` too, as if they had been requested.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
     def formulate(self, data: TrainingData) -> Dual:
         """Return the dual to solve. It must not change the estimator.
@@ -272,6 +281,8 @@ class KernelMachine(Pickled):
 
     def _decide(self, X: Samples, finish: Callable[[Array], Array]) -> Array:
         """`finish` reduces the decision values of each batch, so that they need not all be held."""
+        if isinstance(X, DecisionValues):
+            return finish(X.values)
         model, reader = model_of(self), self
         if model.expansion.any_width:
             model, X = at_one_width(model, X)

@@ -7,10 +7,11 @@ import numpy as np
 
 from kernreg._base.errors import KernregError
 from kernreg._base.lazy import lazy
-from kernreg._base.samples import Array, count
+from kernreg._base.samples import count
 from kernreg._base.threads import while_others_wait
 from kernreg._gram.placement import Layout, bytes_to_store
 from kernreg._gram.recycling import Recycler
+from kernreg._held_out.splits import Split
 from kernreg._kernel_api.widths import in_column_order
 from kernreg._matrices.computed import Matrix
 from kernreg._matrices.kinds import matrix_of, matrix_type
@@ -31,7 +32,7 @@ def is_worth_storing(svm: KernelMachine, matrix: Matrix, room: float) -> bool:
 class Whole:
     svm: KernelMachine  # Unfitted, and reached by X as it is.
     X: Any
-    folds: list[tuple[Array, Array]]
+    splits: list[Split]
     recycler: Recycler
     room: float
     threads: int
@@ -40,11 +41,11 @@ class Whole:
     def matrix(self) -> Matrix | None:
         n = count(self.X)
         # Folds that are small samples would each read only a corner of it.
-        if 2 * sum(len(train) * (len(train) + len(test)) for train, test in self.folds) < n * n:
+        if 2 * sum(own.n_train * (own.n_train + len(own.test)) for own in self.splits) < n * n:
             return None
         held_out_by = np.full(n, -1)
-        for fold, (_, rows) in enumerate(self.folds):
-            held_out_by[rows] = fold
+        for number, split in enumerate(self.splits):
+            held_out_by[split.test] = number
         try:
             kernel = in_column_order(choose_kernel(self.svm, quiet=True), self.X)
             if learns(self.svm, kernel):

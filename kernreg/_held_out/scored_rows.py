@@ -1,4 +1,4 @@
-"""Decision values from kernel values that a search already has."""
+"""Decision values from kernel values that are already stored."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,10 +9,26 @@ from scipy import sparse
 
 from kernreg._base.samples import Array, Samples, count, take
 from kernreg._expansion.expansion import Finish
-from kernreg._gram.views import DenseGram, Gram
+from kernreg._gram.views import Gram
 from kernreg._kernel_api.internals import Internals
 from kernreg._matrices.computed import Matrix
 from kernreg._training.model import Model
+
+
+class Rectangle(Gram):
+    """Kernel values of new samples against the training rows, as `decide_from` reads them."""
+
+    def __init__(self, values: Array) -> None:
+        self.values = values  # A row for each sample.
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        """Of training `rows`, and samples as `columns`."""
+        return self.values[np.ix_(columns, rows)].T
+
+    def product(self, rows: Array, columns: Array, weights: Array) -> Array:
+        """Of samples as `rows`, and training rows as `columns`."""
+        spread_out = np.bincount(columns, weights, self.values.shape[1])
+        return np.einsum("ij,j->i", self.values, spread_out)[rows]  # type: ignore[no-any-return]
 
 
 class Known(NamedTuple):
@@ -39,10 +55,10 @@ class ScoredRows:
 
     def values_for(self, X: Samples) -> Known | None:
         matrix = self.matrix
-        if self.known is None and 16 * matrix.size * count(X) <= self.room:  # With their transpose.
+        if self.known is None and 8 * matrix.size * count(X) <= self.room:
             values = Internals(matrix.kernel).real(X, matrix.X)
-            self.known = Known(X, DenseGram(values.T), np.arange(len(values)))
-        return self.known if self.known and _are_equal(self.known.samples, X) else None
+            self.known = Known(X, Rectangle(values), np.arange(len(values)))
+        return self.known if self.known and are_equal(self.known.samples, X) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +76,7 @@ class ScoredModel(Model):
         )
 
 
-def _are_equal(A: Samples, B: Samples) -> bool:
+def are_equal(A: Samples, B: Samples) -> bool:
     """False if in doubt."""
     with suppress(Exception):  # Samples may be any objects.
         if isinstance(A, list):
