@@ -16,6 +16,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from kernreg._base.errors import InputError
+from kernreg._base.parameters import field_names
 from kernreg._base.samples import Array, Samples
 from kernreg._driver.readers import placed_for
 from kernreg._kernel_api.adapters import as_kernel
@@ -25,6 +26,7 @@ from kernreg._kernel_api.kernel import Kernel
 from kernreg._matrices.kinds import matrix_of
 from kernreg._mkl.descent import Descent, relative_gap
 from kernreg._mkl.parts import Parts, weighted_sum
+from kernreg._plugins import registry
 from kernreg._plugins.by_name import HoldsParts
 from kernreg._svm.arguments import SHORTCUTS, choose_kernel, fit_kernel
 from kernreg._svm.classifiers import SVC
@@ -33,6 +35,10 @@ from kernreg._svm.posing import pose, read, settings_of
 from kernreg._svm.regressors import SVR
 from kernreg._training.convergence import NotConverged
 from kernreg._training.train import train
+
+
+def _fields(kernel: str) -> Sequence[str]:
+    return field_names(registry.find("kernel", kernel))
 
 
 def _inner_has(name: str) -> Callable[["MKL"], bool]:
@@ -53,7 +59,8 @@ class MKL(HoldsParts, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         together, and `time_limit` also ends the search for weights.
     kernels : list of Kernel, str or callable
         The kernels to weigh. Each must be valid on the training data. A built-in that is given by
-        name takes the estimator's `gamma`, `degree` and `coef0`.
+        name takes the estimator's `gamma`, `degree` and `coef0`. Any kernel given by name takes
+        those of its `kernel_params` that it has.
     norm : float, default=1
         The p of the p-norm, from 1 up. 1 gives many weights of 0; `inf` gives the plain sum.
     tol : float, default=1e-3
@@ -250,10 +257,18 @@ class MKL(HoldsParts, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
                 "MKL takes kernels, not their matrices. Let X be a column of row numbers, and give "
                 "each matrix K as lambda X, Z: K[np.ix_(X[:, 0].astype(int), Z[:, 0].astype(int))]."
             )
-        return [self._named(k) if isinstance(k, str) else as_kernel(k) for k in self.kernels]
+        given = dict(self.estimator.kernel_params or {})
+        taken = {key for k in self.kernels if isinstance(k, str) for key in _fields(k)}
+        if unused := [key for key in given if key not in taken]:
+            raise InputError(
+                f"The estimator's kernel_params has {unused[0]!r}, which none of the kernels that "
+                "are given by name takes. Set it on the kernel itself, with kernreg.get_kernel."
+            )
+        return [self._named(k, given) if isinstance(k, str) else as_kernel(k) for k in self.kernels]
 
-    def _named(self, name: str) -> Kernel:
-        svm = copy.copy(self.estimator).set_params(kernel=name, kernel_params=None)
+    def _named(self, name: str, given: dict[str, object]) -> Kernel:
+        own = {key: value for key, value in given.items() if key in _fields(name)}
+        svm = copy.copy(self.estimator).set_params(kernel=name, kernel_params=own)
         return choose_kernel(svm, quiet=True)
 
     def _open_gap(self, limit: str) -> Warning:

@@ -326,3 +326,15 @@ def test_a_search_reaches_the_norm_and_the_svm():
 def test_scikit_learn_accepts_it(model):
     # The checks compare weighted with repeated rows to seven digits, which takes fixed weights.
     check_estimator(MKL(model(tol=1e-9), ["rbf", rbf()], norm=np.inf), on_skip=None)
+
+
+def test_kernels_given_by_name_take_the_estimators_kernel_params():
+    rows = np.random.default_rng(0).normal(size=(30, 2))
+    labels, svm = rows[:, 0] > 0, SVC(kernel="matern", kernel_params={"nu": 2.5})
+    spelt_out = [kernreg.get_kernel("matern", nu=2.5), kernreg.get_kernel("linear")]
+    found = MKL(svm, ["matern", "linear"], norm=2).fit(rows, labels)
+    expected = MKL(SVC(), spelt_out, norm=2).fit(rows, labels)
+    assert found.decision_function(rows) == pytest.approx(expected.decision_function(rows))
+    for kernels in (["linear"], spelt_out):
+        with pytest.raises(kernreg.InputError, match="kernel_params has 'nu'"):
+            MKL(svm, kernels).fit(rows, labels)
