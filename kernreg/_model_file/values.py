@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -15,17 +14,14 @@ from kernreg._base.samples import Array
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._model_file import components, sizes
 from kernreg._model_file.archive import is_storable
+from kernreg._model_file.compounds import COMPOUNDS
 from kernreg._model_file.damage import Damage, Unsavable, require, require_within
 from kernreg._model_file.generators import build_generator, generator_state
 from kernreg._qp.solver import Solver
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
-# Each is rebuilt by calling it with these attributes.
-_COMPOUNDS: dict[str, tuple[type, tuple[str, ...]]] = {
-    "complex": (complex, ("real", "imag")),
-    "fraction": (Fraction, ("numerator", "denominator")),
-    "slice": (slice, ("start", "stop", "step")),
-}
+_COMPOUND_TAGS = {compound.cls: tag for tag, compound in COMPOUNDS.items()}
+_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, OSError)
 _SPARSE = {"csr_array": sparse.csr_array, "csr_matrix": sparse.csr_matrix}
 
 
@@ -75,9 +71,8 @@ def _take_apart(value: Any) -> tuple[str, dict[str, Any]]:
             with suppress(ValueError):  # An integer too long to print is refused next.
                 items = sorted(value, key=repr)
         return name, {"items": items}
-    for tag, (compound, parts) in _COMPOUNDS.items():
-        if cls is compound:
-            return tag, {part: getattr(value, part) for part in parts}
+    if tag := _COMPOUND_TAGS.get(cls):
+        return tag, dict(zip(COMPOUNDS[tag].keys, COMPOUNDS[tag].take_apart(value), strict=True))
     if isinstance(value, Mapping):
         tag = "counter" if cls is Counter else "dict"
         return tag, {"keys": list(value), "values": list(value.values())}
@@ -97,8 +92,8 @@ def _take_apart(value: Any) -> tuple[str, dict[str, Any]]:
         name = f"array of {value.dtype}"
     raise Unsavable(
         f"it holds a value of type {name}. Make samples, labels and parameters out of numbers, "
-        "strings, bytes, tuples, lists, sets, dicts, arrays and CSR matrices, and fit again; or "
-        "give the kernel sample_to_plain() and sample_from_plain() for its samples"
+        "strings, bytes, times, tuples, lists, sets, dicts, arrays and CSR matrices, and fit "
+        "again; or give the kernel sample_to_plain() and sample_from_plain() for its samples"
     )
 
 
@@ -119,7 +114,7 @@ class Decoder:
             return self._tagged(node["type"], node, depth + 1)
         except KernregError:
             raise
-        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        except _MALFORMED as error:
             raise Damage(f"a value of type {node.get('type')!r:.40} is malformed") from error
 
     def _tagged(self, tag: str, node: dict[str, Any], depth: int) -> Any:
@@ -152,9 +147,8 @@ class Decoder:
                 return build(field("name", str), field("distribution", str), parameters)
         if tag in _COLLECTIONS:
             return _COLLECTIONS[tag](field("items", list))
-        if tag in _COMPOUNDS:
-            cls, parts = _COMPOUNDS[tag]
-            return cls(*map(field, parts))
+        if tag in COMPOUNDS:
+            return COMPOUNDS[tag].build(*map(field, COMPOUNDS[tag].keys))
         if tag in _SPARSE:
             arrays = (field(name, np.ndarray) for name in ("values", "columns", "row_starts"))
             return _build_sparse(_SPARSE[tag], field("shape", list), *arrays)

@@ -26,7 +26,7 @@ import kernreg
 from kernreg import SVC, SVR, NuSVC, NuSVR, OneClassSVM, get_kernel
 from kernreg._tables import Preparation, Schema
 
-VERSION_1, VERSION_2 = (Path(__file__).with_name(f"version{number}") for number in (1, 2))
+VERSION_1, VERSION_2, VERSION_3 = (Path(__file__).with_name(f"version{n}") for n in (1, 2, 3))
 TRAINING, QUERIES = 24, 10
 
 
@@ -221,11 +221,22 @@ LATER_KINDS = {
         TARGET,
     ),
 }
-ALL_KINDS = KINDS | LATER_KINDS
+
+DAYS = pd.Series(pd.Timestamp("2024-01-01") + pd.to_timedelta([c[0] for c in CODES], "D"))
+CALENDAR = pd.DataFrame(
+    {"stamp": DAYS, "day": DAYS.dt.date, "week": DAYS.dt.to_period("W"), "bin": pd.cut(X[:, 0], 3)}
+)
+# What version 3 added.
+NEWEST_KINDS = {
+    "minmax": (lambda: SVC(kernel="minmax"), abs(X), THREE),
+    "calendar": (lambda: SVC(kernel="kernreg-svm:overlap"), CALENDAR, TWO),
+}
+ALL_KINDS = KINDS | LATER_KINDS | NEWEST_KINDS
 
 
 def stored(kind):
-    return (VERSION_1 if kind in KINDS else VERSION_2) / f"{kind}.krm"
+    folder = VERSION_1 if kind in KINDS else VERSION_2 if kind in LATER_KINDS else VERSION_3
+    return folder / f"{kind}.krm"
 
 
 def recorded(kind):
@@ -254,7 +265,7 @@ def machine(model):
 
 if __name__ == "__main__":
     register()
-    for kind in LATER_KINDS:
+    for kind in NEWEST_KINDS:
         if not (path := stored(kind)).exists():
             model, samples = fitted(kind), queries(kind)
             kernreg.save(model, path)

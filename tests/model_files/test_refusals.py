@@ -1,7 +1,7 @@
 """Models that cannot be saved, and plugins that are missing when one is loaded."""
 
 from dataclasses import dataclass
-from decimal import Decimal
+from uuid import UUID
 
 import numpy as np
 import pytest
@@ -10,6 +10,7 @@ from model_files.kinds import TRAINING, TWO, VERSION_1, WORDS, Overlap, X, fitte
 from sklearn import svm
 from sklearn.decomposition import PCA
 from sklearn.gaussian_process.kernels import RBF
+from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
@@ -70,11 +71,12 @@ class Borrowed(kernreg.Solver):
         (SVC(solver=Borrowed()), ROWS, r"register_solver\(name, Borrowed\)"),
         (SVC(kernel=Secretive()), ROWS, "Secretive, gives other values.*fields"),
         (SVC(kernel=Forgetful()), ROWS, "Forgetful, gives other values.*fields"),
-        (SVC(kernel=Overlap()), [{Decimal(i)} for i in range(TRAINING)], "type Decimal"),
+        (SVC(kernel=Overlap()), [{UUID(int=i)} for i in range(TRAINING)], "type UUID"),
         (SVC(kernel=Overlap()), [{2**20_000 + i} for i in range(TRAINING)], "size in bits"),
         (svm.SVC(), ROWS, "no place for sklearn's SVC"),
         (Derived(), ROWS, "its machine, Derived, is not registered"),
-        (make_pipeline(PCA(), SVC()), ROWS, "no place for sklearn's PCA"),
+        (make_pipeline(PCA(), SVC()), ROWS, "no place for sklearn's PCA.*skops.io.dump"),
+        (make_pipeline(SimpleImputer(), SVC()), ROWS, "SimpleImputer.*skops.io.dump"),
         (GridSearchCV(SVC(), {"C": [1]}, cv=2, refit=False), ROWS, "refit=True"),
         (SVC(), None, "not fitted"),
     ],

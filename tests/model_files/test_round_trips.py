@@ -130,7 +130,9 @@ def test_stored_files_open_whole(path, kind):
             assert after == before
 
     for node, key in list(places(new)):
-        if key == "pair_sizes":  # Version 3 joins the arrays of the class pairs.
+        if (
+            key == "pair_sizes" and old["version"] < 3
+        ):  # Version 3 joins the arrays of the class pairs.
             ends = new_arrays[node[key]["number"]].cumsum()
             for name in ("alpha", "slacks"):
                 parts = np.split(new_arrays[node[name]["number"]], ends[:-1])

@@ -172,7 +172,9 @@ def scaled_columns(model):
 
 
 # As in `kinds`: what makes the model, its samples, and its target.
-MODELS = kinds.ALL_KINDS | {
+MODELS = {
+    **kinds.KINDS,
+    **kinds.LATER_KINDS,
     "function": (lambda: SVC(kernel=record.squared_products), X, TWO),
     "pairwise": (lambda: SVC(kernel=Pairwise(record.shared_letters)), WORDS, TWO),
     "warm": (lambda: SVC(warm_start=True), X, THREE),
