@@ -152,9 +152,19 @@ def target_features() -> list[str]:
     return str(codegen.get_host_cpu_features() if chosen is None else chosen).split(",")
 
 
-def read_svm(model: Any) -> tuple[float, tuple[Any, Any]]:
-    """The gamma and the sigmoids' A and B of a fitted estimator from `sklearn.svm`."""
-    return model._gamma, (model._probA, model._probB)
+def svm_class(name: str) -> Any:
+    """scikit-learn's own class, whatever a patch such as Intel's has put into `sklearn.svm`."""
+    return pkgutil.resolve_name(f"sklearn.svm._classes:{name}")
+
+
+def svm_gamma(model: Any) -> float:
+    """The gamma with which an estimator from `sklearn.svm` was fitted."""
+    return float(model._gamma)
+
+
+def svm_sigmoids(model: Any) -> tuple[Any, Any]:
+    """A and B of such an estimator, if it has `predict_proba`. From 1.11 on, none has."""
+    return model._probA, model._probB
 
 
 def write_svm(

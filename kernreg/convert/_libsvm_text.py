@@ -23,7 +23,9 @@ _KEYWORDS = (
     *("label", "probA", "probB", "prob_density_marks", "nr_sv"),
 )
 _NUMBER = r"[-+.0-9eE]++"
+_NOT_FINITE = {"inf", "-inf", "nan", "-nan", "-nan(ind)"}  # As C libraries print them.
 _SHOWN = 40
+_NAME_A_MODEL = "Name a whole model file, as LIBSVM's svm-train or svm_save_model wrote it."
 
 
 def lines_of(model: Portable) -> Iterator[str]:
@@ -60,8 +62,9 @@ def _entries(model: Portable) -> Iterator[list[str]]:
         )
         if row == 0:  # The format has no other place for the number of features, or the index base.
             entries.setdefault(vectors.shape[1] - 1, 0)
-            entries = {0: 0} | entries if model.zero_based else entries
-        yield [f"{column + first}:{value}" for column, value in entries.items()]
+            if model.zero_based:
+                entries.setdefault(0, 0)
+        yield [f"{column + first}:{value}" for column, value in sorted(entries.items())]
 
 
 class Reader:
@@ -72,18 +75,27 @@ class Reader:
         self.lines = self._lines(file)
         self.header: dict[str, tuple[int, list[str]]] = {}
 
-    def read(self) -> Portable:
+    def read(self, zero_based: bool) -> Portable:
         self._read_header()
         svm_type = self._word("svm_type", TYPES)
         kernel = _KERNEL_WORDS[self._word("kernel_type", _KERNEL_WORDS)]
         parameters = {name: self._parameter(name) for name in KERNELS[kernel]}
         classifies = svm_type.endswith("svc")
+        if classifies and self._words("nr_class", 1) == ["1"]:
+            advice = "It always predicts that label. Train on two classes or more."
+            raise self._fault("the model was trained on one class only", "nr_class", advice)
         k = int(self._whole("nr_class", 1, 2, MOST_CLASSES if classifies else 2)[0])
         total, pairs = self._whole("total_sv", 1, 0), k * (k - 1) // 2
         if self.size > FILE_BYTES:
             raise self._fault(f"the file passes the limit of {FILE_BYTES:,} bytes", "total_sv")
         if 2 * (k - 1) * total[0] > self.size:
             raise self._fault(f"the file is too short for {total[0]} support vectors", "total_sv")
+        if not _NOT_FINITE.isdisjoint(self._words("rho", pairs)):
+            advice = (
+                "LIBSVM writes that for a class of weight 0, and when its training fails. "
+                "Train again without that class's rows, or on scaled data."
+            )
+            raise self._fault("rho, the intercept, is not finite", "rho", advice)
         intercepts = 0.0 - self._numbers("rho", pairs)
         classes, sizes, sigmoids = None, total, None
         if classifies:
@@ -95,7 +107,7 @@ class Reader:
             if self.header.keys() & {"probA", "probB"}:
                 sigmoids = np.array([self._numbers(key, pairs) for key in ("probA", "probB")])
         coefficients, vectors = self._read_vectors(int(total[0]), k - 1, kernel == "precomputed")
-        zero_based = not vectors.indices.all()
+        zero_based = zero_based or not vectors.indices.all()
         if not zero_based:
             shape = vectors.shape[0], max(vectors.shape[1] - 1, 1)
             vectors = sparse.csr_array((vectors.data, vectors.indices - 1, vectors.indptr), shape)
@@ -115,12 +127,9 @@ class Reader:
             if not line.isspace():
                 yield line
 
-    def _fault(self, what: str, keyword: str = "") -> InputError:
+    def _fault(self, what: str, keyword: str = "", advice: str = _NAME_A_MODEL) -> InputError:
         number = self.header[keyword][0] if keyword else max(self.number, 1)
-        return InputError(
-            f"{self.name}, line {number}: {what}. "
-            "Name a whole model file, as LIBSVM's svm-train or svm_save_model wrote it."
-        )
+        return InputError(f"{self.name}, line {number}: {what}. {advice}")
 
     def _read_header(self) -> None:
         for line in self.lines:
@@ -171,11 +180,14 @@ class Reader:
     def _read_vectors(self, total: int, leading: int, serial: bool) -> tuple[Array, Any]:
         layout = re.compile(rf"(?:\s*+{_NUMBER}){{{leading}}}(?:\s++[0-9]++:{_NUMBER})*+\s*+")
         coefficients, entries, starts = array("d"), array("d"), array("q", [0])
+        endings: list[str] = []
         for line in self.lines:
             if len(starts) > total:
                 raise self._fault(f"there are more support vectors than total_sv, {total}")
-            if not line[-1].isspace():
-                raise self._fault("the file ends within a line; if it is whole, add a line break")
+            endings.append(line.rsplit(maxsplit=1)[-1])
+            if line[-1] != "\n" and not _is_complete(endings, line[-1].isspace()):
+                advice = "If it is whole, add a line break at its end; otherwise copy it again."
+                raise self._fault("the file ends within a line, so it may be cut short", "", advice)
             numbers = _finite(line.replace(":", " ").split()) if layout.fullmatch(line) else None
             if numbers is None:
                 raise self._fault(
@@ -197,6 +209,31 @@ class Reader:
         shape = total, int(columns.max(initial=0)) + 1
         vectors = sparse.csr_array((values.copy(), columns, starts), shape)
         return np.reshape(coefficients, (total, leading)).T, vectors
+
+
+def _is_complete(endings: list[str], has_space: bool) -> bool:
+    """Whether a last line without a line break shows that nothing is missing from it.
+
+    `endings` holds each line's last index:value. The last line must reach the index at which most
+    lines end and none goes on. Its value must be followed by a space, or have as many digits as
+    the others there. A serial number, which has the index 0, has no such fixed length.
+    """
+    *others, (index, _, value) = (ending.partition(":") for ending in endings)
+    alike = [text for at, _, text in others if at == index]
+    highest = max((float(at) for at, colon, _ in others if colon), default=None)
+    if 2 * len(alike) <= len(others) or float(index) != highest:
+        return False
+    if has_space or index == "0":
+        return has_space
+    most_decimals, most_digits = np.max([_lengths(text) for text in alike], axis=0)
+    decimals, digits = _lengths(value)
+    return bool(0 < most_decimals <= decimals or digits >= min(most_digits, 15))
+
+
+def _lengths(number: str) -> tuple[int, int]:
+    """How many decimals and how many significant digits a number is written with."""
+    whole, _, decimals = number.lower().partition("e")[0].partition(".")
+    return len(decimals), len((whole + decimals).lstrip("+-0"))
 
 
 def _finite(words: list[str]) -> Array | None:

@@ -64,7 +64,7 @@ class Portable:
 
     @classmethod
     def of(cls, model: Any) -> Self:
-        svm_type = type_of(model, TYPES, "kernreg")
+        svm_type = type_of(type(model), TYPES, "kernreg")
         if not model.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(model).__name__} is not fitted. Call fit first.")
         expansion, own = model_of(model).expansion, model_of(model).classes
@@ -145,14 +145,14 @@ class Portable:
         )
 
 
-def type_of(model: object, types: dict[str, Any], library: str) -> str:
+def type_of(cls: type, types: dict[str, Any], library: str) -> str:
     """A subclass is refused, since it may predict in its own way."""
-    for svm_type, cls in types.items():
-        if type(model) is cls:
+    for svm_type, known in types.items():
+        if cls is known:
             return svm_type
     raise InputError(
-        f"Expected {library}'s {', '.join(cls.__name__ for cls in types.values())}, and got "
-        f"{type(model).__module__.partition('.')[0]}'s {type(model).__name__}."
+        f"Expected {library}'s {', '.join(known.__name__ for known in types.values())}, and got "
+        f"{cls.__module__.partition('.')[0]}'s {cls.__name__}."
     )
 
 

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn import svm
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,9 +13,9 @@ from kernreg._base.errors import InputError
 from kernreg._base.parameters import field_names
 from kernreg._base.samples import Array, as_samples, densified
 from kernreg._svm.wrappers import rewrap, unwrap
+from kernreg.convert._agreement import Trial, exported
+from kernreg.convert._in_sklearn import SKLEARN_TYPES, in_sklearn
 from kernreg.convert._portable import KERNELS, TYPES, Portable, type_of
-
-_THEIRS = {svm_type: getattr(svm, ours.__name__) for svm_type, ours in TYPES.items()}
 
 
 def from_sklearn(fitted: BaseEstimator) -> BaseEstimator:
@@ -35,6 +33,11 @@ def from_sklearn(fitted: BaseEstimator) -> BaseEstimator:
     -------
     estimator
         The estimator of the same name, in copies of the same wrappers.
+
+    Raises
+    ------
+    InputError
+        If the other library cannot express the model, or would predict otherwise with it.
 
     Examples
     --------
@@ -64,6 +67,11 @@ def to_sklearn(model: BaseEstimator) -> BaseEstimator:
     estimator
         The estimator of the same name, in copies of the same wrappers.
 
+    Raises
+    ------
+    InputError
+        If the other library cannot express the model, or would predict otherwise with it.
+
     Examples
     --------
     >>> import kernreg
@@ -84,15 +92,18 @@ def _within_wrappers(model: Any, convert: Callable[[Any], Any]) -> Any:
 
 
 def _from_sklearn(theirs: Any) -> Any:
-    svm_type = type_of(theirs, _THEIRS, "scikit-learn")
+    # Intel's classes derive from scikit-learn's, and show their models in the same attributes.
+    cls = type(theirs)
+    if _is_intels(cls):
+        cls = next((base for base in cls.__mro__ if base in SKLEARN_TYPES.values()), cls)
+    svm_type = type_of(cls, SKLEARN_TYPES, "scikit-learn")
     check_is_fitted(theirs)
     if callable(theirs.kernel):
         raise InputError(
             "A model whose kernel is a function cannot be converted. Fit kernreg's "
             f"{type(theirs).__name__} with that function."
         )
-    gamma, sigmoids = foreign.read_svm(theirs)
-    fields = {"degree": theirs.degree, "gamma": float(gamma), "coef0": theirs.coef0}
+    fields = {"degree": theirs.degree, "gamma": foreign.svm_gamma(theirs), "coef0": theirs.coef0}
     classes, support = getattr(theirs, "classes_", None), theirs.support_
     if classes is not None and len(theirs.n_support_) != len(classes):
         raise InputError(
@@ -102,6 +113,7 @@ def _from_sklearn(theirs: Any) -> Any:
     sign = -1.0 if classes is not None and len(classes) == 2 else 1.0
     sizes = np.array([len(support)]) if classes is None else theirs.n_support_
     vectors = np.empty((0, 0 if theirs.kernel == "precomputed" else theirs.n_features_in_))
+    coefficients = densified(theirs.dual_coef_).reshape(max(len(sizes) - 1, 1), len(support))
     portable = Portable(
         svm_type,
         theirs.kernel,
@@ -109,18 +121,42 @@ def _from_sklearn(theirs: Any) -> Any:
         as_samples(theirs.support_vectors_.copy()) if theirs.support_vectors_.shape[0] else vectors,
         support,
         sizes,
-        sign * densified(theirs.dual_coef_).reshape(max(len(sizes) - 1, 1), len(support)),
-        sign * theirs.intercept_,
+        sign * np.asarray(coefficients, float),
+        sign * np.asarray(theirs.intercept_, float),
         classes,
-        np.array(sigmoids) if len(sigmoids[0]) else None,
+        _sigmoids(theirs),
     )
     arguments = _common_arguments(theirs, TYPES[svm_type])
-    return _named_like(theirs, portable.estimator(arguments, theirs.shape_fit_, "scikit-learn"))
+    ours = portable.estimator(arguments, theirs.shape_fit_, "scikit-learn")
+    Trial(theirs, portable).require_agreement(ours)
+    return _named_like(theirs, ours)
+
+
+def _is_intels(cls: type) -> bool:
+    return cls.__module__.startswith("sklearnex.")
+
+
+def _sigmoids(theirs: Any) -> Array | None:
+    if not hasattr(theirs, "predict_proba"):
+        return None
+    if _is_intels(type(theirs)):
+        raise InputError(
+            "This model cannot be converted with its probabilities, which scikit-learn-intelex "
+            "takes from further models. Leave them out with set_params(probability=False)."
+        )
+    sigmoids = np.array(foreign.svm_sigmoids(theirs))
+    return sigmoids if sigmoids.size else None
 
 
 def _to_sklearn(ours: Any) -> Any:
-    model = Portable.of(ours)
-    cls, vectors, coefficients = _THEIRS[model.svm_type], model.vectors, model.coefficients
+    model = exported(ours)
+    cls, order = SKLEARN_TYPES[model.svm_type], model.file_order
+    if order is not None and len(order) > 2 and (np.diff(order) < 0).any() and not ours.break_ties:
+        raise InputError(
+            "This model cannot be converted: it gives a tied vote to the first label in its LIBSVM "
+            "file, and scikit-learn gives it to the lowest. With set_params(break_ties=True), both "
+            "decide a tie by the decision values."
+        )
     arguments = _common_arguments(ours, cls) | {"kernel": model.kernel, **model.parameters}
     if model.kernel != "poly":
         del arguments["degree"]
@@ -129,26 +165,16 @@ def _to_sklearn(ours: Any) -> Any:
     if model.sigmoids is not None:
         if "probability" not in field_names(cls):
             raise InputError(
-                "This scikit-learn has no probability=True. Fit without it, or use write_libsvm."
+                "This scikit-learn's SVMs have no probabilities. Leave them out with "
+                "set_params(probability=False), or use write_libsvm."
             )
         arguments["probability"] = True
-    theirs = cls(**arguments)
-    coefficients = np.ascontiguousarray(coefficients)
-    if sparse.issparse(vectors):
-        vectors, coefficients = _with_int32(vectors), _with_zeros_stored(coefficients)
-    sign = -1.0 if len(model.class_sizes) == 2 else 1.0
-    theirs.support_, theirs.support_vectors_ = model.support, vectors
-    theirs.dual_coef_, theirs.intercept_ = sign * coefficients, sign * model.intercepts
-    theirs.shape_fit_, theirs.n_features_in_ = ours.shape_fit_, ours.n_features_in_
+    theirs = in_sklearn(model, ours.shape_fit_).set_params(**arguments)
     theirs.fit_status_, theirs.n_iter_ = ours.fit_status_, ours.n_iter_
-    for name in ("classes_", "class_weight_", "offset_"):
+    for name in ("class_weight_", "offset_"):
         if hasattr(ours, name):
             value = getattr(ours, name)
             setattr(theirs, name, np.ones(len(ours.classes_)) if value is None else value)
-    sizes = model.class_sizes if model.classes is not None else model.class_sizes.repeat(2)
-    sigmoids = np.empty((2, 0)) if model.sigmoids is None else np.ascontiguousarray(model.sigmoids)
-    gamma = model.parameters.get("gamma", 0.0)
-    foreign.write_svm(theirs, gamma, sigmoids, sizes, coefficients, model.intercepts)
     return _named_like(ours, theirs)
 
 
@@ -161,15 +187,3 @@ def _named_like(original: Any, converted: Any) -> Any:
     if hasattr(original, "feature_names_in_"):
         converted.feature_names_in_ = original.feature_names_in_
     return converted
-
-
-def _with_int32(matrix: Any) -> Any:
-    indices = (part.astype(np.int32) for part in (matrix.indices, matrix.indptr))
-    return sparse.csr_matrix((matrix.data, *indices), matrix.shape)
-
-
-def _with_zeros_stored(table: Array) -> Any:
-    """scikit-learn hands LIBSVM the stored values as if they were the whole table."""
-    height, width = table.shape
-    indices = np.tile(np.arange(width), height), np.arange(height + 1) * width
-    return sparse.csr_matrix((table.ravel(), *indices), table.shape)

@@ -1,5 +1,6 @@
 import pickle
 import random
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -152,7 +153,8 @@ def test_columns_that_the_file_does_not_mention_are_zero(path, text):
         ("3:2", "3:1e999", 12, "finite"),
         ("1 1:1", "1:1", 12, "1 coefficient"),
         ("-1 2:1\n", "", 12, "1 of 2"),
-        ("-1 2:1\n", "-1 2:1", 13, "within a line"),
+        ("-1 2:1\n", "-1 2:1", 13, "may be cut short"),
+        ("-1 2:1\n", "-1 2:1 ", 13, "may be cut short"),
         ("-1 2:1\n", "-1 2:1\n1 1:1\n", 14, "more support vectors"),
         ("rbf", "precomputed", 12, "serial"),
         (MODEL, "", 1, "ends before"),
@@ -222,3 +224,69 @@ def test_features_that_count_from_zero_keep_their_indices(path, first):
         write_libsvm(each, path)
         assert_allclose(values_in_libsvm(), expected)
         assert_allclose(read_libsvm(path).decision_function(QUERIES), np.ravel(expected))
+
+
+def test_the_index_base_can_be_chosen(path):
+    model = SVC().fit(X, X[:, 0] > 0)
+    write_libsvm(model, path, zero_based=True)
+    given = [dict(enumerate(row.tolist())) for row in QUERIES]
+    labels = svmutil.svm_predict([], given, svmutil.svm_load_model(str(path)), "-q")[0]
+    assert_array_equal(labels, model.predict(QUERIES))
+    path.write_text(MODEL)
+    found = read_libsvm(path, zero_based=True).support_vectors_
+    assert found.tolist() == [[0, 0, 1, 0], [0, 1, 0, 2]]
+
+
+@pytest.mark.parametrize("share", [1, 0.5])
+@pytest.mark.parametrize("options", ["-s 0", "-s 3 -t 0"])
+def test_every_cut_is_refused(path, options, share):
+    rng = np.random.default_rng(1)
+    table = rng.normal(size=(12, 4)) * (rng.random((12, 4)) < share)
+    svmutil.svm_save_model(str(path), svmutil.svm_train(np.arange(12) % 3, table, f"-q {options}"))
+    text = path.read_text()
+    for end in range(len(text) - 200, len(text.rstrip())):
+        path.write_text(text[:end])
+        with pytest.raises(InputError):
+            read_libsvm(path)
+
+
+@pytest.mark.parametrize("last", ["0.12345678", "-12.345678", "1.2345678e-05", "0.5 "])
+def test_a_last_line_that_is_evidently_whole_needs_no_line_break(path, last):
+    path.write_text(MODEL.replace("3:2", "3:0.87654321").replace("2:1\n", f"2:1 3:{last}"))
+    assert read_libsvm(path).support_vectors_[0].tolist() == [0, 1, float(last)]
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "cause"),
+    [(np.arange(60) % 3, "-q -w0 0", "class of weight 0"), (np.ones(60), "-q", "one class only")],
+)
+def test_libsvms_degenerate_models_are_refused_for_what_they_are(path, labels, options, cause):
+    svmutil.svm_save_model(str(path), svmutil.svm_train(labels, X, options))
+    with pytest.raises(InputError, match=cause) as refusal:
+        read_libsvm(path)
+    assert "Name a whole model file" not in str(refusal.value)
+
+
+def test_a_way_to_break_ties_is_never_dropped(path):
+    y = np.array([5, 9, 2, 7, 1, 3])[np.arange(len(X)) % 6]
+    model = SVC(break_ties=True, gamma=1).fit(X, y)
+    with pytest.raises(InputError, match=r"set_params\(break_ties=False\)"):
+        write_libsvm(model, path)
+    write_libsvm(model.set_params(break_ties=False), path)
+    assert_array_equal(read_libsvm(path).predict(QUERIES), model.predict(QUERIES))
+    write_libsvm(SVC(break_ties=True).fit(X, y > 4), path)  # Two classes have no ties.
+
+    svmutil.svm_save_model(str(path), svmutil.svm_train(y, X, "-q -g 1"))
+    with pytest.raises(InputError, match=r"set_params\(break_ties=True\)"):
+        kernreg.convert.to_sklearn(model := read_libsvm(path))
+    theirs = kernreg.convert.to_sklearn(model.set_params(break_ties=True))
+    assert_array_equal(theirs.predict(QUERIES), model.predict(QUERIES))
+
+
+def test_a_huge_index_takes_no_memory(path):
+    path.write_text(MODEL.replace("rbf", "linear").replace("3:2", "2000000000:2"))
+    tracemalloc.start()
+    width = read_libsvm(path).n_features_in_
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (width, peak < 2**28) == (2_000_000_000, True)

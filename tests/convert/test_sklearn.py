@@ -18,6 +18,7 @@ from sklearn.preprocessing import StandardScaler
 
 import kernreg
 from kernreg import SVC, InputError, get_kernel
+from kernreg._base import foreign
 from kernreg.convert import from_sklearn, to_sklearn
 
 # scikit-learn is giving up its probabilities.
@@ -147,3 +148,34 @@ def test_other_things_than_fitted_svms_are_refused():
     ]:
         with pytest.raises(InputError, match=words):
             convert(model)
+
+
+def test_a_scikit_learn_without_probabilities(monkeypatch):
+    """From 1.11 on, an SVC has neither the argument nor the sigmoids."""
+    theirs, ours = svm.SVC().fit(X, FOUR), SVC(probability=True).fit(X, FOUR)
+    monkeypatch.delattr(foreign, "svm_sigmoids")
+    names = [name for name in theirs.get_params() if name != "probability"]
+    monkeypatch.setattr("kernreg.convert._sklearn.field_names", lambda cls: names)
+    assert_same_answers(from_sklearn(theirs), theirs, QUERIES)
+    with pytest.raises(InputError, match=r"set_params\(probability=False\)"):
+        to_sklearn(ours)
+    assert_same_answers(to_sklearn(ours.set_params(probability=False)), ours, QUERIES)
+
+
+class Accelerated(svm.SVC):
+    """Stands for the class that scikit-learn-intelex puts into `sklearn.svm`."""
+
+    __module__ = "sklearnex.svm"
+
+
+def test_a_patched_scikit_learn(monkeypatch):
+    own_class = svm.SVC
+    monkeypatch.setattr(svm, "SVC", Accelerated)
+    assert foreign.svm_class("SVC") is own_class
+    theirs = Accelerated(probability=True).fit(X, TWO)
+    with pytest.raises(InputError, match=r"intelex.*set_params\(probability=False\)"):
+        from_sklearn(theirs)
+    assert_same_answers(from_sklearn(theirs.set_params(probability=False)), theirs, QUERIES)
+    theirs.dual_coef_ = -theirs.dual_coef_  # What it shows is now not what it predicts with.
+    with pytest.raises(InputError, match="predictions would change"):
+        from_sklearn(theirs)
