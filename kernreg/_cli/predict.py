@@ -16,6 +16,7 @@ from kernreg._base.errors import InputError
 from kernreg._base.samples import Array
 from kernreg._cli import terminal
 from kernreg._cli.flags import FileFlags
+from kernreg._cli.libsvm_model import is_libsvm_model, libsvm_pipeline
 from kernreg._cli.outputs import require_writable
 from kernreg._cli.sheets import CsvSheet, JsonSheet, Write
 from kernreg._cli.tally import Tally, describe_scores, score_text
@@ -48,6 +49,8 @@ def run(
         for batch in read_batches(data, step, options, notes=notes, keep=keep):
             X = step.transform(batch.X)
             predictions = svm.predict(X)
+            if schema.task == "classification":
+                predictions = predictions.astype(str)  # LIBSVM's labels are numbers.
             tally.add(batch.y, predictions)
             numbers: dict[str, Array] = {}
             if hasattr(svm, "predict_proba"):
@@ -79,7 +82,7 @@ def _is_shown(output: Path | None) -> bool:
 
 
 def _load(path: Path) -> Any:
-    model = kernreg.load(path)
+    model = libsvm_pipeline(path) if is_libsvm_model(path) else kernreg.load(path)
     if not (isinstance(model, Pipeline) and isinstance(model[0], Preparation)):
         raise InputError(
             f"{path} was saved from Python, and does not say how to read a data file. "

@@ -75,9 +75,10 @@ def _require_binary(file: Any, mode: str) -> None:
 
 def _signature(file: IO[bytes], name: str) -> bytes:
     if (start := file.read(2)) != b"PK":
-        rewind = " An open file must be at the model's start." * (not start)
+        hint = " An open file must be at the model's start." * (not start)
+        hint += " A model of LIBSVM is for kernreg.convert.read_libsvm." * (start == b"sv")
         raise InputError(
             f"{name} is not a kernreg model file, or its start is damaged. Name a file written by "
-            f"kernreg.save or by the kernreg command; pickles are never loaded.{rewind}"
+            f"kernreg.save or by the kernreg command; pickles are never loaded.{hint}"
         )
     return start
