@@ -3,7 +3,7 @@ BIN := .venv/bin
 OLDEST := .venv/oldest
 PLUGINS := $(wildcard plugins/*)
 
-.PHONY: demo test oldest lint docs bench bench-backends bench-cluster bench-probabilities scikit-learn-tests first-fits many-seeds bundle
+.PHONY: demo test oldest lint docs bench bench-backends bench-cluster bench-saving bench-probabilities scikit-learn-tests first-fits many-seeds bundle
 
 demo: .venv/core
 	$(BIN)/kernreg compare breast_cancer --kernel poly --degree 2.5 --coef0 1 --solver smo,osqp,cvxopt
@@ -47,6 +47,9 @@ bench-probabilities: .venv/dev
 # Some fail by design: docs/estimators.md counts them.
 scikit-learn-tests: .venv/dev
 	-$(BIN)/python tests/benchmarks/scikit_learn_suite.py $(ARGS)
+
+bench-saving: .venv/dev
+	$(BIN)/python tests/benchmarks/saving.py
 
 bench-cluster: .venv/dev
 	$(BIN)/python tests/benchmarks/cluster.py $(ARGS)
