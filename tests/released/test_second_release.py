@@ -56,6 +56,9 @@ def test_a_stored_file_opens_whole(name):
         if name == "unfitted.pickle":  # It brings its own "overlap", whose name is now qualified.
             assert found["attributes"]["arguments"]["kernel"] == "local:overlap"
             found["attributes"]["arguments"]["kernel"] = "overlap"
+        if name.startswith("text_column."):  # So does the unfitted regressor in it, once pickled.
+            arguments = found["attributes"]["arguments"]
+            arguments["regressor__kernel"] = arguments["regressor__kernel"].removeprefix("local:")
         assert_kept(found, EXPECTED["files"][name], name)
 
 
