@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from kernreg._base.errors import InputError
-from kernreg._base.threads import serial_blas
 
 Array: TypeAlias = NDArray[Any]
 # What users pass: an array, a data frame, a sparse matrix or any sequence of samples.
@@ -182,8 +181,11 @@ def moments(X: Samples, weights: Array | None) -> tuple[Array, Array]:
 def first_copies(X: Samples) -> Array:
     """For each row, an equal row that stands for it. Equal rows may be missed, never invented."""
     n, width = X.shape
-    with serial_blas():  # Its threads would go on spinning on the cores that the fit needs.
-        keys = (X @ np.random.default_rng(0).normal(size=width)).real
+    direction = np.random.default_rng(0).normal(size=width)
+    if sparse.issparse(X):
+        keys = (X @ direction).real
+    else:  # Not BLAS, whose rounding depends on a row's place.
+        keys = np.einsum("ij,j->i", np.ascontiguousarray(X), direction).real
     order = np.argsort(keys)
     repeats = np.flatnonzero(np.diff(keys[order]) == 0) + 1
     follows = np.zeros(n, bool)

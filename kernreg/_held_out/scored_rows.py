@@ -23,7 +23,7 @@ class Rectangle(Gram):
 
     def block(self, rows: Array, columns: Array) -> Array:
         """Of training `rows`, and samples as `columns`."""
-        return self.values[np.ix_(columns, rows)].T
+        return self.values[np.ix_(columns, rows)].T  # type: ignore[no-any-return]
 
     def product(self, rows: Array, columns: Array, weights: Array) -> Array:
         """Of samples as `rows`, and training rows as `columns`."""

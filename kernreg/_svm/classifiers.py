@@ -16,12 +16,12 @@ from kernreg._base.samples import Array, Samples
 from kernreg._expansion.pair_loops import add_votes, merge_classes
 from kernreg._qp.batch import Batch
 from kernreg._svm.arguments import seed_from
+from kernreg._svm.calibration_folds import calibration_folds
 from kernreg._svm.dataset import Dataset
 from kernreg._svm.docstrings import documented
 from kernreg._svm.estimator import KernelMachine
 from kernreg._svm.fitted import model_of
 from kernreg._svm.training_data import TrainingData, training_data
-from kernreg._training.calibration import deal
 from kernreg._training.dual import Dual
 from kernreg._training.model import Classes
 from kernreg._training.probability import probabilities
@@ -195,9 +195,11 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
             lambda: data.kernel.diag(data.X)[pairs.rows],
             pairs.edges,
         )
-        folds = deal(codes, seed_from(self.random_state)) if self._calibrates else None
         problems = pair_problems(self._dual(seen), pairs, data.weights)
-        return replace(problems, labels=labels, folds=folds)
+        if not self._calibrates:
+            return replace(problems, labels=labels)
+        folds, warnings = calibration_folds(data, pairs, seed_from(self.random_state))
+        return replace(problems, labels=labels, folds=folds, warnings=warnings)
 
     def _weigh_classes(self, data: Dataset) -> Array:
         if self.class_weight is None:

@@ -21,6 +21,7 @@ from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._matrices.computed import Intake
 from kernreg._svm.arguments import fit_kernel
+from kernreg._training.folds import PERIOD
 
 Columns = tuple[int | None, Array | None]
 
@@ -36,6 +37,7 @@ class Dataset:
     all_y: Any  # With the rows of weight 0.
     groups: Array | None  # As numbers from 0.
     learn: Callable[[Samples, Array], Kernel]  # Fits the kernel to samples with weights.
+    in_time: bool = False  # Whether the groups are periods, numbered in their order.
 
     @lazy
     def kernel(self) -> Kernel:
@@ -207,9 +209,10 @@ def read_dataset(
     rows = weights.nonzero()[0]
     if len(rows) < n:
         X = _training_rows(kernel, X, rows)
+    in_time = isinstance(groups, np.ndarray) and groups.dtype == PERIOD
     kept, groups = (a if a is None else a[rows] for a in (y, _read_groups(groups, n)))
     intake, learn = Intake(rows, n, eps, *columns), partial(fit_kernel, estimator, kernel)
-    return Dataset(X, kept, weights[rows], intake, y, groups, learn)
+    return Dataset(X, kept, weights[rows], intake, y, groups, learn, in_time)
 
 
 def _read_target(estimator: Any, y: Any) -> Any:
@@ -236,6 +239,8 @@ def _read_groups(groups: Any, n: int) -> Any:
     names = np.asarray(groups, None if hasattr(groups, "dtype") else object)
     if names.shape != (n,):
         raise InputError(f"groups has shape {names.shape}; it needs one value a row, ({n},).")
+    if names.dtype == PERIOD:
+        return np.unique(names["period"], return_inverse=True)[1]
     codes: Array = pd.factorize(names)[0]
     if codes.min() < 0:
         raise InputError(

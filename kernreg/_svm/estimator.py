@@ -146,7 +146,7 @@ class KernelMachine(Pickled):
         start = replace(last.start, resumes=True) if last and last.start else None
         model = train(matrix, problems, settings, start)
         set_fitted(self, model)
-        for warning in model.warnings:
+        for warning in (*model.warnings, *self._cautions(data, model)):
             warnings.warn(warning, stacklevel=2)
         return self
 
@@ -274,6 +274,10 @@ class KernelMachine(Pickled):
                 f"formulate() of {name} must return a kernreg.Dual, not {dual!r:.60}."
             )
         return dual
+
+    def _cautions(self, data: Dataset, model: Model) -> list[Warning]:
+        """Warnings about a model that is delivered, which the folds of a search do not need."""
+        return []
 
     def _own_attributes(self, model: Model) -> dict[str, Any]:
         """Fitted attributes that only this kind of machine has."""

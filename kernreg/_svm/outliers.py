@@ -7,15 +7,25 @@ from typing import Any
 import numpy as np
 from sklearn.base import OutlierMixin
 
+from kernreg._base.errors import Advising
 from kernreg._base.samples import Array, Samples
+from kernreg._kernel_api.internals import Internals
 from kernreg._svm.dataset import Dataset
 from kernreg._svm.docstrings import documented
 from kernreg._svm.estimator import KernelMachine, require_diagonal
 from kernreg._svm.fitted import model_of
 from kernreg._svm.training_data import TrainingData
+from kernreg._training.copies import equal_rows
 from kernreg._training.dual import Dual
 from kernreg._training.model import Model
 from kernreg._training.problems import Problems
+
+# Far more than nu is twice as many, and so many more as a share and as a number of rows.
+MORE_IN_SHARE, MORE_IN_ROWS = 0.05, 10
+
+
+class FalseAlarms(Advising, UserWarning):
+    """Far more than the share nu of new, normal rows will be flagged."""
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -51,6 +61,31 @@ class OutlierDetector(OutlierMixin, KernelMachine):  # type: ignore[misc]
             For a precomputed kernel, a row of values against all training rows for each sample.
         """
         return np.where(self.decision_function(X) >= 0, 1, -1)
+
+    def _cautions(self, data: Dataset, model: Model) -> list[Warning]:
+        """A support vector that is left out falls outside the boundary, and no other row does.
+
+        So their share is the leave-one-out estimate of the false alarms, and takes no refit.
+        """
+        findings, n = model.findings, len(data.weights)
+        if not (findings and findings.certificate.converged):
+            return []
+        outside = findings.alpha.values[data.intake.rows] > 0
+        most = self.nu + max(self.nu, MORE_IN_SHARE, MORE_IN_ROWS / n)
+        if np.average(outside, weights=data.weights) <= most:
+            return []
+        if found := equal_rows(data.X, has_columns=not Internals(data.kernel).is_precomputed):
+            first, are_copies = found  # A row that repeats by nature is held inside by its twin.
+            outside &= are_copies | (np.bincount(first)[first] == 1)
+        if (share := np.average(outside, weights=data.weights)) <= most:
+            return []
+        message = (
+            f"About {share:.0%} of new rows like the training rows will be flagged as outliers, "
+            f"although nu={self.nu:g}: that many are support vectors, so the boundary follows "
+            "these very rows. Use a wider kernel (a lower gamma) or more rows, or set a threshold "
+            "on the held-out values of kernreg.cross_val_predict."
+        )
+        return [FalseAlarms(message, way_out={"gamma": ...})]
 
 
 @documented

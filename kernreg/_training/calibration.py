@@ -7,88 +7,57 @@ import numpy as np
 from kernreg._base.samples import Array, spans
 from kernreg._base.threads import spread
 from kernreg._driver.fitting import Fit
-from kernreg._driver.memo import Memo
 from kernreg._driver.solved import Solved
-from kernreg._driver.start import Start
 from kernreg._expansion.class_pairs import class_pairs, pairs_of_classes
 from kernreg._expansion.expansion import WORKING_VALUES, Expansion
 from kernreg._gram.views import Gram
 from kernreg._qp.batch import Batch
+from kernreg._training.folds_together import decision_of, restricted, solve_folds
 from kernreg._training.probability import fit_sigmoids
 from kernreg._training.problems import Problems
 
-FOLDS = 5
 ROWS_AT_ONCE = 64  # Whose kernel values stay in the processor's cache until they are summed.
-
-
-def deal(labels: Array, seed: int) -> Array:
-    """A fold for each row, with every class spread evenly."""
-    shuffled = np.random.default_rng(seed).permutation(len(labels))
-    folds = np.empty(len(labels), np.intp)
-    folds[shuffled[labels[shuffled].argsort(kind="stable")]] = np.arange(len(labels)) % FOLDS
-    return folds
 
 
 def calibrate(fit: Fit, problems: Problems, solved: Solved) -> tuple[Array, Solved]:
     """Return the sigmoids, and the answers to the folds' problems."""
     batch, labels, folds = problems.batch, problems.labels, problems.folds
     assert labels
-    assert folds is not None
-    crossed = _without_each_fold(fit, solved, labels.codes, folds)
-    answers = crossed.solve()
-    by_row = _held_out_values(crossed, problems, answers, labels.codes, folds)
-    values = by_row[batch.rows, _opponents(batch, len(labels.classes))]
+    assert folds
+    codes, k = labels.codes, len(labels.classes)
+    # A class that a fold would lack stays in it, since a pair needs two classes.
+    lacking = folds.lacking(codes)
+    kept = [(folds.training(f) | lacking[f, codes])[batch.rows] for f in range(len(folds))]
+    batches = [_of_fold(batch, own) for own in kept]
+    refit = replace(fit, known=fit.cleared, margin_may_vanish=True)
+    answers = solve_folds(refit, batches, [solved.alpha[own] for own in kept])
+    by_row = np.zeros((len(codes), k - 1))
+    for fold, answer in enumerate(answers):
+        model = decision_of(fit.matrix.kernel, problems, batches[fold], answer)
+        held = np.flatnonzero(folds.of_row == fold)
+        by_row[held] = _values_in_own_pairs(model, fit.matrix.gram, held, codes)
+    # In a pair, a positive value is to speak for the first class.
+    values = by_row[batch.rows, _opponents(batch, k)] * (-1 if k == 2 else 1)
+    if folds.is_strict:
+        counted, is_tested = folds.evidence(batch, codes)
+        values = (values * batch.repeat(is_tested))[counted]
+        batch = restricted(batch, counted)
     weights = problems.weights[batch.rows]
-    return fit_sigmoids(values, batch.signs < 0, weights, batch.edges), answers
+    return fit_sigmoids(values, batch.signs < 0, weights, batch.edges), Solved.joined(answers)
 
 
-def _without_each_fold(fit: Fit, solved: Solved, codes: Array, folds: Array) -> Fit:
-    """The fit's problems without the first fold, then without the second, and so on.
-
-    The only row of a class is never left out, since its pairs would have one class.
-    """
-    batch = fit.batch
-    left_out = np.where(np.bincount(codes)[codes] > 1, folds, -1)[batch.rows]
-    kept = left_out != np.arange(folds.max() + 1)[:, None]
-    variables = kept.nonzero()[1]
-    sizes = np.add.reduceat(kept, batch.edges[:-1], axis=1, dtype=np.intp)
-    parts = replace(
-        batch,
-        edges=np.r_[0, sizes.cumsum()],
-        b=np.tile(batch.b, (len(kept), 1)),
-        **{name: getattr(batch, name)[variables] for name in ("rows", "signs", "p", "upper")},
-    )
-    if batch.per_margin:
-        parts.b[:, 1] = _same_nu(batch, parts)
-    # The solution on all rows has seen the held-out labels, so it must not shape the result.
-    start = Start.at(solved.alpha[variables], parts)
-    return replace(
-        fit, batch=parts, start=start, memo=Memo(), known=fit.cleared, margin_may_vanish=True
-    )
+def _of_fold(batch: Batch, kept: Array) -> Batch:
+    part = restricted(batch, kept)
+    if not batch.per_margin:
+        return part
+    return replace(part, b=np.column_stack([part.b[:, 0], _same_nu(batch, part)]))
 
 
 def _same_nu(batch: Batch, parts: Batch) -> Array:
     """Each part's sum of variables, as far as its smaller class allows."""
     nu = batch.b[:, 1] / batch.reduce(np.add, batch.upper)
     total, lead = (parts.reduce(np.add, side * parts.upper) for side in (1, parts.signs))
-    return np.minimum(np.resize(nu, len(parts)) * total, total - np.abs(lead))  # type: ignore[no-any-return]
-
-
-def _held_out_values(
-    fit: Fit, problems: Problems, solved: Solved, codes: Array, folds: Array
-) -> Array:
-    """Each row's value against each other class. In a pair, positive means the first class."""
-    batch, matrix, k = fit.batch, fit.matrix, int(codes.max()) + 1
-    intercepts, scales = problems.intercept_rule(solved)
-    coefficients = solved.coefficients * batch.repeat(scales)
-    intercepts = (intercepts + solved.additions) * scales
-    found = np.empty((len(codes), k - 1))
-    for fold, own in enumerate(spans(len(batch), len(problems.batch))):
-        variables = batch.spanned(own)
-        parts = problems.arranged(batch.part(own), coefficients[variables], intercepts[own])
-        model, held = Expansion(matrix.kernel, [], *parts), np.flatnonzero(folds == fold)
-        found[held] = _values_in_own_pairs(model, matrix.gram, held, codes)
-    return -found if k == 2 else found
+    return np.minimum(nu * total, total - np.abs(lead))  # type: ignore[no-any-return]
 
 
 def _values_in_own_pairs(model: Expansion, gram: Gram, rows: Array, codes: Array) -> Array:

@@ -10,6 +10,7 @@ from kernreg._base.samples import Array
 from kernreg._driver.solved import Solved
 from kernreg._expansion.pair_loops import fill_table, find_support
 from kernreg._qp.batch import Batch
+from kernreg._training.folds import Folds
 
 # For each problem: the intercept, and a factor for its decision function as a whole.
 InterceptRule = Callable[[Solved], tuple[Array, Array]]
@@ -63,7 +64,7 @@ class Problems:
     weights: Array  # The rows' sample weights, which repairs respect.
     intercept_rule: InterceptRule = at_multiplier
     labels: Labels | None = None
-    folds: Array | None = None  # The fold of each row, if probabilities are to be calibrated.
+    folds: Folds | None = None  # If probabilities are to be calibrated.
     warnings: tuple[Warning, ...] = ()  # About the problems as they are posed.
     terms: Terms | None = None  # If so, `batch.rows` counts its variables, and not rows.
     machine: str = ""  # For messages.
@@ -82,7 +83,7 @@ class Problems:
         """How many more times than in one plain problem the matrix's entries are wanted."""
         if self.terms:
             return max(self.terms.matrix.nnz // len(self.weights) - 1, 0)
-        return 0 if self.folds is None else int(self.folds.max()) + 1
+        return len(self.folds) if self.folds else 0
 
     def arranged(
         self, batch: Batch, coefficients: Array, intercepts: Array

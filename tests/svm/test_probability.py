@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 
 import kernreg
 from kernreg import SVC, NuSVC
-from kernreg._training.calibration import deal
+from kernreg._training.folds import deal
 from kernreg._training.probability import fit_sigmoids, probabilities
 
 
