@@ -1,9 +1,8 @@
-"""The private and undocumented names of scikit-learn, Numba, joblib and Dask that kernreg uses.
+"""The private and undocumented names of scikit-learn, joblib and Dask that kernreg uses.
 
 Check this module first when one of them changes. Nothing is imported until it is asked for.
 """
 
-import pickle
 import pkgutil
 import sys
 from typing import Any
@@ -16,9 +15,6 @@ _NAMES = {
     "shuffle": "sklearn.model_selection._validation:_shuffle",
     "safe_split": "sklearn.utils.metaestimators:_safe_split",
     "score": "sklearn.model_selection._validation:_score",
-    "AppDirs": "numba.misc.appdirs:AppDirs",
-    "cgutils": "numba.core.cgutils",
-    "compiler_lock": "numba.core.compiler_lock:global_compiler_lock",
 }
 # Attributes that a model file must carry, of TransformedTargetRegressor and of set_output().
 TARGET_DIMENSIONS, OUTPUT_CONFIG = "_training_dim", "_sklearn_output_config"
@@ -28,43 +24,6 @@ def __getattr__(name: str) -> Any:
     if name not in _NAMES:
         raise AttributeError(name)
     return pkgutil.resolve_name(_NAMES[name])
-
-
-def uncompiled_cfunc(function: Any, signature: Any, options: dict[str, Any]) -> Any:
-    """What `numba.cfunc` makes, before it calls `compile()`."""
-    from numba.core.ccallback import CFunc
-
-    return CFunc(function, (signature.args, signature.return_type), {}, options)
-
-
-def set_code_cache(compiled: Any, cache: Any) -> None:
-    """Make a dispatcher or a cfunc ask `cache` before it compiles, and tell it afterwards."""
-    compiled._cache = cache
-
-
-def dump_code(result: Any) -> bytes | None:
-    """What Numba's own cache would store of a function; None if it holds this process's addresses.
-
-    Code does so where the optimiser is switched off.
-    """
-    from numba.core.serialize import dumps
-
-    return None if result.library.has_dynamic_globals else bytes(dumps(result._reduce()))
-
-
-def load_code(context: Any, dump: bytes) -> Any:
-    """The reverse of `dump_code`."""
-    from numba.core.compiler import CompileResult
-    from numba.core.runtime import rtsys
-
-    # Numba's own cache imports the whole compiler here, and only its runtime is needed.
-    rtsys.initialize(context)
-    return CompileResult._rebuild(context, *pickle.loads(dump))
-
-
-def processor(context: Any) -> tuple[str, ...]:
-    """The platform, the CPU's name and its features, as Numba compiles for them."""
-    return tuple(context.codegen().magic_tuple())
 
 
 def is_being_imported(module: object) -> bool:
@@ -142,14 +101,6 @@ def end_search(
         search.best_params_ = table["params"][best]
         if not callable(search.refit):
             search.best_score_ = table[f"mean_test_{metric}"][best]
-
-
-def target_features() -> list[str]:
-    """The processor features that Numba compiles for, such as "+avx2"."""
-    from numba.core import codegen, config
-
-    chosen = config.CPU_FEATURES
-    return str(codegen.get_host_cpu_features() if chosen is None else chosen).split(",")
 
 
 def svm_class(name: str) -> Any:

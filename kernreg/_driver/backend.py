@@ -27,13 +27,6 @@ class Backend:
     def is_dense(self) -> bool:
         return self.solver.capabilities.needs_dense
 
-    @property
-    def route(self) -> str:
-        """The route to report when this backend needed no help."""
-        if self.automatic:
-            return "auto starts with smo, and had no reason to hand over"
-        return f"{self.name} was asked for"
-
     def at_once(self, variables: int) -> int:
         """The size of its first working set, or `variables` if it gets the whole problem."""
         if isinstance(self.working_set, str):

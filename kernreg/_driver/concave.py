@@ -11,7 +11,8 @@ import numpy as np
 
 from kernreg._base.samples import EPS, Array
 from kernreg._driver.backend import Backend
-from kernreg._driver.judging import Answer, judged, refuse_ray, resumed, solve
+from kernreg._driver.judging import gradient_at, judged, refuse_ray, resumed, solve
+from kernreg._driver.solved import Solved
 from kernreg._gram.views import DenseGram
 from kernreg._mercer.matrix import centred
 from kernreg._qp.feasible import first_point
@@ -22,7 +23,7 @@ from kernreg._qp.solver import Options
 MOST_ROUNDS = 300
 
 
-def solve_by_convex_steps(backend: Backend, problem: Problem, options: Options) -> Answer:
+def solve_by_convex_steps(backend: Backend, problem: Problem, options: Options) -> Solved:
     signs, constrained = problem.signs, len(problem.b) > 0
     # With no curvature at all, a backend would only drift. The two classes' means show it.
     means = 1 / np.where(signs > 0, np.sum(signs > 0), np.sum(signs < 0))
@@ -34,28 +35,28 @@ def solve_by_convex_steps(backend: Backend, problem: Problem, options: Options) 
     factor = vectors[:, curved] * np.sqrt(eigenvalues[curved])
     convex = Hessian(DenseGram(factor @ factor.T), signs)
 
-    def at(alpha: Array, n_iter: int, status: str) -> Answer:
-        answer = judged(problem, alpha, problem.Q @ alpha + problem.p)
-        return replace(answer, n_iter=n_iter, status=status, solver=backend.name)
+    def at(alpha: Array, n_iter: int, status: str) -> Solved:
+        answer = judged(problem, alpha, problem.Q @ alpha)
+        return answer.after(n_iter, status=status, solver=backend.name)
 
     answer = at(first_point(problem) if options.start is None else options.start, 0, "")
     for _ in range(MOST_ROUNDS):
-        held = answer.gradient - problem.p - convex @ answer.alpha
+        held = signs * answer.sums - convex @ answer.alpha
         if constrained:  # A multiple of the equality changes nothing.
             held -= signs * np.mean(signs * held)
         part = replace(problem, Q=convex, p=problem.p + held, convex=True, per_margin=False)
         step = solve(backend, part, replace(resumed(options, answer), tol=options.tol / 2))
-        before, answer = answer, at(step.alpha, answer.n_iter + step.n_iter, step.status)
-        refuse_ray(problem, answer.alpha, answer.gradient)
-        if answer.measures.gap > options.tol and not step.limit:
+        before, answer = answer, at(step.alpha, answer.steps + step.steps, step.route.status)
+        refuse_ray(problem, answer.alpha, gradient_at(problem, answer))
+        if answer.gap.item() > options.tol and not step.route.limit:
             # The rounds converge only linearly, but once they have found the free variables,
             # a linear solve goes the rest of the way.
-            polished = at(problem.polish(answer.alpha), answer.n_iter, answer.status)
+            polished = at(problem.polish(answer.alpha), answer.steps, answer.route.status)
             answer = max(answer, polished, key=lambda each: each.certificate.objective)
-        if answer.measures.gap <= options.tol:
+        if answer.gap.item() <= options.tol:
             return answer
-        if limit := options.limit_reached(answer.n_iter):
-            return replace(answer, status=limit, limit=limit)
+        if limit := options.limit_reached(answer.steps):
+            return answer.after(status=limit, limit=limit)
         if answer.certificate.objective <= before.certificate.objective:
             break
-    return replace(answer, status="the convex-concave procedure stalled")
+    return answer.after(status="the convex-concave procedure stalled")

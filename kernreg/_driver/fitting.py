@@ -1,12 +1,10 @@
 """Solving a fit's batch: the pairs of classes, or the one regression or one-class problem."""
 
-import math
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -15,15 +13,16 @@ from kernreg._base.lazy import lazy
 from kernreg._base.samples import Array, spans
 from kernreg._base.threads import serial_blas, spread, usable
 from kernreg._driver.duplicates import FEWEST_ROWS, Duplicates
-from kernreg._driver.judging import Answer
+from kernreg._driver.judging import gradient_at, judged
 from kernreg._driver.memo import Memo
 from kernreg._driver.progress import Report, watching
 from kernreg._driver.readers import placed_for
+from kernreg._driver.route import HandOver, Route
 from kernreg._driver.routing import route
 from kernreg._driver.settings import Settings
-from kernreg._driver.solved import PER_VARIABLE, Note, Solved
+from kernreg._driver.solved import Solved
 from kernreg._driver.start import Start
-from kernreg._driver.together import is_small, solve_together
+from kernreg._driver.together import Together, is_small
 from kernreg._gram.placement import Readers, place
 from kernreg._gram.products import Products
 from kernreg._gram.views import ShiftedGram
@@ -33,7 +32,7 @@ from kernreg._mercer.policy import Plan, check_and_repair, clear_all
 from kernreg._mercer.repair import Repaired
 from kernreg._plugins.cluster import active_client, capacity, distribute
 from kernreg._qp.batch import Batch
-from kernreg._qp.certificate import measure_one
+from kernreg._qp.certificate import measure
 from kernreg._qp.feasible import rebalance
 from kernreg._qp.problem import Problem
 from kernreg._qp.solver import Options
@@ -95,21 +94,22 @@ class Fit:
 
     def _together(self, repaired: Repaired, reporter: Callable[[int], Report]) -> Solved:
         """All problems at once, and then one by one those that need more care."""
-        backend, tol = self.settings.backend, self.settings.tol
-        solved = solve_together(
-            self.batch, repaired.gram, backend, self.first_point(), tol, self._most_iterations
-        )
-        if solved.converged.any():
-            solved.notes.append(Note(backend.name, backend.route, repaired.convex, repaired.report))
-        for k in np.flatnonzero(solved.converged).tolist() if self.settings.verbose else ():
-            reporter(k)(int(solved.n_iter[k]), solved.kkt_gap[k])
+        batch, backend, parts = self.batch, self.settings.backend, []
+        hand_over = HandOver.NOT_NEEDED if backend.automatic else None
+        how = Route(backend.name, repaired.convex, repaired.report, hand_over=hand_over)
+        together = Together(repaired.gram, backend, how, self._most_iterations)
+        with nullcontext() if repaired.gram.is_stored else serial_blas():
+            for problems, part in together.solve(batch, self.first_point(), self.settings.tol):
+                parts.append(part)
+                for k in np.flatnonzero(part.converged).tolist() if self.settings.verbose else ():
+                    reporter(problems.start + k)(int(part.n_iter[k]), part.kkt_gap[k])
+        solved = Solved.joined(parts)
         if solved.converged.all():
             return solved
         spent = {k: int(solved.n_iter[k]) for k in np.flatnonzero(~solved.converged).tolist()}
         start = np.where(np.isfinite(solved.alpha), solved.alpha, 0)
-        for k, one in zip(spent, self._one_by_one(spent, start, reporter), strict=True):
-            solved.put(slice(k, k + 1), self.batch.span(k), one)
-        return solved
+        later = Solved.joined(self._one_by_one(spent, start, reporter))
+        return solved.continued(batch, ~solved.converged, later)
 
     def _one_by_one(
         self, spent: dict[int, int], start: Array | None, reporter: Callable[[int], Report]
@@ -165,13 +165,14 @@ class Fit:
             answer = route(posed, repaired.definite, backend, options)
         except UnsolvableError:
             if self.margin_may_vanish and self.batch.per_margin:
-                return _zero_function(len(problem.p))
+                return _zero_function(problem, backend.name)
             raise
-        options.progress(answer.n_iter, answer.certificate.kkt_gap)
+        options.progress(answer.steps, answer.certificate.kkt_gap)
         if duplicates:
             alpha = duplicates.share_out(answer.alpha, problem.upper)
-            answer = replace(answer, alpha=alpha, gradient=answer.gradient[duplicates.merged])
-        return self._unrepaired(problem, repaired, answer)
+            sums, ridges = answer.sums[duplicates.merged], np.zeros(len(alpha))
+            answer = replace(answer, alpha=alpha, sums=sums, ridges=ridges)
+        return _unrepaired(self.batch.part(slice(k, k + 1)), problem, repaired, answer)
 
     def _duplicates(self, k: int, repaired: Repaired, problem: Problem) -> Duplicates | None:
         rows = self.batch.rows_of(k)
@@ -179,47 +180,27 @@ class Fit:
             return None
         return Duplicates.find(problem, self.matrix.copies[rows])
 
-    def _unrepaired(self, problem: Problem, repaired: Repaired, answer: Answer) -> Solved:
-        """The answer in terms of the kernel's own values."""
-        found, trained_on, signs = answer.measures, repaired.gram, problem.signs
-        if isinstance(trained_on, ShiftedGram) and not self.batch.balanced:
+
+def _unrepaired(one: Batch, problem: Problem, repaired: Repaired, answer: Solved) -> Solved:
+    """The answer to a batch of one, in terms of the kernel's own values."""
+    beta = one.by_row(problem.signs * answer.alpha)
+    if isinstance(repaired.gram, ShiftedGram):
+        answer = replace(answer, ridges=one.by_variable(repaired.gram.shift * beta))
+        if not one.balanced:
             # The one-class boundary passes through rows as prediction sees them, unshifted.
-            unshifted = answer.gradient - trained_on.shift * answer.alpha
-            found = measure_one(problem, answer.alpha, unshifted)
-        beta = self.batch.by_row(signs * answer.alpha)
-        coefficients, certificate = np.zeros(len(signs)), answer.certificate
-        coefficients[: len(beta)], addition = repaired.expand(beta)
-        ridge = trained_on.shift * beta if isinstance(trained_on, ShiftedGram) else 0 * beta
-        distance = math.nan if certificate.duality_gap is None else certificate.duality_gap
-        how = answer.solver, answer.route, repaired.convex, repaired.report, repaired.rank
-        return Solved(
-            alpha=answer.alpha,
-            sums=signs * (answer.gradient - problem.p),
-            ridges=np.tile(ridge, self.batch.runs),
-            coefficients=coefficients,
-            highest=found.highest[None],
-            multipliers=found.multipliers[None],
-            additions=np.array([addition]),
-            objective=np.array([certificate.objective]),
-            magnitude=np.array([problem.Q.magnitude]),
-            tol=np.array([problem.tol]),
-            kkt_gap=np.array([certificate.kkt_gap]),
-            duality_gap=np.array([distance]),
-            converged=np.array([certificate.converged]),
-            n_iter=np.array([answer.n_iter]),
-            notes=[
-                Note(*how, answer.status, answer.limit, certificate.kkt_gap, answer.working_set)
-            ],
-        )
+            unshifted = gradient_at(problem, answer) - problem.signs * answer.ridges
+            found = measure(problem, answer.alpha, unshifted)
+            answer = replace(answer, highest=found.highest, multipliers=found.multipliers)
+    coefficients, addition = repaired.expand(beta)
+    answer = replace(answer, coefficients=coefficients, additions=np.array([addition], float))
+    return answer.after(report=repaired.report, rank=repaired.rank)
 
 
-def _zero_function(variables: int) -> Solved:
+def _zero_function(problem: Problem, solver: str) -> Solved:
     """The answer of a nu-SVC with no margin: its weight vector is 0, and so are its values."""
-    zero: dict[str, Any] = {each.name: np.zeros(1) for each in fields(Solved)}
-    zero |= {name: np.zeros(variables) for name in list(zero)[:PER_VARIABLE]}
-    zero |= {name: np.zeros((1, 2)) for name in ("highest", "multipliers")}
-    zero |= {"n_iter": np.zeros(1, np.intp), "converged": np.ones(1, bool), "notes": []}
-    return Solved(**zero)
+    zeros = np.zeros(len(problem.p))
+    answer = judged(problem, zeros, zeros).after(solver=solver)
+    return replace(answer, kkt_gap=np.zeros(1), converged=np.ones(1, bool))
 
 
 def _solve_on_worker(fit: Fit, problems: slice, threads: int) -> Solved:

@@ -2,26 +2,21 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from kernreg._base.errors import SolverError, UnsolvableError
 from kernreg._base.samples import Array
 from kernreg._driver.backend import Backend, blamed_on
-from kernreg._qp.certificate import (
-    Certificate,
-    Measures,
-    is_ray,
-    judge,
-    measure_one,
-    reduced_gradient,
-)
+from kernreg._driver.route import Route
+from kernreg._driver.solved import Solved
+from kernreg._qp.certificate import is_ray, judge, measure, reduced_gradient
 from kernreg._qp.feasible import ROUNDING, extent, project, rebalance, snapped
 from kernreg._qp.problem import Problem
 from kernreg._qp.problem_data import rescaled
 from kernreg._qp.slack import point_with_slack, with_slack
-from kernreg._qp.solver import Limit, Options, Solution
+from kernreg._qp.solver import Options, Solution
 
 # How far a variable may be moved onto its bound, as a share of its extent. The first of these
 # that certifies is taken.
@@ -35,27 +30,21 @@ NOT_SEPARABLE = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Answer:
-    """A feasible, judged solution, in the units of the problem as it was posed."""
-
-    alpha: Array
-    gradient: Array
-    certificate: Certificate
-    measures: Measures
-    n_iter: int = 0
-    status: str = ""  # The backend's own word, for messages alone.
-    limit: Limit | None = None  # That stopped it.
-    solver: str = ""
-    route: str = ""
-    working_set: int | None = None  # The size that the sets reached, if there were any.
+def judged(problem: Problem, alpha: Array, product: Array) -> Solved:
+    """`product` is `Q @ alpha`. The caller adds the steps and the route."""
+    Q, signs, tol = problem.Q, problem.signs, np.array([problem.tol], float)
+    found = measure(problem, alpha, product + problem.p)
+    verdict = judge(problem, alpha, found, tol, Q.magnitude, lambda _: Q)
+    point, route = (alpha, signs * product, signs * alpha), Route(convex=problem.convex)
+    return Solved.of(*point, found, verdict, tol, Q.magnitude, np.zeros(1, np.intp), route)
 
 
-def judged(problem: Problem, alpha: Array, gradient: Array) -> Answer:
-    return Answer(alpha, gradient, *judge(problem, alpha, gradient, problem.tol))
+def gradient_at(problem: Problem, answer: Solved) -> Array:
+    gradient: Array = problem.signs * answer.sums + problem.p
+    return gradient
 
 
-def solve(backend: Backend, problem: Problem, options: Options) -> Answer:
+def solve(backend: Backend, problem: Problem, options: Options) -> Solved:
     """Run one backend once. `options.tol` is a gap before any division by the margin."""
     solver, name = backend.solver, backend.name
     size, slope = _units(problem)
@@ -75,9 +64,9 @@ def solve(backend: Backend, problem: Problem, options: Options) -> Answer:
         lambda n_iter, gap: options.progress(n_iter, gap * slope),
     )
 
-    def attempt(alpha: Array) -> Answer:
+    def attempt(alpha: Array) -> Solved:
         alpha = rebalance(scaled, alpha)
-        return judged(problem, alpha * size, (scaled.Q @ alpha + scaled.p) * slope)
+        return judged(problem, alpha * size, (scaled.Q @ alpha) * slope)
 
     try:
         with blamed_on(name):
@@ -93,12 +82,11 @@ def solve(backend: Backend, problem: Problem, options: Options) -> Answer:
     n_iter = int(solution.n_iter or 0)
     limit = inner.limit_reached(n_iter) if solution.stopped_early else None
     answer = attempt(raw)
-    if answer.measures.gap > options.tol:
-        answer = _snapped_further(scaled, raw, answer, attempt, options.tol, slope)
-    refuse_ray(scaled, answer.alpha / size, answer.gradient / slope)
-    return replace(
-        answer, n_iter=n_iter, status=str(limit or solution.status), limit=limit, solver=name
-    )
+    if answer.gap.item() > options.tol:
+        gradient = gradient_at(problem, answer) / slope
+        answer = _snapped_further(scaled, raw, gradient, answer, attempt, options.tol)
+    refuse_ray(scaled, answer.alpha / size, gradient_at(problem, answer) / slope)
+    return answer.after(n_iter, solver=name, status=str(limit or solution.status), limit=limit)
 
 
 def _units(problem: Problem) -> tuple[float, float]:
@@ -159,30 +147,30 @@ def _accepted(problem: Problem, solution: Solution, name: str) -> Array:
 def _snapped_further(
     problem: Problem,
     raw: Array,
-    best: Answer,
-    attempt: Callable[[Array], Answer],
+    gradient: Array,
+    best: Solved,
+    attempt: Callable[[Array], Solved],
     tol: float,
-    slope: float,
-) -> Answer:
+) -> Solved:
     """Snap to the bounds no more than it takes to close the gap."""
-    tried, gradient = snapped(problem, raw, ROUNDING, ROUNDING), best.gradient / slope
+    tried = snapped(problem, raw, ROUNDING, ROUNDING)
     for reach in REACHES:
-        if best.measures.gap <= tol:
+        if best.gap.item() <= tol:
             break
         # The multipliers are judged from the variables that are clearly free.
-        found = measure_one(problem, snapped(problem, raw, reach, reach), gradient)
-        reduced = reduced_gradient(problem, gradient, found)
+        found = measure(problem, snapped(problem, raw, reach, reach), gradient)
+        reduced = reduced_gradient(problem, gradient, found.multipliers)
         down, up = (np.where(pull, reach, ROUNDING) for pull in (reduced > 0, reduced < 0))
         candidate = snapped(problem, raw, down, up)
         if not np.array_equal(candidate, tried):
             tried = candidate
-            best = min(best, attempt(candidate), key=lambda answer: float(answer.measures.gap))
+            best = min(best, attempt(candidate), key=lambda answer: answer.gap.item())
     return best
 
 
-def resumed(options: Options, answer: Answer) -> Options:
+def resumed(options: Options, answer: Solved) -> Options:
     """The options for going on from an answer, within what is left of the limits."""
-    left = None if options.max_iter is None else max(options.max_iter - answer.n_iter, 0)
+    left = None if options.max_iter is None else max(options.max_iter - answer.steps, 0)
     return replace(options, max_iter=left, start=answer.alpha)
 
 

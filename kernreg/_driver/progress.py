@@ -28,11 +28,14 @@ def watching(verbose: bool, problems: int, tol: float) -> Iterator[Callable[[int
             checkpoint()
             # The gap falls about geometrically, so the bar follows its logarithm.
             first_gap[number] = max(first_gap[number], gap)
+            before = done[number]
             if gap <= tol:
                 done[number] = 1
             elif math.isfinite(gap):
                 done[number] = math.log(first_gap[number] / gap) / math.log(first_gap[number] / tol)
             known = "" if math.isnan(gap) else f"KKT gap {gap:.2e}, "
-            bar.update(task, completed=sum(done), description=f"{known}{n_iter:,} iterations")
+            bar.update(
+                task, advance=done[number] - before, description=f"{known}{n_iter:,} iterations"
+            )
 
         yield lambda number: partial(report, number)

@@ -19,7 +19,7 @@ def placed_for(matrix: Matrix, batch: Batch, settings: Settings, refits: int = 0
     """`refits` is the number of times that the problems are solved again, on most of their rows."""
     if settings.rank is not None:
         return matrix
-    rows, n, client = batch.sizes // batch.runs, matrix.size, active_client()
+    rows, n, client = batch.row_counts, matrix.size, active_client()
     several = len(batch) > 1 or refits > 0
     if matrix.is_proven:
         often = (rows @ rows) * (1 + refits) > READS_TO_STORE * n**2

@@ -117,11 +117,11 @@ def solve(
         convex, definite = _convexity(problem)
         posed = replace(problem, convex=convex, tol=_tolerance(problem, float(tol)))
         answer = route(posed, definite, backend, Options(posed.tol, start=first))
-    certificate = answer.certificate
+    certificate, how = answer.certificate, answer.route
     if not certificate.converged:
         warnings.warn(
-            f"The solver {answer.solver!r} ended with a KKT gap of {certificate.kkt_gap:.3g}, "
-            f"above {posed.tol:.3g} (status: {answer.status or 'none given'}; {answer.route}). "
+            f"The solver {how.solver!r} ended with a KKT gap of {certificate.kkt_gap:.3g}, "
+            f"above {posed.tol:.3g} (status: {how.status or 'none given'}; {how.sentence}). "
             "The answer is feasible but not optimal. Raise tol, or try another solver.",
             ConvergenceWarning,
             stacklevel=2,
@@ -129,11 +129,9 @@ def solve(
     if not convex:
         certificate = replace(certificate, duality_gap=None)
     # The core has a multiplier for the variables of each sign: plus = m0 + m1, minus = m0 - m1.
-    plus, minus = answer.measures.multipliers[[0, -1]]
+    plus, minus = answer.multipliers[0, [0, -1]]
     multipliers = np.array([plus + minus, plus - minus])[: len(problem.b)] / 2
-    return Result(
-        answer.alpha, multipliers, certificate, answer.solver, answer.route, answer.n_iter
-    )
+    return Result(answer.alpha, multipliers, certificate, how.solver, how.sentence, answer.steps)
 
 
 def _require_feasible(problem: Problem) -> None:
@@ -186,4 +184,4 @@ def _tolerance(problem: Problem, tol: float) -> float:
     total = float(np.abs(problem.b).max(initial=0))
     varies = np.ptp(scores if len(problem.b) else np.append(scores, 0))
     varies += total * Q.scale * np.ptp(Q.gram.probe[1])
-    return tightened(tol, float(np.abs(scores).max()) + total * Q.magnitude, float(varies))
+    return float(tightened(tol, float(np.abs(scores).max()) + total * Q.magnitude, float(varies)))

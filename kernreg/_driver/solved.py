@@ -1,75 +1,127 @@
-"""The answers to a batch of problems."""
+"""The one record of judged answers. A single problem's answer is a batch of one."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import NamedTuple
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
+from kernreg._base.lazy import lazy
 from kernreg._base.samples import Array
-from kernreg._mercer.report import MercerReport
-from kernreg._qp.certificate import Certificate
-from kernreg._qp.solver import Limit
+from kernreg._driver.route import Route
+from kernreg._qp.batch import Batch
+from kernreg._qp.certificate import Certificate, Measures, Verdict, margins_of
 
-PER_VARIABLE = 4  # The first fields of `Solved`.
-
-
-class Note(NamedTuple):
-    """How some of the problems were solved."""
-
-    solver: str
-    route: str
-    convex: bool | None
-    report: MercerReport | None
-    rank: int | None = None
-    status: str = ""
-    limit: Limit | None = None
-    kkt_gap: float = 0.0
-    working_set: int | None = None
+Places = Array | slice
 
 
 @dataclass(frozen=True, eq=False)
 class Solved:
+    """Feasible points, in the units in which their problems were posed. Nothing writes to one."""
+
     # For each variable:
     alpha: Array
     sums: Array  # Its row of the matrix that was trained on, times the signed alpha.
     ridges: Array  # The part of `sums` that a shift of the diagonal added. Predictions lack it.
-    coefficients: Array  # For the kernel's own values, with a repair's map for new rows folded in.
+    # For each row of each problem, with a repair's map for new rows folded in:
+    coefficients: Array
     # For each problem:
-    highest: Array  # This and the next have a column for each equality, as in `Measures`.
+    highest: Array  # This and the next three are as in `Measures`.
     multipliers: Array
-    additions: Array  # To the intercept, from a repair.
+    gap: Array
     objective: Array
-    magnitude: Array  # Of a large kernel value.
-    tol: Array  # What `kkt_gap` had to reach.
-    kkt_gap: Array
     duality_gap: Array  # NaN where the problem is not convex.
+    kkt_gap: Array  # This and the next are as in `Verdict`.
     converged: Array
+    tol: Array  # What `kkt_gap` had to reach.
+    magnitude: Array  # Of a large kernel value.
+    additions: Array  # To the intercept, from a repair.
     n_iter: Array
-    notes: list[Note]
+    routes: Array  # Of `Route` objects.
+
+    @classmethod
+    def of(
+        cls,
+        alpha: Array,
+        sums: Array,
+        coefficients: Array,
+        found: Measures,
+        verdict: Verdict,
+        tol: Array,
+        magnitude: float,
+        n_iter: Array,
+        route: Route,
+    ) -> "Solved":
+        """For problems that took one route, before any repair is accounted for."""
+        count = len(tol)
+        return cls(
+            alpha=alpha,
+            sums=sums,
+            ridges=np.zeros(len(alpha)),
+            coefficients=coefficients,
+            highest=found.highest,
+            multipliers=found.multipliers,
+            gap=found.gap,
+            objective=found.objective,
+            duality_gap=np.full(count, np.nan) if route.convex is False else found.duality_gap,
+            kkt_gap=verdict.kkt_gap,
+            converged=verdict.converged,
+            tol=tol,
+            magnitude=np.full(count, magnitude),
+            additions=np.zeros(count),
+            n_iter=n_iter,
+            routes=np.full(count, route, object),
+        )
 
     @classmethod
     def joined(cls, parts: Sequence["Solved"]) -> "Solved":
         if len(parts) == 1:
             return parts[0]
-        names = [field.name for field in fields(cls)][:-1]
-        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-        return cls(**arrays, notes=[note for part in parts for note in part.notes])
+        return cls(
+            *(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls))
+        )
 
-    def put(self, problems: Array | slice, variables: Array | slice, later: "Solved") -> None:
-        """Replace some problems by what going on from them gave."""
-        spent = self.n_iter[problems].copy()
-        for number, field in enumerate(fields(self)[:-1]):
-            place = variables if number < PER_VARIABLE else problems
-            getattr(self, field.name)[place] = getattr(later, field.name)
-        self.n_iter[problems] += spent
-        self.notes.extend(later.notes)
+    def at(self, problems: Places, variables: Places, rows: Places) -> "Solved":
+        """Some of the entries."""
+        places = _places_by_field(problems, variables, rows)
+        return Solved(**{name: getattr(self, name)[own] for name, own in places.items()})
+
+    def part(self, batch: Batch, problems: slice) -> "Solved":
+        """The answers to a run of the batch's problems."""
+        variables = batch.spanned(problems)
+        rows = slice(variables.start // batch.runs, variables.stop // batch.runs)
+        return self.at(problems, variables, rows)
+
+    def continued(self, batch: Batch, problems: Array, later: "Solved") -> "Solved":
+        """With the problems that a mask marks replaced by what going on from them gave."""
+        places = _places_by_field(
+            problems, batch.repeat(problems), problems.repeat(batch.row_counts)
+        )
+        arrays = {name: getattr(self, name).copy() for name in places}
+        for name, own in places.items():
+            arrays[name][own] = getattr(later, name)
+        arrays["n_iter"][problems] += self.n_iter[problems]
+        return Solved(**arrays)
+
+    @lazy
+    def distinct_routes(self) -> list[Route]:
+        return list(dict.fromkeys(self.routes.tolist()))
 
     @property
+    def route(self) -> Route:
+        """The route of the problem that needed most help."""
+        return max(self.distinct_routes, key=lambda route: route.effort)
+
+    @property
+    def margins(self) -> Array:
+        return margins_of(self.multipliers)
+
+    @lazy
     def certificate(self) -> Certificate:
         """One for all problems."""
-        claims, distance = {note.convex for note in self.notes}, float(self.duality_gap.sum())
+        claims = {route.convex for route in self.distinct_routes}
+        distance = float(self.duality_gap.sum())
         return Certificate(
             objective=float(self.objective.sum()),
             kkt_gap=float(self.kkt_gap.max()),
@@ -77,3 +129,19 @@ class Solved:
             converged=bool(self.converged.all()),
             is_global=False if False in claims else None if None in claims else True,
         )
+
+    # The rest is for the answer to a single problem.
+
+    @property
+    def steps(self) -> int:
+        return int(self.n_iter.item())
+
+    def after(self, steps: int | None = None, **route: Any) -> "Solved":
+        """The same answer with its count of steps, or some fields of its route, set anew."""
+        n_iter = self.n_iter if steps is None else np.array([steps])
+        return replace(self, n_iter=n_iter, routes=np.array([replace(self.route, **route)]))
+
+
+def _places_by_field(problems: Places, variables: Places, rows: Places) -> dict[str, Places]:
+    others = {"alpha": variables, "sums": variables, "ridges": variables, "coefficients": rows}
+    return {field.name: others.get(field.name, problems) for field in fields(Solved)}

@@ -15,18 +15,21 @@ from kernreg._base.errors import UnsolvableError
 from kernreg._base.samples import EPS, Array
 from kernreg._base.threads import serial_blas
 from kernreg._driver.backend import Backend
-from kernreg._driver.judging import Answer, judged, refuse_ray
+from kernreg._driver.judging import gradient_at, judged, refuse_ray
+from kernreg._driver.solved import Solved
 from kernreg._gram.views import DenseGram
-from kernreg._qp.certificate import Measures, measure_one, reduced_gradient
+from kernreg._native import core
+from kernreg._qp.certificate import Measures, measure, reduced_gradient
 from kernreg._qp.feasible import first_point
 from kernreg._qp.hessian import Hessian
 from kernreg._qp.problem import Problem
 from kernreg._qp.solver import Options
 
-Run = Callable[[Problem, Options], Answer]
+Run = Callable[[Problem, Options], Solved]
 
 KEPT = 5 / 8  # The share of a set that may go to the last one's free variables.
 GROWTH = 1.5
+ELIGIBLE = 0.0  # Every violator may be chosen, however slight.
 # The gap should halve within this many rounds, plus this many passes over the support.
 ROUNDS, PASSES = 20, 4
 MOST_MISSES = 8  # Subproblems that the backend may leave unsolved before the gap next halves.
@@ -35,7 +38,7 @@ BLAS_THREADS_FROM = 1000
 
 def solve_by_working_sets(
     backend: Backend, run: Run, largest: int, problem: Problem, options: Options
-) -> Answer:
+) -> Solved:
     """`run` solves a subproblem with the backend. Sets may grow to `largest` variables."""
     n, gram, size = len(problem.p), problem.Q.gram, backend.at_once(len(problem.p))
     alpha = (first_point(problem) if options.start is None else options.start).copy()
@@ -46,8 +49,8 @@ def solve_by_working_sets(
         if not np.isfinite(gradient).all():
             raise UnsolvableError("The kernel's values overflow float64. Scale the data.")
         refuse_ray(problem, alpha, gradient)
-        found = measure_one(problem, alpha, gradient)
-        gap = float(found.gap)
+        found = measure(problem, alpha, gradient)
+        gap = found.gap.item()
         if gap <= options.tol and not fresh:  # Updates gather rounding errors.
             gradient, fresh = problem.Q @ alpha + problem.p, True
             continue
@@ -59,8 +62,8 @@ def solve_by_working_sets(
             status = f"{stall} ({status})" if pace.misses and status else stall
             break
         options.progress(n_iter, gap)
-        chosen = _choose(problem, alpha, gradient, found, chosen, pace.size)
-        slope, own = reduced_gradient(problem, gradient, found)[chosen], alpha[chosen]
+        chosen = _next_set(problem, alpha, gradient, found, chosen, pace.size, n_iter)
+        slope, own = reduced_gradient(problem, gradient, found.multipliers)[chosen], alpha[chosen]
         part = _subproblem(problem, chosen, own, slope, options.tol / 2, backend.is_dense)
         left = None if options.max_iter is None else options.max_iter - n_iter
         report = _reporting(options, n_iter, gap)
@@ -71,20 +74,22 @@ def solve_by_working_sets(
                 # So these rows are first solved alone, which raises if they are not separable.
                 run(replace(part, p=problem.p[chosen], b=0 * part.b), inner)
             step = run(part, replace(inner, start=own))
-        n_iter, status = n_iter + max(step.n_iter, 1), step.status
+        n_iter, status = n_iter + max(step.steps, 1), step.route.status
         pace.misses += not step.certificate.converged
         move = step.alpha - own
         # An answer that was cut short may be worse than the start.
-        if step.certificate.converged or move @ (slope + step.gradient) < 0:
+        if step.certificate.converged or move @ (slope + gradient_at(part, step)) < 0:
             moved = chosen[move != 0]
             weights = problem.Q.scale * problem.Q.signs[moved] * move[move != 0]
             gradient += problem.Q.signs * gram.product(gram.everything, moved, weights)
             alpha[chosen], fresh = step.alpha, False
-    answer = judged(problem, alpha, gradient if fresh else problem.Q @ alpha + problem.p)
-    grown = f", grown to {pace.size:,}" if pace.size > size else ""
-    route = f", on working sets of {size:,} variables{grown}"
-    answer = replace(answer, solver=backend.name, route=route, working_set=pace.size)
-    return replace(answer, n_iter=n_iter, status=str(limit or status), limit=limit)
+    return judged(problem, alpha, problem.Q @ alpha).after(
+        n_iter,
+        solver=backend.name,
+        working_sets=(size, pace.size),
+        status=str(limit or status),
+        limit=limit,
+    )
 
 
 def _reporting(options: Options, n_iter: int, gap: float) -> Callable[[int, float], None]:
@@ -121,40 +126,36 @@ class _Pace:
         return None
 
 
-def _choose(
-    problem: Problem, alpha: Array, gradient: Array, found: Measures, last: Array, size: int
+def _next_set(
+    problem: Problem,
+    alpha: Array,
+    gradient: Array,
+    found: Measures,
+    last: Array,
+    size: int,
+    seed: int,
 ) -> Array:
-    """New violators, then the last set's free variables, the newest first."""
-    if size >= len(alpha):
-        return np.arange(len(alpha))
+    """New violators, chosen as SMO does, and then the last set's free variables, newest first."""
+    n = len(alpha)
+    if size >= n:
+        return np.arange(n)
     signs, above, below = problem.signs, alpha > 0, alpha < problem.upper
     rises, falls = np.where(signs > 0, below, above), np.where(signs > 0, above, below)
     kept = last[(above & below)[last]][: min(int(KEPT * size), size - 2)]
-    room, score = size - len(kept), -signs * gradient
-    groups = zip(problem.groups or [(slice(None), 0.0)], found.highest, found.lowest, strict=True)
-    violated = [(members, high, low) for (members, _), high, low in groups if high > low]
-    violated.sort(key=lambda group: group[2] - group[1])
-    violated = violated[: room // 2]
-    new = np.ones(len(alpha), bool)
-    new[kept] = False
+    scores, is_kept, everything = -signs * gradient, np.isin(np.arange(n), kept), np.arange(n)
+    groups = [everything[members] for members, _ in problem.groups]
+    if not groups:  # The slack variable is in every set, free and with a score of 0.
+        scores, groups = np.append(scores, 0.0), [np.arange(n + 1)]
+        rises, falls, is_kept = (np.append(marks, True) for marks in (rises, falls, is_kept))
+    gaps, room = (found.highest - found.lowest)[0], size - len(kept)
+    violated = [groups[k] for k in np.argsort(-gaps) if gaps[k] > 0][: room // 2]
     picks = []
-    for members, high, low in violated:
-        members, middle = np.arange(len(alpha))[members], (high + low) / 2 if problem.groups else 0
-        for movable, excess in ((rises, score - middle), (falls, middle - score)):
-            candidates = members[(movable & new)[members]]
-            picks.append(candidates[_spread(excess[candidates], room // (2 * len(violated)))])
-            new[picks[-1]] = False
+    for own in violated:
+        marks = rises[own], falls[own], is_kept[own]
+        count = room // len(violated) - 2  # The extreme pair comes on top.
+        chosen = core.choose_violators(scores[own], *marks, count, ELIGIBLE, seed % 2**32)
+        picks.append(own[chosen & ~is_kept[own]])
     return np.concatenate([*picks, kept])
-
-
-def _spread(excess: Array, count: int) -> Array:
-    """The worst violator, and others from all ranks: the very worst tend to be neighbours."""
-    count = min(count, len(excess))
-    pool = max(int(np.count_nonzero(excess > 0)), count)
-    if not count:
-        return np.empty(0, int)
-    worst = np.argpartition(-excess, pool - 1)[:pool]
-    return worst[np.argsort(-excess[worst])][np.arange(count) * pool // count]
 
 
 def _subproblem(

@@ -11,11 +11,11 @@ from kernreg._base.lazy import lazy
 from kernreg._base.samples import Array, Samples, count, spans
 from kernreg._base.threads import spread
 from kernreg._expansion.class_pairs import pairs_of_classes
-from kernreg._expansion.pair_loops import add_by_pair
 from kernreg._gram.views import Gram
 from kernreg._kernel_api.evaluator import Evaluator, require_finite
 from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.kernel import Kernel
+from kernreg._native import core
 from kernreg._plugins.cluster import active_client, capacity, distribute
 
 Finish = Callable[[Array], Array]
@@ -126,9 +126,7 @@ class Expansion:
         """From a row for each support vector to one for each output, by the coefficients."""
         if len(self.coefficients) == 1:
             return self.coefficients @ terms
-        out = np.zeros((len(self.intercepts), terms.shape[1]))
-        add_by_pair(self.coefficients, self.class_sizes, np.ascontiguousarray(terms, float), out)
-        return out
+        return core.sum_by_pair(self.coefficients, self.class_sizes, terms)
 
     def _sums(self, X: Samples, threads: int) -> Array:
         """The decision values without their intercepts."""

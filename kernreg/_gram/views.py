@@ -32,7 +32,7 @@ class Gram:
     size: int
     cost = 0.0  # Rough nanoseconds to compute an entry; 0 if it is in memory.
     latency = 0.0  # Nanoseconds that any large product takes, if other machines compute it.
-    is_stored = False  # If so, `fast().in_memory` gives a matrix.
+    is_stored = False  # If so, compiled code reads the values of `fast()` directly.
     threads = 1
     _fast: "Gram | None" = None
 
@@ -75,7 +75,7 @@ class Gram:
         return out
 
     def products(self, rows: Array, edges: Array, weights: Array) -> Array:
-        """`K[own, own] @ weights` for each such run, in float64. Values may be non-finite.
+        """`K[own, own] @ weights` for each such run, in float64.
 
         Parameters
         ----------
@@ -84,11 +84,7 @@ class Gram:
         weights : ndarray
             One for each of `rows`.
         """
-        out = np.zeros(len(rows))
-        for run in map(slice, edges[:-1], edges[1:]):
-            if len(used := weights[run].nonzero()[0]):
-                out[run] = self.product(rows[run], rows[run][used], weights[run][used])
-        return out
+        return self.native().products(rows, edges, weights, self.threads)
 
     def native(self) -> core.Matrix:
         """The matrix as compiled code reads it. By default that calls `block` and `product`."""
@@ -102,10 +98,6 @@ class Gram:
         other = copy.copy(self)
         other._fast = fast
         return other
-
-    def in_memory(self, rows: Array) -> tuple[Array, Array] | None:
-        """A stored matrix and the places of `rows` in it, if there is one to read directly."""
-        return None
 
     def diagonal(self) -> Array:
         """Return the diagonal."""
@@ -180,9 +172,6 @@ class DenseGram(NativeGram):
             return core.stored_matrix(self.matrix)
         return core.split_matrix(self.matrix, self.rest)
 
-    def in_memory(self, rows: Array) -> tuple[Array, Array] | None:
-        return (self.matrix, rows) if self.rest is None else None
-
     def _every(self, step: int) -> Array:
         return self.matrix[::step, ::step].copy() if self.rest is None else super()._every(step)
 
@@ -234,15 +223,6 @@ class IndexedGram(NativeGram):
     @property
     def is_stored(self) -> bool:  # type: ignore[override]
         return self.base.is_stored
-
-    def blocks(self, rows: Array, edges: Array) -> Array:
-        return self.base.blocks(self.index[rows], edges)
-
-    def products(self, rows: Array, edges: Array, weights: Array) -> Array:
-        return self.base.products(self.index[rows], edges, weights)
-
-    def in_memory(self, rows: Array) -> tuple[Array, Array] | None:
-        return self.base.in_memory(self.index[rows])
 
     def fast(self) -> Gram:
         base = self.base.fast()

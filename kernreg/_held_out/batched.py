@@ -43,7 +43,7 @@ from kernreg._svm.fitted import set_fitted
 from kernreg._svm.known_values import takes_decision_values, unfitted_copy
 from kernreg._svm.posing import pose, read, settings_of
 from kernreg._training.convergence import not_converged
-from kernreg._training.folds_together import answers_to, decision_of, solve_folds
+from kernreg._training.folds_together import decision_of, solve_folds
 from kernreg._training.model import Classes, Model
 from kernreg._training.problems import Problems
 
@@ -263,8 +263,8 @@ class Group:
         solved_again = solve_folds(fit, batches, starts) if refits else []
         for (k, carried, variables), solved in zip(refits, solved_again, strict=True):
             if carried and variables is not None:
-                later, solved = solved, answers_to(whole, np.arange(len(whole.tol)), carried.kept)
-                solved.put(carried.changes, variables, later)
+                unchanged = whole.at(slice(None), carried.kept, carried.kept)  # Pairs of classes.
+                solved = unchanged.continued(posed[k].batch, carried.changes, solved)
             answers[k] = Answer(posed[k], solved)
         return answers
 

@@ -57,7 +57,7 @@ def clear_all(examiner: Examiner, batch: Batch, plan: Plan) -> Repaired | None:
     if not plan.check:
         matrix.require_finite()
         return Repaired(matrix.gram, report=UNCHECKED, convex=None)
-    sizes = batch.sizes // batch.runs
+    sizes = batch.row_counts
     if sizes.max() > EXACT_ROWS or not matrix.stores_own_values:
         return None
     apart = (sizes**2.0 * (sizes + GATHERING) + OVERHEAD).sum()

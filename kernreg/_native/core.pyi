@@ -70,6 +70,9 @@ class Matrix:
     def product(
         self, rows: _Array, columns: _Array, weights: _Array, threads: int
     ) -> NDArray[np.float64]: ...
+    def products(
+        self, rows: _Array, edges: _Array, weights: _Array, threads: int
+    ) -> NDArray[np.float64]: ...
     def write_whole(self, out: _Array, threads: int) -> None: ...
     def write_split(self, rounded: _Array, rest: _Array, threads: int) -> bool: ...
 
@@ -85,3 +88,90 @@ def factored_matrix(factor: Table, signs: _Array) -> Matrix: ...
 def indexed_matrix(base: Matrix, index: _Array, repeats: bool) -> Matrix: ...
 def shifted_matrix(base: Matrix, shift: _Array) -> Matrix: ...
 def cached_matrix(base: Matrix, capacity: int, is_single: bool) -> Matrix: ...
+def smo(
+    edges: _Array,
+    signs: _Array,
+    p: _Array,
+    upper: _Array,
+    b: _Array,
+    rows: _Array,
+    start: _Array,
+    tol: _Array,
+    most_steps: _Array,
+    *,
+    matrix: Matrix,
+    exact: Matrix,
+    magnitude: float,
+    single: bool,
+    block_size: int,
+    newton_size: int,
+    shrinking: bool,
+    threads: int,
+    sums: _Array | None = None,
+    watch: Callable[[int, float], bool] | None = None,
+) -> tuple[_Array, _Array, _Array]: ...
+def choose_violators(
+    scores: _Array,
+    rises: _Array,
+    falls: _Array,
+    chosen: _Array,
+    count: int,
+    eligible: float,
+    seed: int,
+    /,
+) -> _Array: ...
+def newton_steps(
+    K: _Array, scores: _Array, beta: _Array, low: _Array, high: _Array, split: int, most_steps: int
+) -> _Array: ...
+def measure(
+    edges: _Array,
+    signs: _Array,
+    p: _Array,
+    upper: _Array,
+    b: _Array,
+    alpha: _Array,
+    gradient: _Array,
+    best_multipliers: bool,
+    threads: int,
+    /,
+) -> tuple[_Array, _Array]: ...
+def restore(
+    edges: _Array, signs: _Array, p: _Array, upper: _Array, b: _Array, alpha: _Array, threads: int
+) -> None: ...
+def list_pairs(by_class: _Array, class_sizes: _Array, /) -> tuple[_Array, _Array, _Array]: ...
+def arrange_pairs(
+    edges: _Array,
+    rows: _Array,
+    signs: _Array,
+    coefficients: _Array,
+    labels: _Array,
+    classes: int,
+    /,
+) -> tuple[_Array, _Array, _Array]: ...
+def sum_by_pair(table: _Array, class_sizes: _Array, terms: _Array, /) -> _Array: ...
+def count_votes(
+    values: _Array, classes: int, with_confidence: bool, /
+) -> tuple[_Array, _Array]: ...
+def couple(shares: _Array, order: _Array, /) -> _Array: ...
+
+class Decisions:
+    def __init__(
+        self,
+        edges: _Array,
+        signs: _Array,
+        p: _Array,
+        upper: _Array,
+        b: _Array,
+        alpha: _Array,
+        sums: _Array,
+        intercepts: _Array,
+        scales: _Array,
+        /,
+    ) -> None: ...
+    def margins(self) -> tuple[float, _Array, _Array]: ...
+    def trial_rows(
+        self, rows: _Array, data_rows: int, ridges: _Array, rho: _Array, count: int, /
+    ) -> tuple[_Array, _Array]: ...
+    def errors(
+        self, rows: _Array, data_rows: int, ridges: _Array, trial: _Array, predicted: _Array, /
+    ) -> _Array: ...

@@ -3,7 +3,7 @@
 Class pairs and folds are the same thing: some rows of the matrix, with bounds of their own.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,10 +19,10 @@ ORDINARY_RANGE = 0.25
 USUAL_TOL, RESOLUTION = 1e-3, 2e-12
 
 
-def tightened(tol: float, size: float, varies: float) -> float:
+def tightened(tol: Array | float, size: Array | float, varies: Array | float) -> Array:
     """The KKT gap to reach where the scores are about `size`, and range over `varies`."""
-    useful = max(tol, USUAL_TOL) * varies / ORDINARY_RANGE
-    return min(tol, max(useful, RESOLUTION * size)) if varies else tol
+    useful = np.maximum(tol, USUAL_TOL) * varies / ORDINARY_RANGE
+    return np.where(varies > 0, np.minimum(tol, np.maximum(useful, RESOLUTION * size)), tol)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,14 +67,42 @@ class Batch:
     def __len__(self) -> int:
         return len(self.b)
 
-    @property
+    @lazy
     def balanced(self) -> bool:
         """Whether the signed variables sum to 0, so that a shift in feature space is harmless."""
-        return bool(self.b.size and self.b[0, 0] == 0)
+        return bool(self.b.size and not self.b[:, 0].any())
+
+    @property
+    def arrays(self) -> tuple[Array, Array, Array, Array, Array]:
+        """The problems as the compiled core takes them."""
+        return self.edges, self.signs, self.p, self.upper, self.b
 
     @lazy
     def sizes(self) -> Array:
         return self.edges[1:] - self.edges[:-1]
+
+    @lazy
+    def row_counts(self) -> Array:
+        return self.sizes // self.runs
+
+    @property
+    def row_edges(self) -> Array:
+        return self.edges // self.runs
+
+    @property
+    def problem_rows(self) -> Array:
+        """Each problem's rows once, between `row_edges`."""
+        if self.runs == 1:
+            return self.rows
+        rows = np.empty(len(self.rows) // self.runs, self.rows.dtype)
+        rows[self._row_places] = self.rows
+        return rows
+
+    @lazy
+    def _row_places(self) -> Array:
+        """Where each variable's row is in `problem_rows`."""
+        within = np.arange(len(self.rows)) - self.repeat(self.edges[:-1])
+        return self.repeat(self.row_edges[:-1]) + within % self.repeat(self.row_counts)
 
     def span(self, k: int) -> slice:
         """Return the variables of one problem.
@@ -101,9 +129,13 @@ class Batch:
         """From a value for each problem to one for each variable."""
         return values.repeat(self.sizes)
 
-    def by_row(self, beta: Array) -> Array:
-        """Sum the signed variables of each row. Only a single problem has several runs."""
-        return beta if self.runs == 1 else beta.reshape(self.runs, -1).sum(axis=0)
+    def by_row(self, values: Array) -> Array:
+        """From a value for each variable to their sum for each of `problem_rows`."""
+        return values if self.runs == 1 else np.bincount(self._row_places, values)
+
+    def by_variable(self, values: Array) -> Array:
+        """From a value for each of `problem_rows` to one for each variable."""
+        return values if self.runs == 1 else values[self._row_places]
 
     def part(self, problems: slice) -> "Batch":
         if problems.stop - problems.start == len(self):
@@ -123,7 +155,7 @@ class Batch:
 
     def _of(self, variables: Array | slice, edges: Array, b: Array) -> "Batch":
         rows, signs, p, upper = (a[variables] for a in (self.rows, self.signs, self.p, self.upper))
-        return Batch(edges, rows, signs, p, upper, b, self.runs, self.per_margin)
+        return replace(self, edges=edges, rows=rows, signs=signs, p=p, upper=upper, b=b)
 
     def parts(self, variables: int) -> list[slice]:
         """Runs of problems with about so many variables each."""
@@ -132,29 +164,35 @@ class Batch:
         starts = np.unique(self.edges[:-1] // variables, return_index=True)[1].tolist()
         return list(map(slice, starts, [*starts[1:], len(self)]))
 
-    def tolerance(self, tol: float, gram: Gram) -> float:
-        """`tol`, tightened where the scores vary so little that any point would meet it.
+    def tolerance(self, tol: float, gram: Gram) -> Array:
+        """Each problem's `tol`, tightened where its scores vary so little that any point meets it.
 
         The scores range over `ptp(signs p) + |total| ptp(K)`, whatever the machine.
         """
-        linear = self.signs * self.p
-        low, high = float(linear.min()), float(linear.max())
-        size = max(-low, high)
+        linear, tols = self.signs * self.p, np.full(len(self), tol, float)
+        low, high = self.reduce(np.minimum, linear), self.reduce(np.maximum, linear)
+        size, varies = np.maximum(-low, high), high - low
         if not self.b.size:  # With no intercept to take up a constant, scores are measured from 0.
-            return tightened(tol, size, size)
-        if not (total := abs(float(self.b[0, 0]))):
-            return tightened(tol, size, high - low)
+            return tightened(tols, size, size)
+        if self.balanced:
+            return tols if varies.min() >= ORDINARY_RANGE else tightened(tols, size, varies)
         # Without a linear term, the scores are in proportion to the variables.
-        tol *= min(1.0, max(high - low, min(total, float(self.upper.max()))))
-        varies = high - low + total * float(np.ptp(gram.probe[1]))
-        return tightened(tol, size + total * gram.magnitude, varies)
+        total = np.abs(self.b[:, 0])
+        largest = np.minimum(total, self.reduce(np.maximum, self.upper))
+        tols *= np.where(total > 0, np.minimum(np.maximum(varies, largest), 1), 1)
+        size, varies = size + total * gram.magnitude, varies + total * np.ptp(gram.probe[1])
+        return tightened(tols, size, varies)
+
+    def hessian(self, k: int, gram: Gram) -> Hessian:
+        """Problem k's matrix, where `gram` is the one that `rows` refers to."""
+        span = self.span(k)
+        return Hessian(IndexedGram(gram, self.rows[span], self.runs > 1), self.signs[span])
 
     def problem(self, k: int, gram: Gram, convex: bool | None, tol: float) -> Problem:
         """`gram` is the matrix of `rows_of(k)`."""
         if self.runs > 1:
             gram = IndexedGram(gram, np.tile(gram.everything, self.runs), repeats=True)
-        span, b = self.span(k), self.b[k]
-        signs = self.signs[span]
-        A = np.array([signs, np.ones(len(signs))][: len(b)])
-        Q, tol = Hessian(gram, signs), self.tolerance(tol, gram)
-        return Problem(Q, self.p[span], self.upper[span], A, b, convex, tol, self.per_margin)
+        one = self.part(slice(k, k + 1))
+        A = np.array([one.signs, np.ones(len(one.signs))][: one.b.size])
+        Q, tol = Hessian(gram, one.signs), one.tolerance(tol, gram).item()
+        return Problem(Q, one.p, one.upper, A, one.b[0], convex, tol, self.per_margin)

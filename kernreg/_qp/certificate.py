@@ -1,13 +1,14 @@
-"""The judgement of an answer, and the one rule that gives the intercept."""
+"""The judgement of an answer: its measures, which are compiled, and the verdict."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from kernreg._base.jit import jit
-from kernreg._base.samples import Array
+from kernreg._base.samples import EPS, Array
+from kernreg._native import core
 from kernreg._qp.hessian import Hessian
 from kernreg._qp.problem_data import ProblemData
 
@@ -48,6 +49,17 @@ class Certificate:
     is_global: bool | None
 
 
+class Posed(Protocol):
+    """A `Batch`, or a `Problem` as a batch of one."""
+
+    @property
+    def arrays(self) -> tuple[Array, Array, Array, Array, Array]:
+        """`edges`, `signs`, `p`, `upper` and `b`, as in `Batch`."""
+
+    @property
+    def per_margin(self) -> bool: ...
+
+
 class Measures(NamedTuple):
     """An entry for each problem. The first three have a column for each equality.
 
@@ -57,33 +69,64 @@ class Measures(NamedTuple):
     highest: Array  # The highest score `-signs * gradient` whose signed variable can rise.
     lowest: Array  # The lowest whose signed variable can fall.
     multipliers: Array  # The mean score of the free variables, else the middle of its range.
-    gap: Array
+    gap: Array  # The largest `highest - lowest`.
     objective: Array
     duality_gap: Array
-    total: Array  # Of the variables' sizes.
+    norm: Array  # Euclidean, of alpha.
     infeasibility: Array  # Above 0 if a constraint is not met.
 
-    @property
-    def margin(self) -> Array:
-        """The rho of the nu forms: half the distance between the two classes' multipliers."""
-        return np.diff(self.multipliers)[..., 0] / 2
+
+class Verdict(NamedTuple):
+    """An entry for each problem."""
+
+    kkt_gap: Array  # The measured gap or its rounding error; with `per_margin`, divided by rho.
+    converged: Array
 
 
 def measure(
-    edges: Array, signs: Array, p: Array, upper: Array, b: Array, alpha: Array, gradient: Array
+    problems: Posed, alpha: Array, gradient: Array, best_multipliers: bool = False, threads: int = 1
 ) -> Measures:
-    """The arguments are as in `Batch`, with a point and the gradient there."""
-    levels, figures = np.empty((3, len(b), max(b.shape[1], 1))), np.empty((5, len(b)))
-    _measure(edges, signs, p, upper, b, alpha, gradient, levels, figures)
+    """The duality gap is at `Measures.multipliers`, or else at those that make it least."""
+    levels, figures = core.measure(*problems.arrays, alpha, gradient, best_multipliers, threads)
     return Measures(*levels, *figures)
 
 
-def measure_one(problem: ProblemData, alpha: Array, gradient: Array) -> Measures:
-    """One problem is a batch of one. The result has no axis for problems."""
-    point = (np.require(values, float, ["C", "W"]) for values in (alpha, gradient))
-    edges = np.array([0, len(alpha)])
-    found = measure(edges, problem.signs, problem.p, problem.upper, problem.b[None], *point)
-    return Measures(*(values[0] for values in found))
+def margins_of(multipliers: Array) -> Array:
+    """The rho of the nu forms: half the distance between the two signs' multipliers."""
+    margins: Array = (multipliers[:, -1] - multipliers[:, 0]) / 2
+    return margins
+
+
+def judge(
+    problems: Posed,
+    alpha: Array,
+    found: Measures,
+    tol: Array | float,
+    magnitude: float,
+    hessian: Callable[[int], Hessian],
+) -> Verdict:
+    """An answer has converged if it is feasible, and its gap is at most `tol` beyond doubt.
+
+    A gap below the gradient's own rounding error would be luck, so that error takes its place.
+    `magnitude` is the size of a large entry of Q, and `hessian(k)` is problem k's Q.
+    """
+    gap, allowed = found.gap, tol
+    if problems.per_margin:
+        rho = margins_of(found.multipliers)
+        allowed = tol * rho
+    doubtful = (gap <= allowed) & (2 * EPS * magnitude * found.norm > allowed)
+    if doubtful.any():
+        edges, _, _, upper, _ = problems.arrays
+        gap, allowed = gap.copy(), np.broadcast_to(allowed, len(gap))
+        for k in np.flatnonzero(doubtful).tolist():
+            own = slice(edges[k], edges[k + 1])
+            free = (alpha[own] > 0) & (alpha[own] < upper[own])
+            if (rounding := hessian(k).rounding(alpha[own], free, allowed[k])) > allowed[k]:
+                gap[k] = rounding
+    if problems.per_margin:
+        with np.errstate(over="ignore"):
+            gap = np.divide(gap, rho, np.full(len(gap), np.inf), where=rho > 0)
+    return Verdict(gap, (gap <= tol) & (found.infeasibility <= 0))
 
 
 def is_ray(problem: ProblemData, alpha: Array, gradient: Array) -> bool:
@@ -101,9 +144,9 @@ def is_ray(problem: ProblemData, alpha: Array, gradient: Array) -> bool:
     return bool(np.sum(alpha * (gradient - problem.p)) <= 1e-14 * problem.Q.magnitude * total**2)
 
 
-def reduced_gradient(problem: ProblemData, gradient: Array, found: Measures) -> Array:
+def reduced_gradient(problem: ProblemData, gradient: Array, multipliers: Array) -> Array:
     """The gradient plus the multipliers' part. At the optimum it is 0 on free variables."""
-    plus, minus = found.multipliers[[0, -1]]
+    plus, minus = multipliers.ravel()[[0, -1]]
     reduced: Array = gradient + np.where(problem.signs > 0, plus, -minus)
     return reduced
 
@@ -111,86 +154,10 @@ def reduced_gradient(problem: ProblemData, gradient: Array, found: Measures) -> 
 def certify(problem: ProblemData, alpha: Array, tol: float) -> Certificate:
     if not np.isfinite(alpha).all():
         return Certificate(math.nan, math.inf, None, False, problem.convex)
-    afresh = Hessian(problem.Q.gram, problem.Q.signs, problem.Q.scale)  # It knows no product.
-    return judge(problem, alpha, afresh @ alpha + problem.p, tol)[0]
-
-
-def judge(
-    problem: ProblemData, alpha: Array, gradient: Array, tol: float
-) -> tuple[Certificate, Measures]:
-    found = measure_one(problem, alpha, gradient)
-    gap = float(found.gap)
-    unit = float(found.margin) if problem.per_margin else 1.0
-    if gap <= tol * unit:  # A gap below the gradient's own rounding error would be luck.
-        free = (alpha > 0) & (alpha < problem.upper)
-        rounding = problem.Q.rounding(alpha, free, tol * unit)
-        gap = rounding if rounding > tol * unit else gap
-    gap = gap / unit if unit > 0 else math.inf
-    distance = None if problem.convex is False else float(found.duality_gap)
-    converged = bool(gap <= tol and found.infeasibility <= 0)
-    return Certificate(float(found.objective), gap, distance, converged, problem.convex), found
-
-
-@jit
-def _measure(
-    edges: Array,
-    signs: Array,
-    p: Array,
-    upper: Array,
-    b: Array,
-    alpha: Array,
-    gradient: Array,
-    levels: Array,
-    figures: Array,
-) -> None:
-    count, equalities = b.shape
-    for k in range(count):
-        first, last, gap = np.uint64(edges[k]), np.uint64(edges[k + 1]), 0.0
-        for group in range(max(equalities, 1)):  # With two, each has the variables of one sign.
-            highest, lowest, central, free = -np.inf, np.inf, 0.0, 0
-            for i in range(first, last):
-                if equalities == 2 and signs[i] != 1 - 2 * group:
-                    continue
-                score, above, below = -signs[i] * gradient[i], alpha[i] > 0, alpha[i] < upper[i]
-                rises, falls = (below, above) if signs[i] > 0 else (above, below)
-                highest = score if rises & (score > highest) else highest
-                lowest = score if falls & (score < lowest) else lowest
-                central += score if rises & falls else 0.0
-                free += rises & falls
-            if not equalities:
-                highest, lowest, central, free = max(highest, 0.0), min(lowest, 0.0), 0.0, 1
-            if not free:
-                central = (highest if highest > -np.inf else 0) + (lowest if lowest < np.inf else 0)
-                free = 2 if highest > -np.inf and lowest < np.inf else 1
-            levels[0, k, group], levels[1, k, group] = highest, lowest
-            levels[2, k, group] = central / free
-            gap = highest - lowest if highest - lowest > gap else gap
-
-        plus, minus = levels[2, k, 0], levels[2, k, -1]
-        linear, norm, total, signed, outside, stretch = 0.0, 0.0, 0.0, 0.0, 0.0, 1.0
-        for i in range(first, last):
-            linear += alpha[i] * p[i]
-            norm += alpha[i] * (gradient[i] - p[i])
-            total, signed = total + abs(alpha[i]), signed + signs[i] * alpha[i]
-            outside = -alpha[i] if -alpha[i] > outside else outside
-            outside = alpha[i] - upper[i] if alpha[i] - upper[i] > outside else outside
-            # A hard margin's primal point is stretched until it is feasible.
-            if upper[i] == np.inf:
-                reach = gradient[i] + (plus if signs[i] > 0 else -minus) - p[i]
-                if reach < -p[i] and not (reach > 0 and reach * stretch >= -p[i]):
-                    stretch = -p[i] / reach if reach > 0 else np.inf
-
-        distance = (stretch - 1) * (stretch - 1) * norm / 2
-        for i in range(first, last):
-            reduced = gradient[i] + (plus if signs[i] > 0 else -minus)
-            reduced += (stretch - 1) * (reduced - p[i])
-            distance += alpha[i] * reduced
-            distance -= upper[i] * reduced if (reduced < 0) & (upper[i] < np.inf) else 0.0
-
-        for row in range(equalities):
-            residual = abs((total if row else signed) - b[k, row])
-            outside = residual if residual > outside else outside
-        figures[0, k] = gap if abs(norm) < np.inf else np.inf  # Any NaN has reached the norm.
-        figures[1, k] = 0.0 - (norm / 2 + linear)
-        figures[2, k] = np.inf if stretch == np.inf else 0.0 if distance < 0 else distance
-        figures[3, k], figures[4, k] = total, outside - FEASIBLE * total
+    Q = Hessian(problem.Q.gram, problem.Q.signs, problem.Q.scale)  # It knows no earlier product.
+    found = measure(problem, alpha, Q @ alpha + problem.p, best_multipliers=True)
+    gap, converged = judge(problem, alpha, found, tol, Q.magnitude, lambda _: Q)
+    distance = None if problem.convex is False else found.duality_gap.item()
+    return Certificate(
+        found.objective.item(), gap.item(), distance, converged.item(), problem.convex
+    )

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kernreg._base.jit import jit
-from kernreg._base.samples import EPS, Array
+from kernreg._base.samples import Array
+from kernreg._native import core
 from kernreg._qp.problem_data import ProblemData
 
 ROUNDING = 1e-13
@@ -33,8 +33,8 @@ def project(problem: ProblemData, alpha: Array) -> Array:
 
 def rebalance(problem: ProblemData, alpha: Array) -> Array:
     """Clip to the bounds, and restore the equalities with the free variables where they can."""
-    alpha, edges = np.array(alpha, float), np.array([0, len(alpha)])
-    restore(edges, problem.signs, problem.upper, problem.b[None], alpha)
+    alpha = np.array(alpha, float)
+    core.restore(*problem.arrays, alpha, 1)
     return alpha
 
 
@@ -49,52 +49,3 @@ def snapped(problem: ProblemData, alpha: Array, down: Array | float, up: Array |
     nearer_top = problem.upper - alpha < alpha
     at_top = nearer_top & (problem.upper - alpha <= up * size)
     return np.where(at_top, problem.upper, np.where(~nearer_top & (alpha <= down * size), 0, alpha))
-
-
-@jit
-def restore(edges: Array, signs: Array, upper: Array, b: Array, alpha: Array) -> None:
-    """Put `alpha` within its bounds, and on those that it misses by rounding; mend the equalities.
-
-    The arguments are as in `Batch`. Free variables make up the difference if they can. Otherwise
-    variables are emptied, and then filled, in order, which keeps the non-zeros few.
-    """
-    count, equalities = b.shape
-    for k in range(count):
-        first, last, largest = np.uint64(edges[k]), np.uint64(edges[k + 1]), 0.0
-        for i in range(first, last):
-            value = upper[i] if alpha[i] > upper[i] else alpha[i]
-            largest = value if value > largest else largest
-        for i in range(first, last):
-            near = ROUNDING * (largest if largest < upper[i] else upper[i])
-            alpha[i] = upper[i] if alpha[i] >= upper[i] - near else alpha[i] * (alpha[i] > near)
-        for group in range(equalities):  # With two, each has the variables of one sign.
-            other = 0 if equalities == 1 else 2 * group - 1
-            excess = -b[k, 0] if equalities == 1 else (other * b[k, 1] - b[k, 0]) / 2
-            total, room, most, roomiest = 0.0, 0.0, 0.0, first
-            for i in range(first, last):
-                value = alpha[i] if signs[i] != other else 0.0
-                excess, total = excess + signs[i] * value, total + value
-                own = value if 2 * value < upper[i] else upper[i] - value
-                room += own
-                if own > most:
-                    most, roomiest = own, np.uint64(i)
-            if abs(excess) <= EPS * total:  # Any more would count against an offset in the kernel.
-                continue
-            # Each variable that moves costs the certificate a column, so one takes mere rounding.
-            if abs(excess) <= ROUNDING * total and abs(excess) < most:
-                alpha[roomiest] -= signs[roomiest] * excess
-                continue
-            if room >= abs(excess):
-                for i in range(first, last):
-                    value = alpha[i] if signs[i] != other else 0.0
-                    own = value if 2 * value < upper[i] else upper[i] - value
-                    alpha[i] -= signs[i] * own * (excess / room)
-                continue
-            left, heavy = abs(excess), 1 if excess > 0 else -1
-            for side in (heavy, -heavy):
-                for i in range(first, last):
-                    if signs[i] == side and side != other and left > ROUNDING * total:
-                        end = 0.0 if side == heavy else upper[i]
-                        step = abs(end - alpha[i])
-                        alpha[i] = end if step <= left else alpha[i] - side * heavy * left
-                        left -= step

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from kernreg._base.samples import Array
-from kernreg._qp.certificate import is_ray, measure_one, reduced_gradient
+from kernreg._native import core
+from kernreg._qp.certificate import is_ray, measure, reduced_gradient
 from kernreg._qp.feasible import rebalance, snapped
-from kernreg._qp.newton import descend
 from kernreg._qp.problem_data import ProblemData
 
 # The first guess at the free variables may miss a few, which are let in afterwards.
@@ -23,7 +23,7 @@ def snap(problem: ProblemData, alpha: Array, multipliers: Any) -> Array:
         return rebalance(problem, alpha)
     if multipliers is None:
         rough = snapped(problem, alpha, 1e-6, 1e-6)
-        reduced = reduced_gradient(problem, gradient, measure_one(problem, rough, gradient))
+        reduced = reduced_gradient(problem, gradient, measure(problem, rough, gradient).multipliers)
     else:
         reduced = gradient + np.ravel(multipliers) @ problem.A
     # At the optimum, a variable's distance to its bound or its reduced gradient is 0. The smaller
@@ -41,12 +41,12 @@ def polish(problem: ProblemData, alpha: Array, multipliers: Any) -> Array:
     for _ in range(GUESSES):
         alpha = _solve_on(problem, alpha, np.flatnonzero(free))
         gradient = problem.Q @ alpha + problem.p
-        found = measure_one(problem, alpha, gradient)
-        if found.gap < best_gap:
-            best, best_gap = alpha, float(found.gap)
+        found = measure(problem, alpha, gradient)
+        if found.gap.item() < best_gap:
+            best, best_gap = alpha, found.gap.item()
         if best_gap <= problem.tol / 100:
             break
-        reduced = reduced_gradient(problem, gradient, found)
+        reduced = reduced_gradient(problem, gradient, found.multipliers)
         free = np.where(reduced > 0, alpha > 0, alpha < problem.upper)
         free |= (alpha > 0) & (alpha < problem.upper)
     return best
@@ -54,15 +54,19 @@ def polish(problem: ProblemData, alpha: Array, multipliers: Any) -> Array:
 
 def _solve_on(problem: ProblemData, alpha: Array, free: Array) -> Array:
     """Minimise over the variables `free`, with the others held where they are."""
+    split = 0
+    if len(problem.b) == 2:  # The variables of each sign keep their sum, and lie side by side.
+        free = free[np.argsort(problem.signs[free], kind="stable")]
+        split = int(np.count_nonzero(problem.signs[free] < 0))
     signs, upper = problem.signs[free], problem.upper[free]
-    K = problem.Q.block(free, free) * np.outer(signs, signs)
+    K = np.multiply(problem.Q.block(free, free), np.outer(signs, signs), order="C")
     score = -signs * (problem.Q @ alpha + problem.p)[free]
     low, high = np.where(signs > 0, 0, -upper), np.where(signs > 0, upper, 0)
-    beta, group = signs * alpha[free], signs * (len(problem.b) == 2)
-    if not len(problem.b):  # `descend` keeps the sum, so an unbounded slack variable absorbs it.
-        K, score, beta, group = (np.pad(values, (0, 1)) for values in (K, score, beta, group))
+    beta = signs * alpha[free]
+    if not len(problem.b):  # Newton steps keep the sum, so an unbounded slack variable absorbs it.
+        K, score, beta = (np.pad(values, (0, 1)) for values in (K, score, beta))
         low, high = np.append(low, -np.inf), np.append(high, np.inf)
-    beta, _ = descend(K, score, beta, low, high, group, MOST_STEPS)
+    beta = core.newton_steps(K, score, beta, low, high, split, MOST_STEPS)
     alpha = alpha.copy()
     alpha[free] = np.abs(beta[: len(free)])
     return rebalance(problem, alpha)

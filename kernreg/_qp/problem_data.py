@@ -71,6 +71,11 @@ class ProblemData:
         """`A[0]`. Without an equality, the signs that `Q` has on either side of `Q.gram`."""
         return self.A[0] if len(self.A) else self.Q.signs
 
+    @property
+    def arrays(self) -> tuple[Array, Array, Array, Array, Array]:
+        """The problem as the compiled core takes it, which is as a batch of one."""
+        return np.array([0, len(self.p)]), self.signs, self.p, self.upper, self.b[None]
+
     @lazy
     def groups(self) -> list[tuple[Array | slice, float]]:
         """The equalities, as disjoint sets of variables with the sum of `signs * a` over each."""

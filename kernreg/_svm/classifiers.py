@@ -13,7 +13,7 @@ from sklearn.utils.metaestimators import available_if
 
 from kernreg._base.errors import InputError, as_input_error
 from kernreg._base.samples import Array, Samples
-from kernreg._expansion.pair_loops import add_votes, merge_classes
+from kernreg._native import core
 from kernreg._qp.batch import Batch
 from kernreg._svm.arguments import seed_from
 from kernreg._svm.calibration_folds import calibration_folds
@@ -167,9 +167,8 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         return probabilities(-values if k == 2 else values, sigmoids, k, order)
 
     def _votes(self, values: Array, with_confidence: bool) -> Array:
-        k, n = len(self.classes_), len(values)
-        votes, confidence = np.zeros((k, n)), np.zeros((k, n if with_confidence else 0))
-        add_votes(np.ascontiguousarray(values.T), votes, confidence)
+        by_pair = np.ascontiguousarray(values.T)
+        votes, confidence = core.count_votes(by_pair, len(self.classes_), with_confidence)
         if not with_confidence:
             return votes.T
         # Squashed into (-1/3, 1/3), confidence orders ties and never outweighs a vote.
@@ -224,12 +223,9 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
 
 def _pairs(codes: Array, weights: Array) -> Batch:
     """Each pair of classes i < j, over its rows in their order. Class j has the sign +1."""
-    sizes = np.bincount(codes)
-    pairs, variables = len(sizes) * (len(sizes) - 1) // 2, len(codes) * (len(sizes) - 1)
-    edges, rows = np.zeros(pairs + 1, np.intp), np.empty(variables, np.intp)
-    signs, p, upper = np.empty((3, variables))
-    merge_classes(codes.argsort(kind="stable"), sizes, weights, edges, rows, signs, p, upper)
-    return Batch(edges, rows, signs, p, upper, np.zeros((pairs, 1)))
+    edges, rows, signs = core.list_pairs(codes.argsort(kind="stable"), np.bincount(codes))
+    p, b = np.full(len(rows), -1.0), np.zeros((len(edges) - 1, 1))
+    return Batch(edges, rows, signs, p, weights[rows], b)
 
 
 @documented

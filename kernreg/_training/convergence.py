@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from kernreg._base.errors import Advising
@@ -30,17 +31,17 @@ def convergence_warnings(
 
 
 def not_converged(solved: Solved, settings: Settings, opening: str = "") -> Warning:
-    note = max(solved.notes, key=lambda note: note.kkt_gap)
-    advice = f"Raise {note.limit}" if note.limit else "Scale the data, lower C, raise tol"
-    if note.limit:  # In scikit-learn's words, which warning filters match from the start.
-        limit = getattr(settings, note.limit)
-        opening = f"Solver terminated early ({note.limit}={limit}). {opening}"
+    route = solved.routes[np.where(solved.converged, -1, solved.kkt_gap).argmax()]
+    advice = f"Raise {route.limit}" if route.limit else "Scale the data, lower C, raise tol"
+    if route.limit:  # In scikit-learn's words, which warning filters match from the start.
+        limit = getattr(settings, route.limit)
+        opening = f"Solver terminated early ({route.limit}={limit}). {opening}"
     return NotConverged(
-        f"{opening}The solver {note.solver!r} ended with a KKT gap of "
+        f"{opening}The solver {route.solver!r} ended with a KKT gap of "
         f"{solved.certificate.kkt_gap:.3g}, above {_aim(solved, settings)} (status: "
-        f"{note.status or 'none given'}; {note.route}). The model is feasible but not "
+        f"{route.status or 'none given'}; {route.sentence}). The model is feasible but not "
         f"optimal. {advice}, or try another solver.",
-        way_out={note.limit: ...} if note.limit else None,
+        way_out={route.limit: ...} if route.limit else None,
     )
 
 

@@ -5,7 +5,7 @@ calibration's refits all join into one batch.
 """
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from kernreg._base.samples import Array
 from kernreg._driver.fitting import Fit
 from kernreg._driver.memo import Memo
-from kernreg._driver.solved import PER_VARIABLE, Solved
+from kernreg._driver.solved import Solved
 from kernreg._driver.start import Start
 from kernreg._expansion.expansion import Expansion
 from kernreg._kernel_api.kernel import Kernel
@@ -36,14 +36,7 @@ def solve_folds(fit: Fit, batches: Sequence[Batch], starts: Sequence[Array | Non
     if len(batches) == 1:
         return [solved]
     edges = np.cumsum([0, *map(len, batches)]).tolist()
-    return [answers_to(solved, own, batch.spanned(own)) for own in map(slice, edges, edges[1:])]
-
-
-def answers_to(solved: Solved, problems: Array | slice, variables: Array | slice) -> Solved:
-    """Some of the answers. The notes stay those of all."""
-    arrays = [getattr(solved, each.name) for each in fields(solved)[:-1]]
-    own = [values[variables if k < PER_VARIABLE else problems] for k, values in enumerate(arrays)]
-    return Solved(*own, list(solved.notes))  # type: ignore[call-arg]
+    return [solved.part(batch, own) for own in map(slice, edges, edges[1:])]
 
 
 def restricted(batch: Batch, kept: Array) -> Batch:
@@ -55,15 +48,14 @@ def restricted(batch: Batch, kept: Array) -> Batch:
 def decision_of(kernel: Kernel, problems: Problems, batch: Batch, solved: Solved) -> Expansion:
     """The decision function without its vectors, for `decide_from`. It counts rows as `batch`."""
     intercepts, scales = problems.intercept_rule(solved)
-    coefficients = solved.coefficients * batch.repeat(scales)
+    coefficients = solved.coefficients * scales.repeat(batch.row_counts)
     parts = problems.arranged(batch, coefficients, (intercepts + solved.additions) * scales)
     return Expansion(kernel, [], *parts)
 
 
 def _can_join(batches: Sequence[Batch]) -> bool:
-    """A batch has one form, and its first problem's total sets the tolerance for all."""
-    forms = {(batch.per_margin, batch.b.shape[1]) for batch in batches}
-    return len(forms) == 1 and all(b.runs == 1 and not b.b[:, :1].any() for b in batches)
+    """The problems of a batch have one form."""
+    return len({(b.per_margin, b.b.shape[1], b.runs, b.balanced) for b in batches}) == 1
 
 
 def _joined(batches: Sequence[Batch]) -> Batch:

@@ -7,8 +7,8 @@ Lin and Weng (2004). In a pair i < j, a positive value speaks for class i.
 import numpy as np
 from scipy.special import expit
 
-from kernreg._base.jit import jit
 from kernreg._base.samples import Array
+from kernreg._native import core
 
 LEAST_PROBABILITY = 1e-7  # Of a pair's weaker class, so that every logarithm is finite.
 NEWTON_STEPS, HALVINGS = 100, 30
@@ -77,47 +77,7 @@ def probabilities(values: Array, sigmoids: Array, k: int, libsvm_order: Array | 
     them in sorted order. LIBSVM has an order of its own, and does not iterate for two classes.
     """
     shares = expit(-(values * sigmoids[0] + sigmoids[1]))
-    shares = np.ascontiguousarray(shares.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
+    shares = shares.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
     if k == 2 and libsvm_order is not None:
         return np.hstack([shares, 1 - shares])
-    order = np.arange(k) if libsvm_order is None else libsvm_order.astype(np.intp)
-    coupled = np.full((len(shares), k), 1 / k)
-    _couple(shares, order, coupled, np.empty((k + 1, k)))
-    return coupled
-
-
-@jit
-def _couple(shares: Array, order: Array, out: Array, room: Array) -> None:
-    k = len(order)
-    Q, gradient = room[:k], room[k]
-    for row in range(len(out)):
-        p, pair = out[row], 0
-        for i in range(k):
-            Q[i, i] = 0
-        for i in range(k):
-            for j in range(i + 1, k):
-                r = shares[row, pair]
-                Q[i, j] = Q[j, i] = -r * (1 - r)
-                Q[i, i] += (1 - r) * (1 - r)
-                Q[j, j] += r * r
-                pair += 1
-        for _ in range(max(100, k)):
-            level, worst = 0.0, 0.0
-            for i in range(k):
-                product = 0.0
-                for j in range(k):
-                    product += Q[i, j] * p[j]
-                gradient[i] = product
-                level += p[i] * product
-            for i in range(k):
-                worst = max(worst, abs(gradient[i] - level))
-            if worst < 0.005 / k:  # At the optimum, all of the gradient is on one level.
-                break
-            for i in order:
-                change = (level - gradient[i]) / Q[i, i]
-                p[i] += change
-                shrink, level = 1 / (1 + change), 0.0
-                for j in range(k):
-                    p[j] *= shrink
-                    gradient[j] = (gradient[j] + change * Q[i, j]) * shrink
-                    level += p[j] * gradient[j]
+    return core.couple(shares, np.arange(k) if libsvm_order is None else libsvm_order)

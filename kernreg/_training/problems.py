@@ -8,7 +8,7 @@ import numpy as np
 
 from kernreg._base.samples import Array
 from kernreg._driver.solved import Solved
-from kernreg._expansion.pair_loops import fill_table, find_support
+from kernreg._native import core
 from kernreg._qp.batch import Batch
 from kernreg._training.folds import Folds
 
@@ -24,8 +24,7 @@ def at_multiplier(solved: Solved) -> tuple[Array, Array]:
 
 def at_unit_margin(solved: Solved) -> tuple[Array, Array]:
     """The same, and the function is divided by its margin rho, as in a nu-SVC."""
-    multipliers = solved.multipliers
-    rho = np.abs(multipliers[:, 1] - multipliers[:, 0]) / 2  # 0 only if the fit stopped early.
+    rho = np.abs(solved.margins)  # 0 only if the fit stopped early.
     return at_multiplier(solved)[0], 1 / np.where(rho > 0, rho, 1)
 
 
@@ -93,13 +92,10 @@ class Problems:
         They are laid out as in `Expansion`. `batch` holds these problems, on all rows or some.
         """
         if self.labels is None:
-            by_row = np.bincount(batch.rows, coefficients)
+            by_row = np.bincount(batch.problem_rows, coefficients)
             support = by_row.nonzero()[0]
             return support, np.array([len(support)]), by_row[None, support], intercepts
-        k, codes = len(self.labels.classes), self.labels.codes
-        sizes, columns = np.zeros(k, np.int32), np.empty(len(codes), np.intp)
-        support = find_support(batch.rows, coefficients, codes, sizes)
-        columns[support], table = np.arange(len(support)), np.zeros((k - 1, len(support)))
-        fill_table(batch.edges, batch.rows, batch.signs, coefficients, columns, table)
+        k, pairs = len(self.labels.classes), (batch.edges, batch.rows, batch.signs)
+        support, sizes, table = core.arrange_pairs(*pairs, coefficients, self.labels.codes, k)
         # A pair's own positive class is j. With several classes, scikit-learn's is i.
         return support, sizes, table, intercepts if k == 2 else -intercepts

@@ -14,11 +14,11 @@ from kernreg._driver.settings import Settings
 from kernreg._driver.solved import Solved
 from kernreg._driver.start import Start
 from kernreg._expansion.expansion import Expansion
-from kernreg._expansion.pair_loops import measure_margins
 from kernreg._matrices.computed import Intake, Matrix
 from kernreg._mercer.deferred import report_of_fit
 from kernreg._mercer.policy import repair_warnings
 from kernreg._mercer.report import MercerReport
+from kernreg._native import core
 from kernreg._training.calibration import calibrate
 from kernreg._training.convergence import convergence_warnings, not_converged
 from kernreg._training.delivery import prediction_error
@@ -65,10 +65,9 @@ def train(
         if solved.converged.all() and not folds.converged.all():
             opening = "The model is certified, but not the folds behind its probabilities. "
             warnings.append(not_converged(folds, settings, opening))
-    route = max((note.route for note in solved.notes), key=len)
     findings = replace(findings, primal=primal, warnings=tuple(warnings))
     columns = intake.n_features, intake.feature_names
-    return Model(expansion, intake.total, *columns, classes, route, findings)
+    return Model(expansion, intake.total, *columns, classes, solved.route.sentence, findings)
 
 
 def _solve(fit: Fit, problems: Problems) -> tuple[Solved, Expansion, float]:
@@ -85,25 +84,25 @@ def _solve(fit: Fit, problems: Problems) -> tuple[Solved, Expansion, float]:
 def assemble(
     matrix: Matrix, problems: Problems, solved: Solved, intercepts: Array, scales: Array
 ) -> Expansion:
-    coefficients = solved.coefficients * problems.batch.repeat(scales)
+    coefficients = solved.coefficients * scales.repeat(problems.batch.row_counts)
     intercepts = (intercepts + solved.additions) * scales
     return matrix.expansion(*problems.arranged(problems.batch, coefficients, intercepts))
 
 
 def _findings(fit: Fit, problems: Problems, solved: Solved) -> Findings:
-    matrix, batch, notes = fit.matrix, problems.batch, solved.notes
-    reports = [note.report for note in notes if note.report]
+    matrix, batch, routes = fit.matrix, problems.batch, solved.distinct_routes
+    reports = [route.report for route in routes if route.report]
     report = partial(report_of_fit, reports, matrix, fit.batch, fit.plan)
     alpha = PerProblem(solved.alpha, batch.edges)
     return Findings(
         certificate=solved.certificate,
-        solver="+".join(dict.fromkeys(note.solver for note in notes)),
+        solver="+".join(dict.fromkeys(route.solver for route in routes)),
         mercer=fit.memo.once("report", report),
-        rank=max(note.rank or 0 for note in notes) or None,
+        rank=max(route.rank or 0 for route in routes) or None,
         n_iter=solved.n_iter,
         alpha=alpha if problems.terms else _widened(alpha, matrix.intake),
         start=Start.at(solved.alpha, batch),
-        working_set=max(note.working_set or 0 for note in notes) or None,
+        working_set=max(route.largest_set for route in routes) or None,
         watch=matrix.watch,
     )
 
@@ -111,12 +110,11 @@ def _findings(fit: Fit, problems: Problems, solved: Solved) -> Findings:
 def _primal(problems: Problems, intake: Intake, solved: Solved) -> Primal:
     batch, labels = problems.batch, problems.labels
     assert labels
-    slacks, margins = np.empty(len(batch.rows)), np.empty(len(batch))
-    answer = solved.alpha, solved.sums, *problems.intercept_rule(solved)
-    objective, soft = measure_margins(
-        batch.edges, batch.signs, batch.upper, *answer, slacks, margins
-    )
-    if batch.per_margin or not soft:  # With no cost for slack: the dual value plus the gap.
+    intercepts, scales = problems.intercept_rule(solved)
+    decisions = core.Decisions(*batch.arrays, solved.alpha, solved.sums, intercepts, scales)
+    objective, slacks, margins = decisions.margins()
+    # With no cost for slack, it is the dual value plus the gap.
+    if batch.per_margin or batch.upper.max() == np.inf:
         from_dual = float(np.sum(solved.objective + solved.duality_gap))
         objective = from_dual if batch.per_margin or not math.isnan(from_dual) else objective
     by_pair = _widened(PerProblem(slacks, batch.edges), intake)

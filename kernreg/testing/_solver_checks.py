@@ -11,7 +11,8 @@ import numpy as np
 from kernreg._base.errors import InputError, SolverError
 from kernreg._base.samples import Array
 from kernreg._driver.backend import Backend, choose_backend
-from kernreg._driver.judging import Answer, solve
+from kernreg._driver.judging import solve
+from kernreg._driver.solved import Solved
 from kernreg._qp.feasible import first_point
 from kernreg._qp.problem import Problem
 from kernreg._qp.solver import Options, Solution, Solver
@@ -47,7 +48,7 @@ class _Watched(Solver):
         return solution
 
 
-def _run(backend: Backend, case: Case, **options: Any) -> tuple[Answer, _Watched]:
+def _run(backend: Backend, case: Case, **options: Any) -> tuple[Solved, _Watched]:
     watched, failure = _Watched(backend.solver), None
     try:
         answer = solve(replace(backend, solver=watched), case.problem, Options(TOL, **options))
@@ -60,7 +61,7 @@ def _run(backend: Backend, case: Case, **options: Any) -> tuple[Answer, _Watched
     return answer, watched
 
 
-def _require_optimal(backend: Backend, case: Case, **options: Any) -> Answer:
+def _require_optimal(backend: Backend, case: Case, **options: Any) -> Solved:
     answer, watched = _run(backend, case, **options)
     problem, found = case.problem, answer.certificate
     best = -float(case.optimum @ (problem.Q @ case.optimum / 2 + problem.p))
@@ -68,7 +69,7 @@ def _require_optimal(backend: Backend, case: Case, **options: Any) -> Answer:
     close = abs(found.objective - best) <= TOL * (case.optimum.sum() + answer.alpha.sum())
     if found.converged and (close or not problem.convex):
         return answer
-    fault = f"it gave up ({answer.status!r})" if watched.stopped_early else "it is sloppy"
+    fault = f"it gave up ({answer.route.status!r})" if watched.stopped_early else "it is sloppy"
     raise Fault(
         f"on {case.description}, {fault}: the KKT gap is {found.kkt_gap:.3g} for tol={TOL:g}, and "
         f"the objective {found.objective:.9g} for an optimum of {best:.9g}. Go on until "

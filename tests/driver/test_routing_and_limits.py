@@ -14,7 +14,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 import kernreg
 from kernreg import SVC, SVR, NuSVC, NuSVR, OneClassSVM
-from kernreg._solvers.smo.blocks import Blocks
 
 X, y = noisy_plane(200)
 QUARTIC = {"kernel": "poly", "degree": 4, "gamma": 0.1, "coef0": 1, "C": 1000, "tol": 1e-6}
@@ -27,7 +26,8 @@ def run_python(code):
 @pytest.fixture
 def crawling(monkeypatch):
     """Without its Newton steps, SMO needs millions of pair steps on the spirals."""
-    monkeypatch.setattr(Blocks, "_newton", lambda *_: 0)
+    monkeypatch.setattr("kernreg._solvers.smo.NEWTON_SIZE", 0)
+    monkeypatch.setattr("kernreg._solvers.smo.BATCH_NEWTON_SIZE", 0)
 
 
 def test_auto_starts_with_smo_and_does_not_load_cvxopt():

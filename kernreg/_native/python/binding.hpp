@@ -17,7 +17,10 @@ using namespace nb::literals;
 
 void bind_threads(nb::module_ &module);
 void bind_tiles(nb::module_ &module);
+void bind_certificate(nb::module_ &module);
 void bind_matrices(nb::module_ &module);
+void bind_smo(nb::module_ &module);
+void bind_svm(nb::module_ &module);
 
 // An input of another type or layout is copied. Bind an output with `noconvert()`, so that it is
 // refused instead.

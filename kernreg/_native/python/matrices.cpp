@@ -2,8 +2,10 @@
 #include <algorithm>
 
 #include "matrices/kinds.hpp"
+#include "matrices/own_product.hpp"
 #include "matrices/whole.hpp"
 #include "python/binding.hpp"
+#include "python/problems.hpp"
 #include "python/tiles.hpp"
 
 namespace kernreg {
@@ -81,6 +83,22 @@ Out<double> product(const Matrix &matrix, const In<Index> &rows, const In<Index>
 template <class Array> Index side_of(const Array &square) {
     require(square.shape(0) == square.shape(1), "The matrix must be square.");
     return static_cast<Index>(square.shape(0));
+}
+
+// An `own_product` for each run of rows between two edges.
+Out<double> products(const Matrix &matrix, const In<Index> &rows, const In<Index> &edges,
+                     const In<double> &weights, int threads) {
+    require_size(rows.size(), weights);
+    const Runs runs{checked_edges(edges, rows.size())};
+    const Indices all = checked(rows, matrix.size);
+    auto out = new_array<double>({rows.size()});
+    const ReleaseGil released;
+    const double columns = 8 + double(rows.size()) / double(4 * edges.size()); // A guess.
+    runs.for_each(columns * (0.5 + matrix.cost), threads, [&](Index k) {
+        own_product(matrix, runs.part(all, k), runs.part(span_of(weights), k),
+                    runs.part(span_of(out), k), threads);
+    });
+    return out;
 }
 
 void write_whole_into(const Matrix &matrix, const Out2<double> &out, int threads) {
@@ -164,6 +182,7 @@ void bind_matrices(nb::module_ &module) {
         .def_ro("size", &Matrix::size)
         .def("block", block)
         .def("product", product)
+        .def("products", products)
         .def("write_whole", write_whole_into, "out"_a.noconvert(), "threads"_a)
         .def("write_split", write_split_into, "rounded"_a.noconvert(), "rest"_a.noconvert(),
              "threads"_a);

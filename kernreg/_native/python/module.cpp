@@ -47,4 +47,7 @@ NB_MODULE(core, module) {
     bind_threads(module);
     bind_tiles(module);
     bind_matrices(module);
+    bind_smo(module);
+    bind_svm(module);
+    bind_certificate(module);
 }

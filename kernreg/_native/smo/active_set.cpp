@@ -1,0 +1,230 @@
+#include "smo/active_set.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <ranges>
+
+namespace kernreg::smo {
+
+void ActiveSet::start(const Problem &problem, Indices rows, std::span<double> alpha,
+                      std::span<const double> sums) {
+    problem_ = problem;
+    rows_ = rows;
+    alpha_ = alpha;
+    start_.assign(alpha.begin(), alpha.end());
+    squared_distance_ = 0;
+    product_.resize(problem.size());
+    for (Index v = 0; v < problem.size(); ++v) {
+        product_[v] = -problem.signs[v] * problem.p[v] - sums[v];
+    }
+    activate_all(product_);
+}
+
+void ActiveSet::activate_all(std::span<const double> scores) {
+    variables_.clear();
+    for (Index group = 0; group < 2; ++group) {
+        split_ = size();
+        for (Index v = 0; group < problem_.groups() && v < problem_.size(); ++v) {
+            if (problem_.upper[v] > 0 && problem_.group_of(v) == group) {
+                variables_.push_back(v);
+            }
+        }
+    }
+    scores_.resize(size());
+    states_.resize(size());
+    for (Index k = 0; k < size(); ++k) {
+        scores_[k] = scores[variables_[k]];
+        states_[k] = state_of(variables_[k]);
+    }
+    slots_.clear();
+    shrunk_.clear();
+    history_.clear();
+}
+
+State ActiveSet::state_of(Index variable) const {
+    const int grows = alpha_[variable] < problem_.upper[variable], shrinks = alpha_[variable] > 0;
+    const int is_negative = problem_.signs[variable] < 0;
+    return static_cast<State>(grows << is_negative | shrinks << (1 - is_negative));
+}
+
+void ActiveSet::fill(Indices positions, Block &block) const {
+    block.resize(std::ssize(positions));
+    block.split = std::ranges::lower_bound(positions, split_) - positions.begin();
+    for (Index k = 0; k < block.size(); ++k) {
+        const Index v = variables_[positions[k]];
+        const double bound = problem_.signs[v] * problem_.upper[v];
+        block.rows[k] = rows_[v];
+        block.beta[k] = beta(v);
+        block.scores[k] = scores_[positions[k]];
+        block.low[k] = std::fmin(bound, 0.0);
+        block.high[k] = std::fmax(bound, 0.0);
+    }
+}
+
+void ActiveSet::move(Indices positions, const Block &block) {
+    moved_.clear();
+    columns_.clear();
+    changes_.clear();
+    for (Index k = 0; k < block.size(); ++k) {
+        const Index v = variables_[positions[k]];
+        const double before = beta(v), after = std::abs(block.beta[k]);
+        if (block.beta[k] == before) {
+            continue;
+        }
+        if (is_shrunk() && !is_in_history_[v]) {
+            is_in_history_[v] = true;
+            history_.push_back({v, before});
+        }
+        squared_distance_ += (after - alpha_[v]) * (after + alpha_[v] - 2 * start_[v]);
+        alpha_[v] = after;
+        states_[positions[k]] = state_of(v) | is_chosen;
+        moved_.push_back(positions[k]);
+        columns_.push_back(rows_[v]);
+        changes_.push_back(block.beta[k] - before);
+    }
+}
+
+// Along a move d, the gain is d'(scores before + scores after) / 2.
+double ActiveSet::update_scores() {
+    const auto slope = [&] {
+        return std::transform_reduce(moved_.begin(), moved_.end(), changes_.begin(), 0.0,
+                                     std::plus{},
+                                     [&](Index k, double change) { return scores_[k] * change; });
+    };
+    if (moved_.empty()) {
+        return 0;
+    }
+    if (slots_.empty()) {
+        find_distinct_rows(variables_);
+    }
+    const double before = slope();
+    subtract_product(scores_);
+    const double gain = std::max((before + slope()) / 2, 1e-300);
+    return std::isfinite(std::reduce(product_.begin(), product_.end())) ? gain : NAN;
+}
+
+void ActiveSet::find_distinct_rows(Indices variables) {
+    slot_of_row_.resize(matrix_.size, -1);
+    distinct_rows_.clear();
+    slots_.clear();
+    for (const Index v : variables) {
+        Index &slot = slot_of_row_[rows_[v]];
+        if (slot < 0) {
+            slot = std::ssize(distinct_rows_);
+            distinct_rows_.push_back(rows_[v]);
+        }
+        slots_.push_back(slot);
+    }
+    for (const Index row : distinct_rows_) {
+        slot_of_row_[row] = -1;
+    }
+}
+
+// scores -= K[rows, columns_] * changes_, for the variables last given to `find_distinct_rows`.
+void ActiveSet::subtract_product(std::span<double> scores) {
+    product_.resize(distinct_rows_.size());
+    matrix_.product(distinct_rows_, columns_, changes_, product_, threads_);
+    for (Index k = 0; k < std::ssize(scores); ++k) {
+        scores[k] -= product_[slots_[k]];
+    }
+}
+
+bool ActiveSet::is_stuck(Index position, const Extremes &extremes) const {
+    const State state = states_[position];
+    const double score = scores_[position];
+    return ((state == can_rise) & (score < extremes.lowest)) |
+           ((state == can_fall) & (score > extremes.highest));
+}
+
+Index ActiveSet::count_stuck(std::span<const Extremes> extremes) const {
+    Index count = 0;
+    for (Index group = 0; group < problem_.groups(); ++group) {
+        for (Index k = first_of(group), end = first_of(group + 1); k < end; ++k) {
+            count += is_stuck(k, extremes[group]) ? 1 : 0;
+        }
+    }
+    return count;
+}
+
+void ActiveSet::shrink(std::span<const Extremes> extremes) {
+    Shrunk &aside = shrunk_.emplace_back();
+    aside.history_size = std::ssize(history_);
+    is_in_history_.assign(problem_.size(), false);
+    Index kept = 0, kept_of_first_group = 0;
+    for (Index k = 0; k < size(); ++k) {
+        if (is_stuck(k, extremes[k < split_ ? 0 : 1])) {
+            aside.variables.push_back(variables_[k]);
+            aside.scores.push_back(scores_[k]);
+            continue;
+        }
+        variables_[kept] = variables_[k];
+        scores_[kept] = scores_[k];
+        states_[kept++] = states_[k];
+        kept_of_first_group += k < split_ ? 1 : 0;
+    }
+    split_ = kept_of_first_group;
+    variables_.resize(kept);
+    scores_.resize(kept);
+    states_.resize(kept);
+    slots_.clear();
+}
+
+// Going back through the history gives each variable's net change since a shrinking. So one that
+// has moved many times costs a single column.
+bool ActiveSet::unshrink(const std::function<bool()> &may_go_on) {
+    constexpr Index most_entries = Index{1} << 27; // Between two looks at the clock.
+    std::vector<double> scores(problem_.size()), net_change(problem_.size());
+    for (Index k = 0; k < size(); ++k) {
+        scores[variables_[k]] = scores_[k];
+    }
+    for (Shrunk &aside : shrunk_ | std::views::reverse) {
+        for (; std::ssize(history_) > aside.history_size; history_.pop_back()) {
+            const auto [v, before] = history_.back();
+            net_change[v] = beta(v) - before;
+        }
+        find_distinct_rows(aside.variables);
+        for (Index v = 0; v < problem_.size();) {
+            columns_.clear();
+            changes_.clear();
+            for (; v < problem_.size() && std::ssize(columns_) * std::ssize(slots_) < most_entries;
+                 ++v) {
+                if (net_change[v] != 0) {
+                    columns_.push_back(rows_[v]);
+                    changes_.push_back(net_change[v]);
+                }
+            }
+            if (!may_go_on()) {
+                return false;
+            }
+            if (!columns_.empty()) {
+                subtract_product(aside.scores);
+            }
+        }
+        for (Index k = 0; k < std::ssize(aside.variables); ++k) {
+            scores[aside.variables[k]] = aside.scores[k];
+        }
+    }
+    activate_all(scores);
+    return true;
+}
+
+double ActiveSet::distance_moved() const { return std::sqrt(std::max(squared_distance_, 0.0)); }
+
+// Variables that are set aside are at 0 or at a finite bound, and count for nothing along a ray.
+bool ActiveSet::is_ray(double magnitude) const {
+    double total = 0, bounded = 0, linear = 0, quadratic = 0;
+    for (Index k = 0; k < size(); ++k) {
+        const Index v = variables_[k];
+        total += alpha_[v];
+        bounded += std::isfinite(problem_.upper[v]) ? alpha_[v] : 0;
+        linear += alpha_[v] * problem_.p[v];
+        quadratic -= beta(v) * scores_[k] + alpha_[v] * problem_.p[v];
+    }
+    const auto is_negligible = [&](double b) { return std::abs(b) <= 1e-9 * total; };
+    return linear < 0 && bounded <= 1e-6 * total &&
+           std::ranges::all_of(problem_.b, is_negligible) &&
+           quadratic <= 1e-14 * magnitude * total * total;
+}
+
+} // namespace kernreg::smo

@@ -1,0 +1,63 @@
+#include "smo/block.hpp"
+
+#include <algorithm>
+
+namespace kernreg::smo {
+
+void Block::resize(Index count) {
+    rows.resize(count);
+    for (std::vector<double> *values : {&beta, &scores, &low, &high}) {
+        values->resize(count);
+    }
+}
+
+template <class T> void BlockMatrix<T>::load(const Matrix &matrix, Indices rows, int threads) {
+    if (std::ranges::equal(rows, rows_)) {
+        return;
+    }
+    const Index size = std::ssize(rows);
+    rows_.assign(rows.begin(), rows.end());
+    places_.resize(size);
+    diagonal_.resize(size);
+    starts_.assign(size, nullptr);
+    stride_ = round_up(size, cache_line / sizeof(T));
+    gathered_ = 0;
+    // Blocks differ a little in size from round to round, and should not each take fresh memory.
+    const Index room = round_up(size, 256);
+    const View<T> values{values_.reserve(room * room), stride_};
+
+    stored_ = matrix.in_memory(rows, places_);
+    if (stored_) {
+        const auto read_diagonal = [&](auto stored) {
+            for (Index k = 0; k < size; ++k) {
+                diagonal_[k] = static_cast<T>(stored[places_[k]][places_[k]]);
+            }
+        };
+        std::visit(read_diagonal, *stored_);
+        return;
+    }
+    matrix.block(rows, rows, values, threads);
+    for (Index k = 0; k < size; ++k) {
+        std::fill(values[k] + size, values[k] + stride_, T{0});
+        starts_[k] = values[k];
+        diagonal_[k] = values[k][k];
+    }
+}
+
+template <class T> const T *BlockMatrix<T>::gather(Index k) {
+    T *const row = values_.data() + stride_ * gathered_++;
+    constexpr Index line = cache_line / sizeof(T);
+    std::fill_n(row + stride_ - line, line, T{0});
+    const auto copy = [&](auto stored) {
+        const auto *const whole_row = stored[places_[k]];
+        std::ranges::transform(places_, row,
+                               [&](Index place) { return static_cast<T>(whole_row[place]); });
+    };
+    std::visit(copy, stored_.value());
+    return starts_[k] = row;
+}
+
+template class BlockMatrix<float>;
+template class BlockMatrix<double>;
+
+} // namespace kernreg::smo

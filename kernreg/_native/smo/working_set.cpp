@@ -1,0 +1,141 @@
+#include "smo/working_set.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace kernreg::smo {
+namespace {
+
+// The most variables in a block. One from memory costs only the rows that steps use. Where a
+// round costs a journey to other machines, fewer and larger rounds pay.
+constexpr Index most_if_computed = 1024;
+constexpr Index most_if_stored = 1536;
+constexpr Index most_if_remote = 4096;
+constexpr double kept_share = 0.625; // Of the most.
+// Variables with this share of the worst violation may be chosen. With more free variables than
+// are kept, most violate a little at any time, and a choice among all would seldom reach the worst.
+constexpr double eligible = 0.1;
+constexpr double eligible_if_crowded = 0.5;
+// Shrinking has to set aside this share of the variables, and to save so many nanoseconds a round.
+constexpr double least_shrunk_share = 0.2;
+constexpr double least_saving = 1e4;
+constexpr double new_root = 2;
+constexpr double new_kept = 0.5;
+constexpr double new_share = 0.0;
+constexpr Index whole_computed = 160;
+constexpr Index whole_stored = 1536;
+constexpr double stored_root = 4;
+
+} // namespace
+
+WorkingSet::WorkingSet(ActiveSet &active, const Settings &settings)
+    : active_(active), settings_(settings), is_stored_(settings.matrix.in_memory({}, {})) {}
+
+void WorkingSet::start(const Problem &problem) {
+    variables_ = problem.size();
+    groups_ = problem.groups();
+    most_ = is_stored_ ? most_if_stored : most_if_computed;
+    // A block's cost grows with the square of its size, and should stay below that of the update.
+    fewest_new_ = std::max(new_share * variables_,
+                           (is_stored_ ? stored_root : new_root) * std::sqrt(variables_));
+    if (settings_.matrix.latency > 0) { // The client computes each block alone.
+        most_ = std::clamp<Index>(variables_ / 20, 512, most_if_remote);
+        fewest_new_ = std::max<Index>(variables_ / 32, 1024);
+    }
+    if (settings_.block_size > 0) {
+        most_ = settings_.block_size;
+    }
+    chooser_ = Chooser();
+    ages_.assign(variables_, 0);
+    keep_free();
+}
+
+void WorkingSet::keep_free() {
+    positions_.resize(active_.size());
+    std::iota(positions_.begin(), positions_.end(), 0);
+    keep_free_of_block();
+}
+
+void WorkingSet::keep_free_of_block() {
+    const std::span<State> states = active_.states();
+    const auto age = [&](Index position) -> std::int32_t & {
+        return ages_[active_.variable(position)];
+    };
+    kept_ = 0;
+    for (const Index position : positions_) {
+        states[position] &= is_free;
+        const bool stays = states[position] == is_free;
+        age(position) = stays ? age(position) + 1 : 0;
+        positions_[kept_] = position;
+        kept_ += stays ? 1 : 0;
+    }
+    positions_.resize(kept_);
+    if (const auto most_kept = static_cast<Index>(kept_share * double(most_)); kept_ > most_kept) {
+        std::ranges::stable_sort(positions_, {}, age); // Those that joined last stay.
+        for (; kept_ > most_kept; positions_.pop_back()) {
+            age(positions_[--kept_]) = 0;
+        }
+    }
+    for (const Index position : positions_) {
+        states[position] |= is_chosen;
+    }
+}
+
+double WorkingSet::find_gap() {
+    double gap = 0;
+    for (Index group = 0; group < groups_; ++group) {
+        extremes_[group] = find_extremes(active_.scores(group), active_.states(group));
+        gap = std::max(gap, extremes_[group].gap());
+    }
+    return gap;
+}
+
+double WorkingSet::score_size() const {
+    double size = 0;
+    for (const Extremes &extremes : std::span(extremes_).first(groups_)) {
+        size = std::max(size, extremes.gap() > 0 ? std::abs(extremes.level) : 0);
+    }
+    return size;
+}
+
+Index WorkingSet::count_new() const {
+    return std::min({std::max<Index>(fewest_new_, kept_ * new_kept), most_ / 2, most_ - kept_});
+}
+
+bool WorkingSet::shrinking_pays() const {
+    const auto stuck = double(active_.count_stuck(extremes_));
+    const double saving = stuck * double(count_new()) * std::max(settings_.matrix.cost, 0.3);
+    return stuck > least_shrunk_share * double(active_.size()) && saving > least_saving;
+}
+
+Indices WorkingSet::choose() {
+    const Index whole_up_to = std::min<Index>(
+        std::max<Index>(3 * (kept_ + count_new()) / 2, is_stored_ ? whole_stored : whole_computed),
+        most_);
+    if (active_.size() > whole_up_to && settings_.shrinking && shrinking_pays()) {
+        active_.shrink(extremes_);
+        find_gap();
+    }
+    positions_.resize(active_.size());
+    if (active_.size() <= whole_up_to) {
+        std::iota(positions_.begin(), positions_.end(), 0);
+        return positions_;
+    }
+    const bool is_crowded = kept_ >= static_cast<Index>(kept_share * double(most_));
+    for (Index group = 0; group < groups_; ++group) {
+        // Each group's extreme pair is among its new variables.
+        chooser_.choose(active_.scores(group), active_.states(group), extremes_[group],
+                        count_new() / groups_ - 2, is_crowded ? eligible_if_crowded : eligible);
+    }
+    const std::span<const State> states = active_.states();
+    Index size = 0;
+    for (Index position = 0; position < std::ssize(states); ++position) {
+        positions_[size] = position;
+        size += (states[position] & is_chosen) != 0 ? 1 : 0;
+    }
+    positions_.resize(size);
+    return positions_;
+}
+
+} // namespace kernreg::smo

@@ -1,0 +1,47 @@
+// What the certified decision values of the training rows say about a model.
+#pragma once
+
+#include <span>
+
+#include "base/problems.hpp"
+
+namespace kernreg {
+
+// In problem k, variable v's row has the value (sums[v] + intercepts[k]) * scales[k].
+struct Decisions {
+    Problems problems;
+    std::span<const double> alpha, sums, intercepts, scales;
+};
+
+// Fills each variable's slack and each problem's margin width 2 / |w|. Returns the primal
+// objective |w|^2 / 2 + the sum of upper * slack, in which infinite bounds are left out.
+double measure_margins(const Decisions &decisions, std::span<double> slacks,
+                       std::span<double> margins);
+
+// A few training rows that are predicted, to check the model: one from each of as many equal
+// stretches of the data.
+struct Trial {
+    Indices variable_rows; // Each variable's row of the data.
+    Index data_rows;
+    std::span<Index> rows;
+    // For each variable: the part of its sum that a shift of the diagonal added. Predictions lack
+    // it.
+    std::span<const double> ridges;
+
+    Index stretch_of(Index v) const {
+        const double stretches_per_row = double(rows.size()) / double(data_rows);
+        return static_cast<Index>(double(variable_rows[v]) * stretches_per_row);
+    }
+};
+
+// Chooses as trial rows those that violate the optimality conditions most. Fills each problem's
+// largest violation, less its largest ridge. `margins` has each problem's rho, or 0.
+void choose_trial_rows(const Decisions &decisions, std::span<const double> margins,
+                       const Trial &trial, std::span<double> violations);
+
+// Fills each problem's largest error in `predicted`, which has a column for each trial row. The
+// rounding of the largest value is added, since both sides may have been rounded alike.
+void measure_errors(const Decisions &decisions, const Trial &trial, View<const double> predicted,
+                    std::span<double> errors);
+
+} // namespace kernreg
