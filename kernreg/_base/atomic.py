@@ -5,13 +5,11 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from kernreg._base.errors import InputError
-
-_MOST_LINKS = 40
 
 
 def as_path(path: object, call: str) -> Path:
@@ -60,13 +58,12 @@ def _is_device(path: Path) -> bool:
 
 
 def _descriptor(path: Path) -> int | None:
-    """Return the number of the open stream that a path, or a link on its way, stands for."""
-    for _ in range(_MOST_LINKS):
-        if path.name.isdecimal() and os.path.realpath(path.parent) == os.path.realpath("/dev/fd"):
-            return int(path.name)
-        if not path.is_symlink():
-            break
-        path = path.parent / path.readlink()
+    """Return the number of the open stream that a path, such as /dev/stdout, stands for."""
+    numbered = path.parent.name == "fd" and path.name.isdecimal()
+    for descriptor in [int(path.name)] if numbered else [1, 2]:
+        with suppress(OSError):
+            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+                return descriptor
     return None
 
 

@@ -70,14 +70,17 @@ def test_a_path_that_cannot_be_written_is_named(tmp_path, name):
         pass
 
 
-@pytest.mark.parametrize("through_a_link", [False, True])
-def test_an_open_stream_is_appended_to(path, through_a_link):
+def test_an_open_stream_is_appended_to(path):
     path.write_bytes(b"old ")
-    with path.open("ab") as stream:
-        name = f"/dev/fd/{stream.fileno()}"
-        if through_a_link:  # As /dev/stdout is one.
-            path.with_name("link").symlink_to(name)
-            name = path.with_name("link")
-        with replacing(name) as file:
-            file.write(b"new")
+    with path.open("ab") as stream, replacing(f"/dev/fd/{stream.fileno()}") as file:
+        file.write(b"new")
     assert path.read_bytes() == b"old new"
+
+
+def test_standard_output_is_appended_to_under_any_name(path, capfd):
+    path.symlink_to("/dev/stdout")
+    os.write(1, b"old")
+    for name in ("/dev/stdout", path):
+        with replacing(name) as file:
+            file.write(b" new")
+    assert capfd.readouterr().out == "old new new"
