@@ -4,6 +4,8 @@
 `--help` is quick; each command's work is in a module that is imported when it runs.
 """
 
+import io
+import sys
 import traceback
 from collections.abc import Sequence
 
@@ -16,6 +18,8 @@ MISTAKE, FAULT = 2, 3
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit code. Whatever goes wrong ends in one message."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack the letters of a label.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with terminal.collecting_notes():
             app(arguments, prog_name="kernreg")

@@ -49,7 +49,7 @@ def _samples(kernel: str, data: str, columns: ColumnFlags, file: FileFlags) -> A
     # A check without data need not wait for pandas and scikit-learn.
     from kernreg._cli.job import choose_columns, read_training
 
-    rows = read_training(data, file, kernel)
+    rows = read_training(data, file, columns, kernel)
     training = choose_columns(rows, columns, file, "outliers", kernel)
     if training.step.schema.kind == "table" and training.step.schema.target is None:
         terminal.note("No column is set aside as the target. If there is one, pass --target.")

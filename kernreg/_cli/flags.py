@@ -49,9 +49,17 @@ class ColumnFlags:
         str | None, _column("What to predict: a name, a number from 1, or last.", metavar="COLUMN")
     ] = None
     columns: Annotated[list[str] | None, _column("Use only these.", metavar="A,B")] = None
+    include: Annotated[
+        list[str] | None,
+        _column("Use these too, even if they look like identifiers.", metavar="A,B"),
+    ] = None
     drop: Annotated[list[str] | None, _column("Leave these out.", metavar="A,B")] = None
     categorical: Annotated[
         list[str] | None, _column("Treat these as categories.", metavar="A,B")
+    ] = None
+    verbatim: Annotated[
+        list[str] | None,
+        _column("Categories as spelt: NA is a value, and Yes is not yes.", metavar="A,B"),
     ] = None
     text: Annotated[
         str | None, _column("Give only this column, to a sequence kernel.", metavar="COLUMN")

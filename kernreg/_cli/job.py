@@ -13,6 +13,7 @@ from kernreg._base.parameters import field_names
 from kernreg._cli import terminal
 from kernreg._cli.flags import ColumnFlags, FileFlags, ModelFlags, Request
 from kernreg._cli.kernel_flags import kernel_arguments, make_kernel, require_suited
+from kernreg._cli.preparation import describe_preparation
 from kernreg._plugins import registry
 from kernreg._svm.arguments import check_arguments
 from kernreg._svm.classifiers import SVC, NuSVC
@@ -90,7 +91,7 @@ class Job:
             "target": schema.target,
             "classes": schema.labels or None,
             "inputs": schema.inputs or None,
-            "preparation": self.training.step.describe(),
+            "preparation": describe_preparation(self.training.step),
             "estimator": type(self.estimator).__name__,
         }
 
@@ -102,7 +103,7 @@ def start(
     kernel = make_kernel(request.kernel, request.parameters)
     if solver != "auto":
         registry.find("solver", solver)
-    data = read_training(request.data, request.file, request.kernel)
+    data = read_training(request.data, request.file, request.columns, request.kernel)
     task: Task
     if request.model.task is None:
         task = guess_task(data, request.columns.target, data.notes)
@@ -121,12 +122,17 @@ def start(
     return Job(request, training, estimator, cells)
 
 
-def read_training(source: str, file: FileFlags, kernel: str) -> Table | SparseSet:
+def read_training(
+    source: str, file: FileFlags, columns: ColumnFlags, kernel: str
+) -> Table | SparseSet:
     options = ReadOptions(**asdict(file))
     if kernel == "precomputed":  # Its index 0 is no guess, and needs no note.
         options = replace(options, zero_based=True)
     with terminal.waiting():
-        return read_data(source, options)
+        data = read_data(source, options, columns.verbatim or ())
+    # At once, since how the file was read, or which sheet, may explain an error that follows.
+    terminal.note(*data.notes)
+    return data
 
 
 def choose_columns(
@@ -142,10 +148,11 @@ def choose_columns(
     # --zero-based says that index 0 is a feature, whatever the file looks like.
     precomputed = kernel == "precomputed" or (False if file.zero_based else None)
     selection = Selection(flags.target, *lists, flags.text, not flags.no_scale, groups, precomputed)
+    selection = replace(selection, include=flags.include or ())
     with terminal.waiting():
         training = prepare(data, selection, task)
     terminal.note(*training.notes)
-    for sentence in training.step.describe():
+    for sentence in describe_preparation(training.step):
         terminal.tell(sentence)
     return training
 

@@ -18,6 +18,7 @@ from kernreg._cli.grid_scores import Search
 from kernreg._cli.held_out_page import held_out_sections
 from kernreg._cli.html_page import Section, picture, write_page
 from kernreg._cli.job import Job
+from kernreg._cli.preparation import describe_preparation
 from kernreg._cli.results import Rows
 from kernreg._cli.tally import score_name
 from kernreg._cli.validation import HeldOut
@@ -96,7 +97,9 @@ def write_model(
 def _write(path: Path, what: str, job: Job, kernel: str, sections: list[Section]) -> None:
     step = job.training.step
     classes = [f"Classes: {listing(step.schema.labels)}."] if step.schema.labels else []
-    data = Section("Data and notes", remarks=[*classes, *step.describe(), *terminal.notes])
+    data = Section(
+        "Data and notes", remarks=[*classes, *describe_preparation(step), *terminal.notes]
+    )
     title = f"{what} on {Path(job.request.data).name}"
     write_page(path, title, f"Kernel {kernel}; {job.describe_task()}.", [*sections, data])
     terminal.tell(f"Wrote {path}.")

@@ -13,14 +13,14 @@ from sklearn.pipeline import Pipeline
 import kernreg
 from kernreg._base.atomic import replacing
 from kernreg._base.errors import InputError
-from kernreg._base.samples import Array
 from kernreg._cli import terminal
 from kernreg._cli.flags import FileFlags
 from kernreg._cli.libsvm_model import is_libsvm_model, libsvm_pipeline
 from kernreg._cli.outputs import require_writable
-from kernreg._cli.sheets import CsvSheet, JsonSheet, Write
+from kernreg._cli.sheets import CsvSheet, JsonSheet, Values, Write
 from kernreg._cli.tally import Tally, describe_scores, score_text
-from kernreg._tables import Preparation, ReadOptions, Schema, read_batches
+from kernreg._cli.unusual import Unusual, has_inputs
+from kernreg._tables import Batch, Preparation, ReadOptions, Schema, read_batches
 from kernreg._tables.wording import count, quote
 
 
@@ -35,36 +35,26 @@ def run(
 ) -> None:
     require_writable(output, "-o", path, data)
     options, model = ReadOptions(**asdict(file)), _load(path)
-    step, svm = model[0], model[1:]
+    step = model[0]
     schema: Schema = step.schema
     score_names = _score_names(schema) if with_scores else []
     named = schema.has_header and schema.task != "outliers" and not as_json
     notes: list[str] = []
-    rows, tally = 0, Tally(schema.task)
+    rows, tally, unusual = 0, Tally(schema.task), Unusual(step)
     # Rows that scroll by are progress enough, and a spinner would break into them.
     with _opened(output) as write, terminal.waiting(not _is_shown(output)) as say:
         sheet = (JsonSheet if as_json else CsvSheet)(
             write, (named and schema.target) or "prediction"
         )
-        for batch in read_batches(data, step, options, notes=notes, keep=keep):
-            X = step.transform(batch.X)
-            predictions = svm.predict(X)
-            if schema.task == "classification":
-                predictions = predictions.astype(str)  # LIBSVM's labels are numbers.
-            tally.add(batch.y, predictions)
-            numbers: dict[str, Array] = {}
-            if hasattr(svm, "predict_proba"):
-                names = (f"probability {label}" for label in svm.classes_.tolist())
-                numbers |= zip(names, svm.predict_proba(X).T, strict=True)
-            if with_scores:
-                scores = svm.decision_function(X).reshape(len(predictions), -1)
-                numbers |= zip(score_names, scores.T, strict=True)
-            if schema.task == "outliers":
-                predictions = np.where(predictions < 0, "outlier", "inlier")
-            sheet.add(batch.kept, predictions, numbers)
-            rows += len(predictions)
-            say(f"Predicted {count(rows, 'row')}")
-        terminal.note(*notes)
+        try:
+            for batch in read_batches(data, step, options, notes=notes, keep=keep):
+                sheet.add(batch.kept, *_predict(model, batch, score_names, tally))
+                unusual.add(batch)
+                rows += int(has_inputs(batch, step).sum())
+                say(f"Predicted {count(rows, 'row')}")
+        finally:  # How the file was read, or which sheet, may explain an error.
+            terminal.note(*notes)
+        terminal.note(*unusual.notes())
         score = tally.scores() if tally.rows == rows > 0 else None
         sheet.finish({"rows": rows, "score": score, "notes": terminal.notes})
     where = "" if output is None else f" into {output}"
@@ -75,6 +65,30 @@ def run(
         commonest = max(classes, key=lambda each: each.rows)
         share = score_text(commonest.rows / rows)
         terminal.tell(f"Always giving {quote(commonest.label)} would have accuracy {share}.")
+
+
+def _predict(
+    model: Any, batch: Batch, score_names: list[str], tally: Tally
+) -> tuple[Values, dict[str, Values]]:
+    """Return the predictions and the columns of numbers. A row with no inputs gets `None`."""
+    step, svm, filled = model[0], model[1:], has_inputs(batch, model[0])
+    labels = svm.classes_.tolist() if hasattr(svm, "predict_proba") else []
+    names = [*(f"probability {label}" for label in labels), *score_names]
+    cells = np.full((len(filled), 1 + len(names)), None)
+    if filled.any():
+        X = step.transform(batch.X[filled])
+        predictions = svm.predict(X)
+        if step.schema.task == "classification":
+            predictions = predictions.astype(str)  # LIBSVM's labels are numbers.
+        tally.add(None if batch.y is None else batch.y[filled], predictions)
+        if step.schema.task == "outliers":
+            predictions = np.where(predictions < 0, "outlier", "inlier")
+        columns = [predictions.astype(object)]
+        columns += [svm.predict_proba(X)] if labels else []
+        columns += [svm.decision_function(X)] if score_names else []
+        cells[filled] = np.column_stack(columns)
+    first, *numbers = cells.T.tolist()
+    return first, dict(zip(names, numbers, strict=True))
 
 
 def _is_shown(output: Path | None) -> bool:

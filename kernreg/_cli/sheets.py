@@ -1,5 +1,7 @@
 """Predictions as CSV or JSON, written a batch at a time."""
 
+import csv
+import io
 import json
 import re
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
@@ -7,17 +9,17 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-from kernreg._base.samples import Array
 from kernreg._cli import terminal
 from kernreg._tables.wording import quote
 
 Write = Callable[[str], object]
 Kept = Mapping[str, Sequence[str]]
+Values = Sequence[str | float | None]  # None for a row that has no prediction.
 
 _FORMULA = re.compile(r"\s*[=@+-]")
 _HARMLESS = re.compile(r"[+-]+|[+-](?:\d[\d.,]*|[.,]\d+)(?:[eE][+-]?\d+)?%?")
-# A spreadsheet may split at any of these, depending on its country.
-_NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]')
+# Spreadsheets of other countries split at these, which could start a cell with a formula.
+_OTHER_SEPARATORS = re.compile(r"[;\t\r]")
 
 
 class CsvSheet:
@@ -28,16 +30,20 @@ class CsvSheet:
         self._cell = lru_cache(maxsize=2**12)(self._as_text)
         self._started = self._noted = False
 
-    def add(self, kept: Kept, predictions: Array, numbers: Mapping[str, Array]) -> None:
-        spell = repr if predictions.dtype.kind == "f" else self._cell
-        columns = [map(self._cell, cells) for cells in kept.values()]
-        columns.append(map(spell, predictions.tolist()))
-        columns += [map(repr, column.tolist()) for column in numbers.values()]
-        rows: Iterable[Iterable[str]] = zip(*columns, strict=True)
+    def add(self, kept: Kept, predictions: Values, numbers: Mapping[str, Values]) -> None:
+        columns = [*kept.values(), predictions, *numbers.values()]
+        rows: Iterable[Values] = zip(*columns, strict=True)
         if not self._started:  # Only now, so that an error comes before any output.
             own = [_apart(name, "predicted", kept) for name in (self._name, *numbers)]
-            rows, self._started = chain([map(self._cell, [*kept, *own])], rows), True
-        self._write("".join(f"{','.join(row)}\n" for row in rows))
+            rows, self._started = chain([[*kept, *own]], rows), True
+        text = io.StringIO()
+        plain = csv.writer(text, lineterminator="\n")
+        quoting = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+        for row in rows:
+            cells = [self._cell(cell) if isinstance(cell, str) else cell for cell in row]
+            splits = any(isinstance(cell, str) and _OTHER_SEPARATORS.search(cell) for cell in cells)
+            (quoting if splits else plain).writerow(cells)
+        self._write(text.getvalue())
 
     def finish(self, summary: Mapping[str, Any]) -> None:
         """A table has no place for a summary."""
@@ -51,7 +57,7 @@ class CsvSheet:
                     "spreadsheet does not run it as a formula. --json gives it unchanged."
                 )
             text, self._noted = f"'{text}", True
-        return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text
+        return text
 
 
 class JsonSheet:
@@ -61,12 +67,12 @@ class JsonSheet:
         self._write, self._name = write, name
         self._pending, self._comma = '{"predictions": [', ""
 
-    def add(self, kept: Kept, predictions: Array, numbers: Mapping[str, Array]) -> None:
-        items = predictions.tolist()
+    def add(self, kept: Kept, predictions: Values, numbers: Mapping[str, Values]) -> None:
+        items: Sequence[Any] = predictions
         if kept or numbers:
             own = [self._name, *numbers]
             names = [*(_apart(name, "kept", own, kept) for name in kept), *own]
-            rows = zip(*kept.values(), items, *(x.tolist() for x in numbers.values()), strict=True)
+            rows = zip(*kept.values(), items, *numbers.values(), strict=True)
             items = [dict(zip(names, row, strict=True)) for row in rows]
         if items:
             self._write(self._pending + self._comma + json.dumps(terminal.strict(items))[1:-1])

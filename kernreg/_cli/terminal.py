@@ -3,7 +3,6 @@
 import json
 import math
 import re
-import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -37,8 +36,7 @@ def _console(*, stderr: bool = False) -> Console:
 
 
 def _text(text: str, style: str = "") -> Text:
-    encoding = sys.stdout.encoding or "utf-8"
-    return Text(printable(text).encode(encoding, "backslashreplace").decode(encoding), style)
+    return Text(printable(text), style)
 
 
 def explained(problem: object) -> str:

@@ -13,15 +13,20 @@ from kernreg._tables import Preparation, Schema, Task, limits
 from kernreg._tables.schema import Kind
 
 _TEXT_LISTS = ("labels", "names", "inputs", "categorical")
+# Written only where they apply, so files of the first release have no such keys.
+_OPTIONAL = ("unused", "units", "marks_unseen")
+_RANGE = ("lowest", "highest")
 
 
 def describe_table(step: Preparation, encoder: Encoder) -> dict[str, Any]:
-    schema = asdict(step.schema) | {key: list(getattr(step.schema, key)) for key in _TEXT_LISTS}
-    if unused := schema.pop("unused"):  # Optional: files of the first release have no such key.
-        schema["unused"] = list(unused)
+    schema = {
+        key: _as_lists(value)
+        for key, value in asdict(step.schema).items()
+        if value or key not in _OPTIONAL
+    }
     categories = list(step.known_categories.values())
     settings = {"schema": schema, "scale": bool(step.scale), "categories": categories}
-    vectors = {key: getattr(*slot) for key, slot in _slots(step).items()}
+    vectors = {key: getattr(*slot) for key, slot in _slots(step, step.lowest_ is not None).items()}
     return {"settings": settings, "vectors": encoder.fields(vectors)}
 
 
@@ -32,11 +37,16 @@ def build_table(record: Record) -> Preparation:
     settings.require(isinstance(settings.raw("scale"), bool), "scale")
     stored_schema = settings.record("schema")
     keys = {field.name for field in fields(Schema)}
-    settings.require({*stored_schema.node, "unused"} == keys, "schema")
+    settings.require({*stored_schema.node, *_OPTIONAL} == keys, "schema")
     schema = _build_schema(stored_schema)
     step = Preparation(schema, settings.raw("scale"))
     step.imputer_, step.scaler_, step.encoder_ = step.new_transformers()
-    record.require(set(vectors.node) == set(_slots(step)), "vectors")
+    slots = _slots(
+        step,
+        "lowest" in vectors.node
+        and bool(schema.numeric or (schema.kind == "libsvm" and schema.dense)),
+    )
+    record.require(set(vectors.node) == set(slots), "vectors")
     if schema.kind == "precomputed":
         step.serials_ = serials = _vector(vectors, "serials", None)
         known = np.isin(serials, np.arange(1, schema.n_features))
@@ -48,7 +58,7 @@ def build_table(record: Record) -> Preparation:
     # Fitting a row of zeros lets scikit-learn set up its private attributes itself.
     for transformer in filter(None, (step.imputer_, step.scaler_)):
         transformer.fit(np.zeros((1, width)))
-    for key, (owner, name) in _slots(step).items():
+    for key, (owner, name) in slots.items():
         setattr(owner, name, stored[key])
     categories = settings.raw("categories")
     settings.require(isinstance(categories, list), "categories")
@@ -60,13 +70,18 @@ def build_table(record: Record) -> Preparation:
     return step
 
 
-def _slots(step: Preparation) -> dict[str, tuple[Any, str]]:
+def _as_lists(value: Any) -> Any:
+    return list(map(_as_lists, value)) if isinstance(value, tuple) else value
+
+
+def _slots(step: Preparation, has_range: bool) -> dict[str, tuple[Any, str]]:
     """For each stored array, the object and the attribute that hold it."""
     slots = {
         "serials": (step if step.schema.kind == "precomputed" else None, "serials_"),
         "median": (step.imputer_, "statistics_"),
         "mean": (step.scaler_ if isinstance(step.scaler_, StandardScaler) else None, "mean_"),
         "scale": (step.scaler_, "scale_"),
+        **{key: (step if has_range else None, f"{key}_") for key in _RANGE},
     }
     return {key: slot for key, slot in slots.items() if slot[0] is not None}
 
@@ -82,6 +97,10 @@ def _is_distinct_text(items: Any) -> bool:
     return texts and len(set(items)) == len(items)
 
 
+def _is_pair_of_texts(items: Any) -> bool:
+    return isinstance(items, list) and list(map(type, items)) == [str, str]
+
+
 def _build_schema(record: Record) -> Schema:
     for key, choices in (("kind", get_args(Kind)), ("task", get_args(Task)), ("decimal", ".,")):
         record.choice(key, choices)
@@ -94,7 +113,10 @@ def _build_schema(record: Record) -> Schema:
     record.require(isinstance(unused, list) and all(type(at) is int for at in unused), "unused")
     record.require(unused == sorted({at for at in unused if 0 <= at < width}), "unused")
     tuples = {key: tuple(record.node.get(key, ())) for key in (*_TEXT_LISTS, "unused")}
-    schema = Schema(**(record.node | tuples))
+    units = record.node.get("units", [])
+    record.require(isinstance(units, list) and all(map(_is_pair_of_texts, units)), "units")
+    record.require(record.node.get("marks_unseen", True) is True, "marks_unseen")
+    schema = Schema(**(record.node | tuples | {"units": tuple(map(tuple, units))}))
     record.require(schema.target is None or schema.target in schema.names, "target")
     record.require(bool(schema.labels) == (schema.task == "classification"), "labels")
     record.require(set(schema.categorical) <= set(schema.inputs) <= set(schema.names), "inputs")

@@ -4,18 +4,16 @@ Training: `read_data`, then `prepare`, whose `step` starts a pipeline. Predictio
 Nothing here prints: what the user should know comes back in lists called `notes`.
 """
 
-from kernreg._tables.bundled import BUNDLED
 from kernreg._tables.containers import SparseSet, Table
 from kernreg._tables.prediction_set import Batch, read_batches
 from kernreg._tables.read_options import ReadOptions, Selection
 from kernreg._tables.reading import read_data
 from kernreg._tables.schema import Schema, Task
 from kernreg._tables.step import Preparation
-from kernreg._tables.task import guess_task, target_cells
+from kernreg._tables.targets import guess_task, target_cells
 from kernreg._tables.training_set import TrainingSet, prepare
 
 __all__ = [
-    "BUNDLED",
     "Batch",
     "Preparation",
     "ReadOptions",

@@ -12,30 +12,11 @@ from numpy.typing import NDArray
 
 from kernreg._base.errors import InputError
 from kernreg._tables import limits
-from kernreg._tables.containers import Table
+from kernreg._tables.containers import MISSING, UNSAVED, Table
 from kernreg._tables.wording import quote
 
 Floats = NDArray[np.float64]
 
-_SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
-UNSAVED = "#UNSAVED!"  # stands for a formula whose value the workbook does not hold
-# Letter case counts, because "Na" and "Nan" are labels that people use.
-MISSING = frozenset(
-    (
-        "",
-        "?",
-        "NA",
-        "N/A",
-        "n/a",
-        "<NA>",
-        "NaN",
-        "nan",
-        "NULL",
-        "null",
-        *_SPREADSHEET_ERRORS,
-        UNSAVED,
-    )
-)
 # Among numbers, these can mean nothing else.
 _NO_NUMBER = frozenset(word.lower() for word in (*MISSING, "none", "-", "--", ".", "\u2013"))
 
@@ -64,9 +45,11 @@ class StoredNumber(str):
 
 def clean(cell: str) -> str:
     """Return a cell without padding, with one spelling for accents and for spaces."""
+    if isinstance(cell, StoredNumber):
+        return cell
     if not cell.isascii():
         cell = unicodedata.normalize("NFC", cell)
-        cell = cell.replace("\xa0", " ").replace("\u202f", " ").strip("\ufeff\u200b")
+        cell = cell.replace("\xa0", " ").replace("\u202f", " ").strip("\u200b")
     cell = cell.strip("\0").strip()
     # Repeated values share one string, which is most of a large table's memory.
     return _share(cell) if len(cell) <= _SHARED_CELL_CHARACTERS else cell
@@ -187,6 +170,11 @@ def choose_decimal(table: Table, columns: Sequence[int], notes: list[str]) -> st
     return mark or "."
 
 
-def category_column(cells: Sequence[str]) -> list[str]:
-    """Return the cells with "" for every spelling of a missing value."""
-    return ["" if cell in MISSING else cell for cell in cells]
+def note_thousands(name: str, cells: Sequence[str], decimal: str, notes: list[str]) -> None:
+    marked = (cell for cell in cells if OTHER_MARK[decimal] in cell and not is_gap(cell))
+    grouped = next((cell for cell in marked if not isinstance(cell, StoredNumber)), None)
+    if grouped is not None:
+        notes.append(
+            f"In the column {name}, {quote(grouped)} is read as "
+            f"{to_number(grouped, decimal):.15g} (--decimal changes this)."
+        )

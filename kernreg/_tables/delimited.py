@@ -5,11 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, dropwhile, pairwise
+from itertools import chain, dropwhile, islice, pairwise, tee
 from typing import Any
 
 from kernreg._base.errors import InputError
-from kernreg._tables.cells import clean, is_number
+from kernreg._tables.cells import is_number
 from kernreg._tables.containers import Record
 from kernreg._tables.streams import sample_lines
 
@@ -17,23 +17,32 @@ from kernreg._tables.streams import sample_lines
 _SEPARATORS = "\t;|,"
 _EXCEL_HINT = re.compile(r'"?sep=([^"\n])"?\n?', re.IGNORECASE)
 _SINGLE_QUOTED = re.compile(r"(?:^|[,;\t|]) *'[^'\n]*'(?=[,;\t|]|$)")
+# A line whose quoted values all end where they should if \" is a quote, as R's write.table has it.
+_R_ESCAPES = re.compile(r'(?:[^"]|(?<!\w)"(?:\\"|[^"])*+"(?![\w"]))*+')
 
 
 def delimited_records(
     source: str, lines: Iterator[str], separator: str | None, notes: list[str]
 ) -> Iterator[Record]:
     """Yield every row, blank ones included."""
+    lines = (x.replace('\\"', '""') if '\\"' in x and _R_ESCAPES.fullmatch(x) else x for x in lines)
     sample, offset = sample_lines(lines), 1
     if sample and (hint := _EXCEL_HINT.fullmatch(sample[0])):
         sample, offset, separator = sample[1:], 2, separator or hint[1]
     quote = _quote_character(sample, separator)
     separator = separator or _guess_separator(sample, quote)
-    reader = _reader(chain(sample, lines), separator, quote)
+    lines, again = tee(chain(sample, lines))
+    reader = _reader(lines, separator, quote)
     line, noted = offset, False
     try:
         for cells in reader:
-            yield Record(line, [clean(cell) for cell in cells])
             following = reader.line_num + offset
+            text = separator + "".join(islice(again, following - line))
+            # The reader drops spaces before a cell, as `a, "b"` needs. --keep copies the others.
+            padded = separator != " " and f"{separator} " in text
+            if padded and not re.search(f"{re.escape(separator)} +{quote}", text):
+                cells = next(csv.reader([text[1:]], reader.dialect, skipinitialspace=False))
+            yield Record(line, cells)
             if following > line + 1 and not noted:
                 noted = True
                 notes.append(
@@ -76,7 +85,8 @@ def _guess_separator(sample: list[str], quote: str) -> str:
     rows = _split(filled, " ", quote)
     # All but a header or a title, and never a single word: that would be one column of phrases.
     even = len(rows) > 2 and _agreeing(rows) >= len(filled) - 1 and min(map(len, rows)) > 1
-    if spaced_numbers or even:
+    below_titles = len(rows) > 5 and _agreeing(rows[3:]) == len(filled) - 3 and len(rows[-1]) > 2
+    if spaced_numbers or even or below_titles:
         return " "
     return best if agreeing else ","
 

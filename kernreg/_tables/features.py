@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from kernreg._base.errors import InputError
 from kernreg._tables.containers import SparseSet
 from kernreg._tables.read_options import Selection
-from kernreg._tables.row_numbers import Numbering, note_doubts, numbering
+from kernreg._tables.row_numbers import note_doubts, numbering
 
 _COMPARED_ROWS = 50
 
@@ -34,22 +34,24 @@ def unused_features(data: SparseSet, X: Any, selection: Selection, notes: list[s
     """Return the columns of `X` that the user has left out, and those that number the rows."""
     (n_rows, width), first = X.shape, int(not data.zero_based)
     unused = find_features(data, selection.drop, "--drop")
+    chosen = find_features(data, selection.include, "--include")
     if selection.columns:
-        return unused | (set(range(width)) - find_features(data, selection.columns, "--columns"))
+        chosen |= find_features(data, selection.columns, "--columns")
+        return unused | (set(range(width)) - chosen)
     # A row number has few zeros: one, or one for each time that it starts again.
     full = np.flatnonzero(2 * np.bincount(X.indices, minlength=width) > n_rows)
     columns, doubts = X[:, full].tocsc(), []
     for at, column in enumerate(full.tolist()):
-        if column in unused:
+        if column in unused or column in chosen:
             continue
         verdict = numbering(columns[:, [at]].toarray().ravel())
-        if verdict is Numbering.SURELY and width > 1:
+        if verdict == "surely" and width > 1:
             unused.add(column)
             notes.append(
                 f"Left out the feature {column + first}: it looks like a row number. "
-                f"--columns {first}-{width - 1 + first} keeps it."
+                f"--include {column + first} keeps it."
             )
-        elif verdict is not Numbering.NO:
+        elif verdict != "no":
             doubts.append(column + first)
     note_doubts(doubts, "the feature", notes)
     return unused
@@ -61,6 +63,16 @@ def serial_numbers(X: Any) -> NDArray[np.intp] | None:
     if not np.isin(serials, np.arange(1, X.shape[1])).all():
         return None
     return serials.astype(np.intp) if len(set(serials)) == len(serials) else None
+
+
+def require_whole_rows(data: SparseSet, width: int, excused: Any = False) -> None:
+    """Refuse a row of a kernel matrix that stops early: its missing values would count as 0."""
+    short = (data.X[:, width - 1 : width].getnnz(axis=1) == 0) & ~np.asarray(excused)
+    if short.any():
+        raise InputError(
+            f"{data.source}, line {data.labels.lines[short.argmax()]}: the model needs kernel "
+            f"values against all {width - 1:,} rows of training. Write them all, zeros too."
+        )
 
 
 def is_kernel_matrix(data: SparseSet) -> bool:

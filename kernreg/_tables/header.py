@@ -6,8 +6,8 @@ from itertools import pairwise
 from statistics import median
 
 from kernreg._base.errors import InputError
-from kernreg._tables.cells import MISSING, is_gap, is_number, to_number
-from kernreg._tables.containers import Record
+from kernreg._tables.cells import is_gap, is_number, to_number
+from kernreg._tables.containers import MISSING, Record
 from kernreg._tables.names import name_key
 from kernreg._tables.schema import Schema
 
@@ -56,13 +56,17 @@ def short_header(sample: list[Record], header: bool | None, trained: Schema | No
     """Return the index of a header that has no field above the row names, as R writes it."""
     rows = [record.cells for record in sample]
     width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
-    at = next(i for i, row in enumerate(rows) if len(row) == width) - 1
-    if not 0 <= at < _TITLE_ROWS:
+    sizes = list(map(len, rows[:_TITLE_ROWS]))
+    pattern = [width - 1, width, width]
+    starts = (i for i in range(len(sizes)) if sizes[i : i + 3] == pattern[: len(sizes) - i])
+    if (at := next(starts, None)) is None:
         return None
+    if width in sizes[:at] and header is not False:  # Below a wide title, or else a broken row.
+        header = None if at <= 3 and not any(map(is_number, rows[at])) else False
     names, below = rows[at], rows[at + 1 :]
     known = trained is not None and set(trained.inputs) <= set(names)
     # A single word is likelier a title. Rows may also be longer by a separator at their end.
-    if len(names) != width - 1 or (width < 3 and not known) or not any(row[-1] for row in below):
+    if header is False or (width < 3 and not known) or not any(row[-1] for row in below):
         return None
     row_names = [row[0] for row in below]
     measured = any((to_number(cell, ".") or 0) % 1 for cell in row_names)

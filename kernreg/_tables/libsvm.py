@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.datasets import load_svmlight_file
 
 from kernreg._base.errors import InputError
 from kernreg._tables import limits
-from kernreg._tables.containers import SparseSet
+from kernreg._tables.containers import SparseSet, Table
 from kernreg._tables.wording import count, quote
 
 _START_OF_ROW = re.compile(r"\s*(?:\S+\s+)?(?:qid|\d+):[^\s,;:|]+(?:\s+\d+:|\s*#|\s*$)")
@@ -78,9 +79,10 @@ def join_sparse(
             f"{parts[0].source} has no index:value pairs. If it is a table, pass --format csv."
         )
     X = sparse.vstack([align(part, zero_based, width)[0] for part in parts], format="csr")
-    labels = [label for part in parts for label in part.labels]
-    lines = [line for part in parts for line in part.lines]
-    return SparseSet(parts[0].source, X, labels, lines, zero_based, notes)
+    labels = [label for part in parts for label in part.labels.columns[0]]
+    lines = [line for part in parts for line in part.labels.lines]
+    table = replace(parts[0].labels, columns=[labels], lines=lines)
+    return SparseSet(table.source, X, table, zero_based, notes)
 
 
 def align(batch: SparseSet, zero_based: bool, width: int) -> tuple[Any, int]:
@@ -89,7 +91,7 @@ def align(batch: SparseSet, zero_based: bool, width: int) -> tuple[Any, int]:
     if not zero_based and (zeros := np.flatnonzero(X.indices == 0)).size:
         row = int(np.searchsorted(X.indptr, zeros[0], side="right")) - 1
         raise InputError(
-            f"{batch.source}, line {batch.lines[row]}: index 0, but the features are numbered "
+            f"{batch.source}, line {batch.labels.lines[row]}: index 0, but features are numbered "
             "from 1. If this file numbers them from 0, pass --zero-based (to training too, if "
             "its file does the same)."
         )
@@ -108,7 +110,9 @@ def _parse(source: str, rows: list[tuple[int, str, str]]) -> SparseSet:
             broken = head if _load([features for _, _, features in head]) is None else tail
         line, _, features = broken[0]
         raise InputError(f"{source}, line {line}: {_fault(features)}")
-    return SparseSet(source, X, [row[1] for row in rows], [row[0] for row in rows], True)
+    lines, labels, _ = zip(*rows, strict=True)
+    table = Table(source, ["label"], [labels], lines, has_header=True, is_libsvm=True)
+    return SparseSet(source, X, table, zero_based=True)
 
 
 def _load(rows: list[str]) -> Any:

@@ -4,8 +4,9 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 
-from kernreg._base.errors import InputError, suggest
+from kernreg._base.errors import InputError
 from kernreg._tables.containers import Table
 from kernreg._tables.wording import listing, quote
 
@@ -14,15 +15,20 @@ _SUGGESTED_NAMES = 40
 
 def name_key(name: str) -> str:
     """Return what is left of a name without letter case, spaces and underscores."""
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\s_\ufeff]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def suggest_name(word: str, names: Sequence[str]) -> str:
     """Return near matches and the known names, in a sentence of bounded length."""
-    shown = [quote(name)[1:-1] for name in names]
-    if len(shown) <= _SUGGESTED_NAMES:
-        return suggest(word, shown)
-    return f"{suggest(word, shown).rpartition('Available: ')[0]}Available: {listing(names)}."
+    near = get_close_matches(word, names) or get_close_matches(word.lower(), names)
+    hint = f"Did you mean {' or '.join(map(quote, near))}? " if near else ""
+    return f"{hint}Available: {listing(names, _SUGGESTED_NAMES)}."
+
+
+def flag_value(table: Table, column: int) -> str:
+    """Return what to type after a flag for this column: its number, if its name is awkward."""
+    name = table.names[column]
+    return quote(name) if quote(name) == f"'{name}'" else str(column + 1)
 
 
 class ColumnFinder:

@@ -1,26 +1,26 @@
 """Reading a file for prediction, a bounded number of rows at a time."""
 
-import os
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from kernreg._base.errors import InputError
 from kernreg._tables import limits
-from kernreg._tables.bundled import bundled_table
-from kernreg._tables.cells import evident_decimal, require_saved
+from kernreg._tables.categories import respell
+from kernreg._tables.cells import evident_decimal, number_column, parse_numbers, require_saved
 from kernreg._tables.containers import SparseSet, Table
-from kernreg._tables.frames import input_frame
+from kernreg._tables.features import require_whole_rows
 from kernreg._tables.libsvm import align
 from kernreg._tables.names import ColumnFinder, suggest_name
 from kernreg._tables.read_options import ReadOptions
-from kernreg._tables.reading import Source, file_batches, find_file
+from kernreg._tables.reading import Source, file_batches
 from kernreg._tables.schema import Schema
 from kernreg._tables.step import Preparation
-from kernreg._tables.targets import is_known, label_table, read_target, respell
+from kernreg._tables.units import unit_to_remove, without_units
 from kernreg._tables.wording import count, listing, quote
 
 
@@ -31,7 +31,8 @@ class Batch:
     X: Any  # for the fitted `Preparation`, or a pipeline that starts with it
     y: NDArray[Any] | None  # the true targets, if every row of the batch has a usable one
     lines: Sequence[int]
-    kept: dict[str, Sequence[str]]  # the cells of the columns to `keep`, by name
+    kept: dict[str, Sequence[str]]  # the cells of the columns to `keep`, as written, by name
+    beyond: int = 0  # LIBSVM values that are ignored, as training had no such features
 
 
 def read_batches(
@@ -43,110 +44,78 @@ def read_batches(
     keep: Sequence[str] = (),
     max_rows: int = limits.BATCH_ROWS,
 ) -> Iterator[Batch]:
-    """Yield every row of a source once, in order, as the fitted `step` expects it.
-
-    `notes` is appended to, and is complete once the last batch has been taken.
-    """
+    """Yield every row of a source, in order, as the fitted `step` expects it. Adds to `notes`."""
     options, schema = options or ReadOptions(), step.schema
     width = schema.n_features if schema.dense else len(schema.inputs)
     width += sum(map(len, step.known_categories.values()))
     max_rows = max(1, min(max_rows, limits.BATCH_VALUES // max(width, 1)))
-    path = find_file(source)
-    parts: Iterator[Table | SparseSet]
-    if path is None:
-        parts = iter([bundled_table(os.fspath(source))])
-    else:
-        parts = file_batches(path, options, notes, schema, max_rows)
-    reader = _BatchReader(step, options, keep, notes)
-    for part in parts:
+    positions: dict[str, int] = {}
+    decimal = schema.decimal
+    for part in file_batches(source, options, notes, schema, max_rows):
         if isinstance(part, SparseSet) != schema.is_libsvm:
             trained = "LIBSVM text" if schema.is_libsvm else "a table"
             raise InputError(
                 f"The model was trained on {trained}, which {part.source} does not seem to be. "
                 "Give a file of the same kind, or name its format with --format."
             )
-        yield reader.sparse(part) if isinstance(part, SparseSet) else reader.table(part)
-    reader.finish()
+        if isinstance(part, SparseSet):
+            if schema.kind == "precomputed":
+                require_whole_rows(part, schema.n_features)
+            zero_based = schema.zero_based if options.zero_based is None else options.zero_based
+            X, beyond = align(part, zero_based, schema.n_features)
+            y = _true_target(part.labels, 0, schema, decimal)
+            yield Batch(X, y, part.labels.lines, _kept(part.labels, keep), beyond)
+            continue
+        is_first = not positions
+        positions = positions or _match_columns(part, schema, notes)
+        require_saved(part, [positions[name] for name in schema.inputs])
+        table = _without_units(part, step, positions)
+        if is_first:
+            shown = evident_decimal(table, [positions[name] for name in schema.numeric])
+            decimal = table.decimal or shown or decimal
+        y = _true_target(table, positions.get(schema.target or ""), schema, decimal)
+        X = _input_frame(table, step, positions, decimal)
+        yield Batch(X, y, table.lines, _kept(part, keep))
 
 
-class _BatchReader:
-    """Converts batches, and counts what was unusual so as to note it once."""
+def _kept(table: Table, keep: Sequence[str]) -> dict[str, Sequence[str]]:
+    columns = ColumnFinder(table).several(keep, "--keep") if keep else []
+    require_saved(table, columns)
+    rows = table.written or list(zip(*table.columns, strict=True))
+    return {table.names[c]: [row[c] if c < len(row) else "" for row in rows] for c in columns}
 
-    def __init__(
-        self, step: Preparation, options: ReadOptions, keep: Sequence[str], notes: list[str]
-    ) -> None:
-        self._schema, self._keep, self._notes = step.schema, keep, notes
-        self._known = {name: set(values) for name, values in step.known_categories.items()}
-        given = options.zero_based
-        self._zero_based = step.schema.zero_based if given is None else given
-        self._positions: dict[str, int] = {}
-        self._decimal = step.schema.decimal
-        self._unseen: Counter[str] = Counter()
-        self._first_unseen: dict[str, str] = {}
-        self._beyond = self._gaps = 0
 
-    def sparse(self, part: SparseSet) -> Batch:
-        if self._keep:
-            raise InputError(
-                f"{part.source} is LIBSVM text, which has no columns to copy. Leave out --keep: "
-                "the predictions come in the order of its rows."
-            )
-        if self._schema.kind == "precomputed" and part.X.shape[1] < self._schema.n_features:
-            raise InputError(
-                f"{part.source}, line {part.lines[0]}: the model needs the kernel's values against "
-                f"all {self._schema.n_features - 1:,} rows of training. Write them all, zeros too."
-            )
-        X, beyond = align(part, self._zero_based, self._schema.n_features)
-        self._beyond += beyond
-        return Batch(X, self._target(label_table(part), 0), part.lines, {})
+def _without_units(table: Table, step: Preparation, positions: dict[str, int]) -> Table:
+    trained = dict(step.schema.units)
+    units = {positions[name]: unit for name, unit in trained.items() if name in positions}
+    for at, name in enumerate(step.schema.numeric):
+        column, median = positions[name], step.imputer_.statistics_[at]
+        units[column] = unit_to_remove(table, column, trained.get(name, ""), median)
+    return without_units(table, units)
 
-    def table(self, table: Table) -> Batch:
-        schema = self._schema
-        if not self._positions:
-            self._positions = _match_columns(table, schema, self._notes)
-            shown = evident_decimal(table, [self._positions[name] for name in schema.numeric])
-            self._decimal = table.decimal or shown or schema.decimal
-        kept = ColumnFinder(table).several(self._keep, "--keep") if self._keep else []
-        require_saved(table, [*kept, *(self._positions[name] for name in schema.inputs)])
-        X = input_frame(table, schema, self._positions, self._decimal)
-        self._gaps += int(X.isna().to_numpy().sum())
-        for name, known in self._known.items():
-            cells = X[name].tolist()
-            if rows := [row for row, cell in enumerate(cells) if cell not in known]:
-                self._unseen[name] += len(rows)
-                value = quote(cells[rows[0]]) if cells[rows[0]] else "a missing value"
-                self._first_unseen.setdefault(name, f"{value} on line {table.lines[rows[0]]}")
-        target = None if schema.target is None else self._positions.get(schema.target)
-        copied = {table.names[column]: table.columns[column] for column in kept}
-        return Batch(X, self._target(table, target), table.lines, copied)
 
-    def finish(self) -> None:
-        for name, rows in self._unseen.items():
-            self._notes.append(
-                f"The column {quote(name)} has a category not seen in training in "
-                f"{count(rows, 'row')}, first {self._first_unseen[name]}. "
-                "It counts as none of the known ones."
-            )
-        if self._gaps:
-            self._notes.append(
-                f"Filled {count(self._gaps, 'missing number')} with the median from training."
-            )
-        if self._beyond:
-            self._notes.append(
-                f"Ignored {count(self._beyond, 'value')} of features beyond the "
-                f"{self._schema.n_features:,} seen in training."
-            )
+def _input_frame(table: Table, step: Preparation, positions: dict[str, int], decimal: str) -> Any:
+    columns, known, units = {}, step.known_categories, dict(step.schema.units)
+    for name in step.schema.inputs:
+        cells = table.columns[positions[name]]
+        if name in known or step.schema.kind == "text":
+            columns[name] = pd.Series(respell(cells, known[name]) if known else cells, dtype=object)
+        else:
+            unit = f"In training its unit was {quote(units[name])}." if name in units else ""
+            columns[name] = number_column(table, positions[name], decimal, unit)
+    return pd.DataFrame(columns)
 
-    def _target(self, table: Table, column: int | None) -> NDArray[Any] | None:
-        if column is None or self._schema.task == "outliers":
-            return None
-        try:
-            y = read_target(table, column, self._schema.task, self._decimal)
-        except InputError:
-            return None  # a placeholder where the answer will go must not stop prediction
-        if not is_known(y).all():
-            return None
-        return respell(y, self._schema.labels) if self._schema.labels else y
+
+def _true_target(table: Table, column: int | None, schema: Schema, decimal: str) -> Any:
+    """Return `None` unless every row has one. A placeholder must not stop prediction."""
+    if column is None or schema.task == "outliers":
+        return None
+    if schema.task == "regression":
+        values, _ = parse_numbers(table.columns[column], decimal)
+        return values if (abs(values) <= limits.MAGNITUDE).all() else None
+    labels = respell(table.columns[column], schema.labels)
+    usable = all(0 < len(label) <= limits.LABEL_CHARACTERS for label in labels)
+    return np.array(labels, dtype=np.str_) if usable else None
 
 
 def _match_columns(table: Table, schema: Schema, notes: list[str]) -> dict[str, int]:

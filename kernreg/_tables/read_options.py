@@ -48,10 +48,7 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class Selection:
-    """Which columns to use, and how. Give each by name, by number from 1, or as "last".
-
-    An entry of `columns`, `drop` or `categorical` may list several, with commas between.
-    """
+    """Which columns to use, and how, each as a flag gives it: "price", "3", "last" or "a,b"."""
 
     target: str | None = None
     columns: Sequence[str] = ()
@@ -61,3 +58,4 @@ class Selection:
     scale: bool = True
     groups: str | None = None
     precomputed: bool | None = None  # a LIBSVM kernel matrix; `None` refuses what looks like one
+    include: Sequence[str] = ()  # inputs, even if they look like identifiers

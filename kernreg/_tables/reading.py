@@ -1,54 +1,61 @@
 """Choosing the reader for a source."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import cast
 
+from sklearn import datasets
+
 from kernreg._base.errors import InputError, suggest
-from kernreg._tables import limits
-from kernreg._tables.bundled import BUNDLED, bundled_table
+from kernreg._tables import limits, streams
 from kernreg._tables.containers import SparseSet, Table
 from kernreg._tables.delimited import delimited_records
 from kernreg._tables.libsvm import join_sparse, libsvm_batches, looks_like_libsvm
+from kernreg._tables.names import ColumnFinder
 from kernreg._tables.read_options import ReadOptions
 from kernreg._tables.schema import Schema
-from kernreg._tables.streams import (
-    check_training_size,
-    detect_encoding,
-    open_bytes,
-    read_lines,
-    sample_lines,
-)
 from kernreg._tables.tables import join_tables, table_batches
 from kernreg._tables.weka import arff_records, looks_like_arff
 from kernreg._tables.workbook import workbook_records
 
 Source = str | os.PathLike[str]
 
+BUNDLED = ("iris", "wine", "digits", "breast_cancer", "diabetes")
 _ZIP_START = b"PK\x03\x04"
 _OLD_OFFICE_START = b"\xd0\xcf\x11\xe0"
 
 
-def read_data(source: Source, options: ReadOptions | None = None) -> Table | SparseSet:
-    """Read a whole file, or a data set named in `BUNDLED`, for training."""
-    options = options or ReadOptions()
-    path = find_file(source)
-    if path is None:
-        return bundled_table(os.fspath(source))
-    check_training_size(path)
-    notes: list[str] = []
-    batches = file_batches(path, options, notes)
-    first = next(batches)
+def read_data(
+    source: Source, options: ReadOptions | None = None, verbatim: Sequence[str] = ()
+) -> Table | SparseSet:
+    """Read a whole file, or a bundled data set. `verbatim` columns are categories as spelt."""
+    options, notes = options or ReadOptions(), list[str]()
+    if path := _find_file(source):
+        streams.check_training_size(path)
+    batches = file_batches(source, options, notes)
+    first, data = next(batches), None
     everything = chain([first], batches)
     if isinstance(first, SparseSet):
-        return join_sparse(cast("Iterator[SparseSet]", everything), options.zero_based, notes)
-    return join_tables(cast("Iterator[Table]", everything), notes)
+        data = join_sparse(cast("Iterator[SparseSet]", everything), options.zero_based, notes)
+    table = data.labels if data else join_tables(cast("Iterator[Table]", everything), notes)
+    table.nominal |= set(ColumnFinder(table).several(verbatim, "--verbatim"))
+    return data or table
 
 
-def find_file(source: Source) -> Path | None:
+def _bundled_table(name: str) -> Table:
+    """Return one of scikit-learn's data sets, with its answers in a last column, "target"."""
+    bunch = getattr(datasets, f"load_{name}")()
+    answers = bunch.target_names[bunch.target] if "target_names" in bunch else bunch.target
+    columns: list[Sequence[str]] = [list(map(str, c.tolist())) for c in (*bunch.data.T, answers)]
+    names, lines = [*map(str, bunch.feature_names), "target"], range(1, len(answers) + 1)
+    return Table(name, names, columns, lines, has_header=True, decimal=".", default_target="target")
+
+
+def _find_file(source: Source) -> Path | None:
     """Return the path of a source, or `None` for a bundled data set. A file of that name wins."""
     path, name = Path(source), os.fspath(source)
     try:
@@ -67,44 +74,35 @@ def find_file(source: Source) -> Path | None:
 
 
 def file_batches(
-    path: Path,
+    name: Source,
     options: ReadOptions,
     notes: list[str],
     trained: Schema | None = None,
     max_rows: int = limits.BATCH_ROWS,
 ) -> Iterator[Table | SparseSet]:
     """Yield a file's rows in batches: at least one, all of one kind."""
-    source = str(path)
-    is_workbook = _is_workbook(path, options)
+    if (path := _find_file(name)) is None:
+        return iter([_bundled_table(os.fspath(name))])
+    source, is_workbook = str(path), _is_workbook(path, options)
+    in_tables = partial(table_batches, source, notes=notes, max_rows=max_rows, ragged=is_workbook)
     if is_workbook:
         records = workbook_records(path, options.sheet, notes)
     else:
-        lines = read_lines(path, options.encoding or detect_encoding(path, notes))
-        sample = sample_lines(lines)
+        lines = streams.read_lines(path, options.encoding or streams.detect_encoding(path, notes))
+        sample = streams.sample_lines(lines)
         lines = chain(sample, lines)
         if options.format == "arff" or (options.format is None and looks_like_arff(sample)):
-            records, nominal = arff_records(source, lines)
-            tables = table_batches(
-                source, records, notes, header=True, decimal=".", ragged=False, max_rows=max_rows
-            )
+            records, nominal = arff_records(source, lines, training=trained is None)
+            tables = in_tables(records, header=True, decimal=".")
             return (replace(table, nominal=nominal) for table in tables)
         if _is_libsvm(sample, options, trained):
             return libsvm_batches(source, lines, notes, max_rows)
         records = delimited_records(source, lines, options.delimiter, notes)
-    return table_batches(
-        source,
-        records,
-        notes,
-        header=options.header,
-        decimal=options.decimal,
-        ragged=is_workbook,
-        trained=trained,
-        max_rows=max_rows,
-    )
+    return in_tables(records, header=options.header, decimal=options.decimal, trained=trained)
 
 
 def _is_workbook(path: Path, options: ReadOptions) -> bool:
-    with open_bytes(path) as stream:
+    with streams.open_bytes(path) as stream:
         start = stream.read(4)
     if start == _OLD_OFFICE_START:
         raise InputError(

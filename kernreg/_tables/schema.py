@@ -26,6 +26,9 @@ class Schema:
     zero_based: bool = False
     dense: bool = False
     unused: tuple[int, ...] = ()  # features that are left out, as columns from 0
+    # Tables again. Models of the first release have neither.
+    units: tuple[tuple[str, str], ...] = ()  # a column's name, and the unit on its numbers
+    marks_unseen: bool = False  # whether a last feature is set for a category not seen in training
 
     @property
     def is_libsvm(self) -> bool:

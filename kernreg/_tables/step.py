@@ -9,7 +9,6 @@ from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from kernreg._tables.schema import Schema
-from kernreg._tables.wording import count, listing, quote
 
 
 class Preparation(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -19,8 +18,12 @@ class Preparation(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     of strings. LIBSVM data stays sparse unless `schema.dense`. Of a kernel matrix, the columns
     are those of the rows that were fitted, whose numbers are `serials_`.
 
-    Once fitted, `imputer_`, `scaler_` and `encoder_` are scikit-learn transformers or `None`.
+    Once fitted, `imputer_`, `scaler_` and `encoder_` are scikit-learn transformers or `None`, and
+    `lowest_` and `highest_` give the range of each column of `numbers`, unless those are sparse.
     """
+
+    lowest_: Any = None
+    highest_: Any = None
 
     def __init__(self, schema: Schema, scale: bool = True) -> None:
         self.schema = schema
@@ -31,10 +34,13 @@ class Preparation(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.imputer_, self.scaler_, self.encoder_ = self.new_transformers()
         if self.schema.kind == "precomputed":
             self.serials_ = X[:, [0]].toarray().ravel()
-        if self.imputer_ is not None:
-            self.imputer_.fit(self._numbers(X))
-        if self.scaler_ is not None:
-            self.scaler_.fit(self._filled_numbers(X))
+        elif self.schema.kind == "libsvm" or self.schema.numeric:
+            numbers = self.numbers(X)
+            numbers = numbers if self.imputer_ is None else self.imputer_.fit_transform(numbers)
+            if self.scaler_ is not None:
+                self.scaler_.fit(numbers)
+            if isinstance(numbers, np.ndarray):
+                self.lowest_, self.highest_ = numbers.min(axis=0), numbers.max(axis=0)
         if self.encoder_ is not None:
             self.encoder_.fit(self._categories(X))
         return self
@@ -48,13 +54,17 @@ class Preparation(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             return X[:, self.serials_.astype(np.intp)].toarray()
         blocks = []
         if self.schema.kind == "libsvm" or self.schema.numeric:
-            numbers = self._filled_numbers(X)
+            numbers = self.numbers(X)
+            numbers = numbers if self.imputer_ is None else self.imputer_.transform(numbers)
             blocks.append(numbers if self.scaler_ is None else self.scaler_.transform(numbers))
         if self.encoder_ is not None:
-            blocks.append(self.encoder_.transform(self._categories(X)))
-        return (
-            blocks[0] if self.schema.kind == "libsvm" else np.ascontiguousarray(np.hstack(blocks))
-        )
+            blocks.append(encoded := self.encoder_.transform(self._categories(X)))
+            if self.schema.marks_unseen:
+                # All zeros would lie between the known categories, and so look the most usual.
+                unseen = len(self.schema.categorical) - encoded.sum(axis=1, keepdims=True)
+                blocks.append(np.sqrt(unseen))
+        is_libsvm = self.schema.kind == "libsvm"
+        return blocks[0] if is_libsvm else np.ascontiguousarray(np.hstack(blocks))
 
     def new_transformers(self) -> tuple[Any, Any, Any]:
         """Return the unfitted imputer, scaler and encoder, with `None` for any not needed."""
@@ -64,9 +74,8 @@ class Preparation(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             imputer = SimpleImputer(strategy="median", keep_empty_features=True)
         if self.scale and (self.schema.numeric or self.schema.kind == "libsvm"):
             # Centring would fill in the zeros of sparse data.
-            scaler = (
-                StandardScaler() if self.schema.numeric or self.schema.dense else MaxAbsScaler()
-            )
+            centred = self.schema.numeric or self.schema.dense
+            scaler = StandardScaler() if centred else MaxAbsScaler()
         if self.schema.categorical:
             encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
         return imputer, scaler, encoder
@@ -77,43 +86,13 @@ class Preparation(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         found = [] if self.encoder_ is None else self.encoder_.categories_
         return {name: c.tolist() for name, c in zip(self.schema.categorical, found, strict=True)}
 
-    def describe(self) -> list[str]:
-        """Return what the step does, in plain sentences. It need not be fitted."""
-        schema = self.schema
-        if schema.kind == "text":
-            return [f"The column {quote(schema.inputs[0])} goes to the kernel as text."]
-        if schema.kind == "precomputed":
-            return [f"A precomputed kernel matrix with {count(schema.n_features - 1, 'column')}."]
-        scaling = "scaled to mean 0 and standard deviation 1" if self.scale else "not scaled"
-        if schema.kind == "libsvm":
-            if not schema.dense:
-                scaling = "each divided by its largest magnitude" if self.scale else scaling
-                scaling = f"kept sparse, {scaling}"
-            return [f"{count(schema.n_features - len(schema.unused), 'feature')}: {scaling}."]
-        sentences = []
-        if schema.numeric:
-            sentences.append(
-                f"{count(len(schema.numeric), 'number column')} ({listing(schema.numeric)}): "
-                f"{scaling}; a missing value becomes the column's median."
-            )
-        if schema.categorical:
-            sentences.append(
-                f"{count(len(schema.categorical), 'category column')} "
-                f"({listing(schema.categorical)}): one 0/1 feature for each category; "
-                "a missing value is a category of its own."
-            )
-        return sentences
-
-    def _numbers(self, X: Any) -> Any:
+    def numbers(self, X: Any) -> Any:
+        """Return the number columns that are in use, neither filled nor scaled."""
         if self.schema.kind == "libsvm":
             if self.schema.unused:
                 X = X[:, np.delete(np.arange(X.shape[1]), self.schema.unused)]
             return X.toarray() if self.schema.dense else X
         return X[list(self.schema.numeric)].to_numpy(dtype=np.float64)
-
-    def _filled_numbers(self, X: Any) -> Any:
-        numbers = self._numbers(X)
-        return numbers if self.imputer_ is None else self.imputer_.transform(numbers)
 
     def _categories(self, X: Any) -> Any:
         return X[list(self.schema.categorical)].to_numpy(dtype=object)

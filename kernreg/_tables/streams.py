@@ -1,27 +1,19 @@
 """From a path to lines of text: decompression, decoding and size limits."""
 
-import bz2
-import gzip
 import io
-import lzma
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import chardet
+from xopen import xopen
 
 from kernreg._base.errors import InputError
 from kernreg._tables import limits
 
-_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"\xfd7zXZ\0": lzma.open,
-    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
-}
-_BLOCK_BYTES = 4 * 2**20
-# What spreadsheets write. With every encoding allowed, a lone accent reads as Hebrew or DOS.
+_BLOCK_BYTES = 2**16
+# What spreadsheets write. With every encoding allowed, chardet reads "°C" as Thai.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030"),
@@ -30,43 +22,39 @@ _ENCODINGS = (
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """Open a file, decompressed if it is gzip, bzip2 or xz."""
+    """Open a file, decompressed if need be."""
     try:
-        with path.open("rb") as raw:
-            start = raw.peek(10)
-            unpack = next((f for m, f in _DECOMPRESSORS.items() if start.startswith(m)), None)
-            with unpack(raw) if unpack else raw as stream:
-                yield stream
-    except PermissionError:
-        raise InputError(f"Cannot open {path}: permission denied.") from None
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        # Given a descriptor, xopen goes by the content. A browser may unpack a file and keep .gz.
+        with path.open("rb") as file, open(file.fileno(), "rb", closefd=False) as nameless:
+            yield xopen(nameless, "rb", threads=0)
+    except InputError:
+        raise
+    except Exception as error:  # Each decompressor has error classes of its own.
         raise InputError(
-            f"{path} is damaged or cut short ({error}). Copy or export it again."
+            f"Cannot read {path}: {error}. If it is damaged or cut short, copy or export it again."
         ) from None
 
 
 def check_training_size(path: Path) -> None:
     """Refuse a file that is too large to hold, without holding any of it."""
-    size = path.stat().st_size
-    if size <= limits.TRAINING_BYTES:
-        size = 0
-        with open_bytes(path) as stream:
-            while size <= limits.TRAINING_BYTES and (block := stream.read(_BLOCK_BYTES)):
-                size += len(block)
-    if size > limits.TRAINING_BYTES:
-        raise InputError(
-            f"{path} holds more than {limits.TRAINING_BYTES // 2**20} MiB, the limit for "
-            "training. Train on a sample of its rows; prediction has no such limit."
-        )
+    size = 0
+    with open_bytes(path) as stream:
+        while block := stream.read(_BLOCK_BYTES):
+            if (size := size + len(block)) > limits.TRAINING_BYTES:
+                raise InputError(
+                    f"{path} holds more than {limits.TRAINING_BYTES // 2**20} MiB, the limit for "
+                    "training. Train on a sample of its rows; prediction has no such limit."
+                )
 
 
 def detect_encoding(path: Path, notes: list[str]) -> str:
     """Return the encoding of a text file."""
+    detector = chardet.UniversalDetector(include_encodings=_ENCODINGS)
     with open_bytes(path) as stream:
-        start = stream.read(_BLOCK_BYTES)
-    found = chardet.detect(start, max_bytes=_BLOCK_BYTES, include_encodings=_ENCODINGS)
-    encoding = found["encoding"]
-    if encoding is None:
+        while not detector.done and (block := stream.read(_BLOCK_BYTES)):
+            if not block.isascii() or b"\0" in block:  # Plain ASCII tells no encodings apart.
+                detector.feed(block)
+    if (encoding := detector.close()["encoding"]) is None:
         raise InputError(
             f"{path} does not look like text. Save it as CSV, xlsx or LIBSVM text, "
             "or name its encoding with --encoding."

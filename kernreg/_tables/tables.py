@@ -7,6 +7,7 @@ from itertools import chain
 
 from kernreg._base.errors import InputError
 from kernreg._tables import limits
+from kernreg._tables.cells import clean
 from kernreg._tables.containers import Record, Table
 from kernreg._tables.header import find_start, short_header
 from kernreg._tables.schema import Schema
@@ -34,15 +35,16 @@ def table_batches(
         raise InputError(f"{source} is empty. Export it again.")
     if ragged:
         width = max(len(record.cells) for record in sample)
-        sample = [Record(line, cells + [""] * (width - len(cells))) for line, cells in sample]
-    elif header is not False and (short := short_header(sample, header, trained)) is not None:
-        line, cells = sample[short]
-        sample[short], header = Record(line, ["", *cells]), True
+        sample = [row._replace(cells=row.cells + [""] * (width - len(row.cells))) for row in sample]
+    if (short := short_header(sample, header, trained)) is not None:
+        start, has_header, (line, cells, _) = short, True, sample[short]
+        sample[start] = Record(line, ["", *cells])
         notes.append(
             f"Line {line} has one name fewer than the rows have fields, so their first field is "
             "taken as a row name, as in R. If another name is missing, add it."
         )
-    start, has_header = find_start(source, sample, header, trained)
+    else:
+        start, has_header = find_start(source, sample, header, trained)
     first = sample[start]
     if start:
         titles = on_lines([record.line for record in sample[:start]])
@@ -61,9 +63,11 @@ def table_batches(
     while batch := _take(rows, min(max_rows, max(1, limits.BATCH_VALUES // len(names)))):
         any_rows = True
         fitted = [_fit(source, row, first, 0 if ragged else needed) for row in batch]
-        lines = [row.line for row in batch]
+        lines, _, written = zip(*batch, strict=True)
         columns: list[Sequence[str]] = list(zip(*fitted, strict=True))
-        yield Table(source, names, columns, lines, has_header, decimal, unnamed=unnamed)
+        yield Table(
+            source, names, columns, lines, has_header, decimal, unnamed=unnamed, written=written
+        )
     if not any_rows:
         raise InputError(
             f"{source} has names on line {first.line} but no rows below them. "
@@ -93,7 +97,7 @@ def join_tables(batches: Iterator[Table], notes: list[str]) -> Table:
         notes.append(f"Skipped line {lines.pop()}, {quote(leading[-1])}, as a row of totals.")
         columns = [column[:-1] for column in columns]
     names = first.names[: len(columns)]
-    return replace(first, names=names, columns=list(columns), lines=lines, notes=notes)
+    return replace(first, names=names, columns=list(columns), lines=lines, notes=notes, written=())
 
 
 def _filled(source: str, records: Iterator[Record], notes: list[str]) -> Iterator[Record]:
@@ -104,8 +108,8 @@ def _filled(source: str, records: Iterator[Record], notes: list[str]) -> Iterato
                 f"{source}, line {record.line}: more than {limits.COLUMNS:,} columns, the limit "
                 "for a table. Check --separator, or save wide data as LIBSVM text."
             )
-        if any(record.cells):
-            yield record
+        if any(cells := list(map(clean, record.cells))):
+            yield Record(record.line, cells, record.cells)
         else:
             blank, first_blank = blank + 1, first_blank or record.line
     if blank:

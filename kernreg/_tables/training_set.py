@@ -5,33 +5,22 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from kernreg._base.errors import InputError
-from kernreg._tables import limits
-from kernreg._tables.cells import category_column, choose_decimal, locate, require_saved
+from kernreg._tables import features, limits
+from kernreg._tables.categories import learn_categories
+from kernreg._tables.cells import choose_decimal, locate, number_column, require_saved
 from kernreg._tables.containers import SparseSet, Table
-from kernreg._tables.features import (
-    find_features,
-    is_kernel_matrix,
-    serial_numbers,
-    unused_features,
-)
-from kernreg._tables.frames import input_frame
-from kernreg._tables.names import ColumnFinder
+from kernreg._tables.names import ColumnFinder, flag_value
 from kernreg._tables.read_options import Selection
-from kernreg._tables.roles import check_categories, choose_roles, note_spellings
+from kernreg._tables.roles import choose_roles
 from kernreg._tables.schema import Schema, Task
 from kernreg._tables.step import Preparation
-from kernreg._tables.targets import (
-    is_known,
-    label_table,
-    merge_spellings,
-    note_measurements,
-    read_target,
-)
-from kernreg._tables.task import target_column
-from kernreg._tables.wording import count, listing, on_lines, quote
+from kernreg._tables.targets import find_target, training_target
+from kernreg._tables.units import common_unit, without_units
+from kernreg._tables.wording import count, listing, quote
 
 _Parts = tuple[Any, NDArray[Any] | None, NDArray[Any] | None, Schema]  # X, y, groups, schema
 _MATRIX_FORMAT = (
@@ -65,8 +54,6 @@ def prepare(
         X, y, groups, schema = _from_table(data, selection, task, notes)
     if y is not None and task == "classification":
         schema = replace(schema, labels=tuple(np.unique(y).tolist()))
-        note_spellings("The target", schema.labels, notes)
-        note_measurements(schema.labels, len(y), notes)
     return TrainingSet(X, y, Preparation(schema, selection.scale), notes, groups)
 
 
@@ -76,7 +63,7 @@ def _from_sparse(data: SparseSet, selection: Selection, task: Task, notes: list[
             f"{data.source} is LIBSVM text, which holds only numbers. "
             "Leave out --categorical and --text."
         )
-    if selection.precomputed is None and is_kernel_matrix(data):
+    if selection.precomputed is None and features.is_kernel_matrix(data):
         raise InputError(
             f"{data.source} looks like a precomputed kernel matrix: index 0 numbers the rows, and "
             "each has a value for every row. Pass --kernel precomputed, or --zero-based if these "
@@ -86,26 +73,27 @@ def _from_sparse(data: SparseSet, selection: Selection, task: Task, notes: list[
         notes.append("Ignored --target: in LIBSVM text the target is the first field of each line.")
     X, y = data.X, None
     if task != "outliers":
-        y = read_target(label_table(data), 0, task, ".")
-        rows = _rows_with_target(data.source, y, data.lines, notes)
-        X, y = X[rows], y[rows]
-        y = merge_spellings(y, notes) if task == "classification" else y
+        y, rows = training_target(data.labels, 0, task, ".", notes)
+        X = X[rows]
     n_rows, width = X.shape
     if selection.precomputed:
-        if not data.zero_based or serial_numbers(X) is None:
+        if not data.zero_based or (serials := features.serial_numbers(data.X)) is None:
             raise InputError(f"{data.source} does not number its rows. {_MATRIX_FORMAT}")
         if selection.columns or selection.drop or selection.groups:
             raise InputError("--columns, --drop and --groups do not apply to a kernel matrix.")
+        # A row may leave out zeros at its end, if its column shows that they are zeros.
+        present = data.X[:, serials].toarray() != 0
+        features.require_whole_rows(data, width, excused=(present >= present.T).all(axis=1))
         schema = Schema("precomputed", task, n_features=width, zero_based=True, dense=True)
         return X, y, None, schema
     groups = None
     if selection.groups is not None:
-        column, *more = find_features(data, [selection.groups], "--groups")
+        column, *more = features.find_features(data, [selection.groups], "--groups")
         if more:
             raise InputError(f"--groups takes one feature, not {selection.groups!r}.")
         groups = X[:, [column]].toarray().ravel()
         selection = replace(selection, drop=[*selection.drop, selection.groups])
-    unused = tuple(sorted(unused_features(data, X, selection, notes)))
+    unused = tuple(sorted(features.unused_features(data, X, selection, notes)))
     if len(unused) == width:
         raise InputError(
             f"{data.source} has no feature left to learn from. Check --columns and --drop."
@@ -117,7 +105,7 @@ def _from_sparse(data: SparseSet, selection: Selection, task: Task, notes: list[
 
 
 def _from_table(table: Table, selection: Selection, task: Task, notes: list[str]) -> _Parts:
-    finder, target = ColumnFinder(table), target_column(table, selection.target)
+    finder, target = ColumnFinder(table), find_target(table, selection.target)[1]
     if target is None and task != "outliers":
         raise InputError(
             f"{table.source}: say which column to predict with --target. {finder.hint('')}"
@@ -127,15 +115,19 @@ def _from_table(table: Table, selection: Selection, task: Task, notes: list[str]
     require_saved(table, candidates if target is None else [*candidates, target])
     numeric = [] if selection.text else [c for c in candidates if c not in categorical]
     measured = [target] if target is not None and task == "regression" else []
-    decimal = choose_decimal(table, numeric + measured, notes)
+    typed = [c for c in numeric if c not in table.nominal] + measured
+    units = {c: unit for c in typed if (unit := common_unit(table.columns[c]))}
+    for column, unit in units.items():
+        read = "fractions: 17% is 0.17" if unit == "%" else f"numbers in {quote(unit)}"
+        notes.append(f"Read the column {quote(table.names[column])} as {read}.")
+    table = without_units(table, units)
+    decimal = choose_decimal(table, typed, notes)
     y = None
     if target is not None and task != "outliers":
-        y = read_target(table, target, task, decimal)
-        rows = _rows_with_target(table.source, y, table.lines, notes)
-        if len(rows) < len(y):
+        y, rows = training_target(table, target, task, decimal, notes)
+        if len(rows) < len(table.lines):
             columns: list[Sequence[str]] = [[cells[r] for r in rows] for cells in table.columns]
             table = replace(table, columns=columns, lines=[table.lines[r] for r in rows])
-            y = y[rows]
     before = len(notes)
     roles = choose_roles(table, numeric, decimal, chosen, notes)
     inputs = [c for c in candidates if roles.get(c) != "unused"]
@@ -152,36 +144,54 @@ def _from_table(table: Table, selection: Selection, task: Task, notes: list[str]
         target=None if target is None else table.names[target],
         has_header=table.has_header,
         decimal=decimal,
+        units=tuple((table.names[column], unit) for column, unit in units.items()),
+        marks_unseen=task == "outliers" and bool(categorical),
     )
-    X = input_frame(table, schema, {table.names[c]: c for c in inputs}, decimal)
-    widths = [check_categories(table, c, X[table.names[c]], notes) for c in categorical]
-    if len(X) * (len(schema.numeric) + sum(widths)) > limits.ENCODED_VALUES:
-        widest = quote(table.names[categorical[widths.index(max(widths))]])
-        raise InputError(
-            f"{table.source} would have more than {limits.ENCODED_VALUES:,} values once its "
-            f"categories are encoded, the limit. Leave out the widest column: --drop {widest}."
-        )
-    _note_gaps(X, schema, notes)
+    X = _input_frame(table, inputs, schema, notes)
     return X, y, None if group is None else _read_groups(table, group, notes), schema
 
 
+def _input_frame(table: Table, inputs: list[int], schema: Schema, notes: list[str]) -> Any:
+    columns, widths, numeric = {}, {}, set(schema.numeric)
+    for column, name in zip(inputs, schema.inputs, strict=True):
+        if name in numeric:
+            columns[name] = number_column(table, column, schema.decimal)
+        elif schema.kind == "text":  # "NA" is a fine sequence.
+            columns[name] = pd.Series(table.columns[column], dtype=object)
+        else:
+            columns[name] = pd.Series(learn_categories(table, column, notes), dtype=object)
+            widths[column] = len(set(columns[name]))
+    encoded = len(table.lines) * (len(numeric) + sum(widths.values()))
+    widest = max(widths, key=widths.__getitem__, default=0)
+    if widths.get(widest, 0) > limits.CATEGORIES or encoded > limits.ENCODED_VALUES:
+        raise InputError(
+            f"{table.source}: the column {quote(table.names[widest])} has {widths[widest]:,} "
+            f"categories. The limits are {limits.CATEGORIES:,}, and {limits.ENCODED_VALUES:,} "
+            f"values once all are encoded. Leave it out: --drop {flag_value(table, widest)}."
+        )
+    X = pd.DataFrame(columns)
+    if (gaps := (X.isna() | (X == "")).sum()).any():
+        found, where = count(gaps.sum(), "missing value"), listing(list(gaps.index[gaps > 0]))
+        notes.append(f"Found {found}, in {where}. Their rows are kept.")
+    return X
+
+
 def _read_groups(table: Table, column: int, notes: list[str]) -> NDArray[Any]:
-    cells = category_column(table.columns[column])
+    cells = learn_categories(table, column, notes)
     if "" in cells:
         raise InputError(
             f"{locate(table, column, cells.index(''))} names no group. Give every row one; "
             "a row that is on its own needs a name of its own."
         )
-    numbers = {name: number for number, name in enumerate(sorted(set(cells)))}
-    note_spellings("The column of groups", numbers, notes)
-    return np.array([numbers[cell] for cell in cells])
+    return np.unique(np.array(cells, dtype=object), return_inverse=True)[1]
 
 
 def _candidates(
     table: Table, finder: ColumnFinder, selection: Selection, target: int | None, group: int | None
 ) -> tuple[list[int], set[int], list[int]]:
     """Return the columns that may be inputs, those named by the user, and the categorical."""
-    chosen = set(finder.several(selection.columns, "--columns")) - {target}
+    chosen = set(finder.several(selection.columns, "--columns"))
+    chosen = chosen.union(finder.several(selection.include, "--include")) - {target}
     dropped = set(finder.several(selection.drop, "--drop"))
     categorical = set(finder.several(selection.categorical, "--categorical")) - {target}
     if group is not None:
@@ -198,27 +208,3 @@ def _candidates(
         return [text], {text}, []
     everything = chosen | categorical if selection.columns else set(range(len(table.names)))
     return sorted(everything - dropped - {target}), chosen, sorted(categorical)
-
-
-def _rows_with_target(
-    source: str, y: NDArray[Any], lines: Sequence[int], notes: list[str]
-) -> list[int]:
-    known = is_known(y)
-    if not known.any():
-        raise InputError(f"{source}: no row has a target value. Check --target and the file.")
-    if not known.all():
-        skipped = [lines[row] for row in np.flatnonzero(~known).tolist()]
-        notes.append(f"Left out {count(len(skipped), 'row')} with no target: {on_lines(skipped)}.")
-    rows: list[int] = np.flatnonzero(known).tolist()
-    return rows
-
-
-def _note_gaps(X: Any, schema: Schema, notes: list[str]) -> None:
-    numeric = set(schema.numeric)
-    gaps = {
-        name: int((X[name].isna() if name in numeric else X[name] == "").sum())
-        for name in schema.inputs
-    }
-    if total := sum(gaps.values()):
-        where = listing([name for name, missing in gaps.items() if missing])
-        notes.append(f"Found {count(total, 'missing value')}, in {where}. Their rows are kept.")

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 _SHOWN_CHARACTERS = 50
-_SHOWN_ITEMS = 8
 
 
 def quote(text: str) -> str:
@@ -11,10 +10,10 @@ def quote(text: str) -> str:
     return repr(text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "...")
 
 
-def listing(items: Sequence[str] | Sequence[int]) -> str:
+def listing(items: Sequence[str] | Sequence[int], most: int = 8) -> str:
     """Return the first few items, and how many more there are."""
-    shown = ", ".join(quote(x) if isinstance(x, str) else str(x) for x in items[:_SHOWN_ITEMS])
-    more = len(items) - _SHOWN_ITEMS
+    shown = ", ".join(quote(x) if isinstance(x, str) else str(x) for x in items[:most])
+    more = len(items) - most
     return f"{shown} and {more:,} more" if more > 0 else shown
 
 

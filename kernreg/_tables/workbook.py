@@ -10,8 +10,8 @@ from typing import Any
 
 from kernreg._base.errors import InputError
 from kernreg._tables import limits
-from kernreg._tables.cells import UNSAVED, StoredNumber, clean
-from kernreg._tables.containers import Record
+from kernreg._tables.cells import StoredNumber
+from kernreg._tables.containers import UNSAVED, Record
 from kernreg._tables.names import name_key, suggest_name
 from kernreg._tables.wording import listing, quote
 
@@ -22,17 +22,16 @@ _RANKED_ROWS = 50
 def workbook_records(path: Path, sheet: str | None, notes: list[str]) -> Iterator[Record]:
     """Yield every row of one sheet, without its trailing empty cells."""
     try:
-        _check_size(path)
+        stale = _awaits_calculation(path)
         with ExitStack() as files:
             chosen = _choose_sheet(path, _sheets(path, files, data_only=True), sheet, notes)
             formulas = _formulas(path, files, chosen.title)
             for line, row in enumerate(_rows(path, chosen), start=1):
                 cells = [_as_text(cell.value) for cell in row]
-                # A cell that is in the file, yet has no value, is a formula or only has a style.
-                if blank := [i for i, cell in enumerate(row) if _is_valueless(cell)]:
+                if blank := [i for i, cell in enumerate(row) if _may_be_unsaved(cell, stale)]:
                     written = next(written for at, written in formulas if at == line)
                     for i in blank:
-                        cells[i] = UNSAVED if written[i].data_type == "f" else ""
+                        cells[i] = UNSAVED if written[i].data_type == "f" else cells[i]
                 while cells and not cells[-1]:
                     cells.pop()
                 yield Record(line, cells)
@@ -59,26 +58,35 @@ def _formulas(path: Path, files: ExitStack, title: str) -> Iterator[tuple[int, t
     yield from enumerate(_rows(path, sheet), start=1)
 
 
-def _is_valueless(cell: Any) -> bool:
-    return cell.value is None and cell.data_type == "n" and hasattr(cell, "coordinate")
+def _may_be_unsaved(cell: Any, stale: bool) -> bool:
+    """For a formula that it has not calculated, openpyxl saves no value and XlsxWriter saves 0."""
+    blank = cell.value is None or (stale and cell.value == 0)
+    return blank and cell.data_type == "n" and hasattr(cell, "coordinate")
 
 
-def _check_size(path: Path) -> None:
+def _awaits_calculation(path: Path) -> bool:
+    """Check the workbook's size, and say whether it asks to be calculated when it is opened."""
     with zipfile.ZipFile(path) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-    if size > limits.WORKBOOK_BYTES:
-        raise InputError(
-            f"{path} unpacks to more than {limits.WORKBOOK_BYTES // 2**20} MiB, the limit for a "
-            "workbook. Save the sheet as CSV."
-        )
+        if sum(member.file_size for member in archive.infolist()) > limits.WORKBOOK_BYTES:
+            raise InputError(
+                f"{path} unpacks to more than {limits.WORKBOOK_BYTES // 2**20} MiB, the limit for "
+                "a workbook. Save the sheet as CSV."
+            )
+        # Read from the file, since openpyxl reports the request even where there is none.
+        parts = (name for name in archive.namelist() if name.endswith("workbook.xml"))
+        return any(b'fullCalcOnLoad="1"' in archive.read(name) for name in parts)
 
 
 def _rows(path: Path, sheet: Any) -> Iterator[tuple[Any, ...]]:
     sheet.reset_dimensions()  # some programs declare a wrong size, which would cut rows off
-    for line, row in enumerate(sheet.iter_rows(), start=1):
-        if line > _SHEET_ROWS:
-            raise InputError(f"{path} has more rows than a sheet can hold. Save it as CSV.")
+    rows = sheet.iter_rows()
+    for _ in range(_SHEET_ROWS + 1):
+        with warnings.catch_warnings(action="ignore"):  # about drop-down lists and the like
+            row = next(rows, None)
+        if row is None:
+            return
         yield row
+    raise InputError(f"{path} has more rows than a sheet can hold. Save it as CSV.")
 
 
 def _choose_sheet(path: Path, sheets: list[Any], wanted: str | None, notes: list[str]) -> Any:
@@ -108,4 +116,4 @@ def _as_text(value: object) -> str:
         return str(value).upper()  # as the sheet shows it, and as its CSV export spells it
     if isinstance(value, int | float):
         return StoredNumber(value)
-    return "" if value is None else clean(str(value))
+    return "" if value is None else str(value)

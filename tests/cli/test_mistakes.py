@@ -76,9 +76,10 @@ def test_one_class_is_too_few(run, table):
     assert "--task outliers" in run("fit data.csv --target y", code=2).err
 
 
-def test_a_target_with_units_is_not_taken_for_classes(run, fruit, table):
-    table("data.csv", {"x": fruit["width"], "y": [f"${price}" for price in fruit["price"]]})
-    assert "remove any units" in run("fit data.csv --target y", code=2).err
+def test_a_target_with_mixed_units_is_not_taken_for_classes(run, fruit, table):
+    prices = [f"{'$€'[i % 2]}{price}" for i, price in enumerate(fruit["price"])]
+    table("data.csv", {"x": fruit["width"], "y": prices})
+    assert "one unit" in run("fit data.csv --target y", code=2).err
 
 
 def test_a_model_saved_from_python_is_explained(run):

@@ -17,7 +17,7 @@ MATRIX = [[0.5, 0, 2], [0, -1, 0], [0, 0, 0], [0, 0, 4]]
 def test_comments_qid_and_compression(write, pack):
     data = read_data(write(pack(TEXT.encode())))
     assert_array_equal(data.X.toarray(), MATRIX)
-    assert (data.labels, data.lines) == (["+1", "-1", "-1", "+1"], [2, 4, 5, 6])
+    assert (*data.labels.columns, data.labels.lines) == (["+1", "-1", "-1", "+1"], [2, 4, 5, 6])
 
 
 def test_prediction_keeps_the_index_base_and_width_of_training(write):
@@ -26,7 +26,7 @@ def test_prediction_keeps_the_index_base_and_width_of_training(write):
     narrow, wide = read_batches(write("1.0 1:7\n2:5 9:1\n"), step, notes=notes, max_rows=1)
     assert_array_equal(sparse.vstack([narrow.X, wide.X]).toarray(), [[0, 7, 0], [0, 0, 5]])
     assert (narrow.y.tolist(), wide.y) == (["+1"], None)
-    assert notes == ["Ignored 1 value of features beyond the 3 seen in training."]
+    assert (narrow.beyond, wide.beyond) == (0, 1)
 
 
 def test_index_zero_after_one_based_training(write):
@@ -56,7 +56,7 @@ def test_a_broken_line_is_named(write, line, message):
 def test_equal_labels_are_one_class(write):
     training = prepare(read_data(write("+1 1:1\n+1 1:2\n1 1:3\n-1 1:4\n")))
     assert training.y.tolist() == ["+1", "+1", "+1", "-1"]
-    assert "one class" in training.notes[0]
+    assert "one value" in training.notes[0]
 
 
 def test_sparse_data_stays_sparse_and_full_data_is_centred(write):

@@ -6,6 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from kernreg._base.errors import InputError
+from kernreg._cli.preparation import describe_preparation
 from kernreg._tables import ReadOptions, Selection, prepare, read_data
 
 
@@ -26,7 +27,7 @@ def test_imputes_scales_and_encodes(write):
     plain = prepare(data, Selection("y", scale=False))
     expected = [[1, 0, 1, 0], [2, 1, 0, 0], [3, 0, 0, 1]]
     assert_array_equal(plain.step.fit_transform(plain.X), expected)
-    assert "not scaled" in plain.step.describe()[0]
+    assert "not scaled" in describe_preparation(plain.step)[0]
     assert "2 missing values" in plain.notes[0]
     scaled = prepare(data, Selection("y"))
     assert scaled.step.fit_transform(scaled.X)[:, 0] == pytest.approx([-(1.5**0.5), 0, 1.5**0.5])
@@ -45,8 +46,8 @@ def test_labels_keep_their_spelling_and_rows_without_one_are_noted(write):
     data = read_data(write("x,y\n1,01\n2,+1\n3,\n4,1.0\n"))
     training = prepare(data, Selection("y"))
     assert training.y.tolist() == ["01", "+1", "1.0"]
-    assert training.notes[0] == "Left out 1 row with no target: line 4."
-    assert "differ only in spelling" in training.notes[1]
+    assert training.notes[1] == "Left out 1 row with no target: line 4."
+    assert "differ only in spelling" in training.notes[0]
     assert prepare(data, Selection("y"), "regression").y.tolist() == [1, 1, 1]
     outliers = prepare(data, Selection("y"), "outliers")
     assert (outliers.y, outliers.X.shape) == (None, (4, 1))
@@ -62,7 +63,7 @@ def test_columns_by_loose_name_and_number(write, shop):
 @pytest.mark.parametrize(
     ("selection", "task", "message"),
     [
-        (Selection(), "classification", "--target.*Available: Unit Price"),
+        (Selection(), "classification", "--target.*Available: 'Unit Price'"),
         (Selection("knid"), "classification", "Did you mean 'kind'"),
         (Selection("kind"), "regression", "line 2, column 'kind'.*not a number"),
         (Selection("kind", drop=["1,2,3"]), "classification", "no column left"),
@@ -122,7 +123,7 @@ def test_an_ambiguous_comma_needs_the_option(with_column):
     assert with_column(["1,234", "5"], options=ReadOptions(decimal=".")).X["v"][0] == 1234
 
 
-@pytest.mark.parametrize("cells", [["2", "3", "4", "5more"] * 3, ["5%", "7%"] * 3])
+@pytest.mark.parametrize("cells", [["2", "3", "4", "5more"] * 3, ["5g", "7kg"] * 3])
 def test_numbers_become_categories_only_with_a_note(with_column, cells):
     training = with_column(cells)
     assert training.step.schema.categorical == ("v",)

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -87,11 +89,27 @@ def test_whole_measurements_stay_even_in_a_file_sorted_by_them(write, seed, spre
     np.testing.assert_array_equal(X[:, 1], values)
 
 
-@pytest.mark.parametrize(("form", "columns"), [("named", "a,k,b"), ("libsvm", "1-3")])
-def test_the_flag_that_the_note_names_keeps_it(write, form, columns):
+@pytest.mark.parametrize("form", FORMS)
+def test_the_flag_that_the_note_names_keeps_it_beside_the_others(write, form):
     path = write(FORMS[form](frame(COUNTERS["from 0"])))
-    assert "--columns" in prepared(path)[1]
-    np.testing.assert_array_equal(prepared(path, columns=[columns])[0][:, 1], COUNTERS["from 0"])
+    (column,) = re.findall(r"--include '?(\w+)", prepared(path)[1])
+    X, _ = prepared(path, include=[column])
+    assert sorted(X.T.tolist()) == sorted([COUNTERS["from 0"].tolist(), *NOISE.T.tolist()])
+
+
+@pytest.mark.parametrize("name", ["Air quality index", "Reynolds number", "Mach No.", "Pipe ID"])
+@pytest.mark.parametrize("spread", [20, 900])
+def test_a_name_alone_drops_no_measurement(write, name, spread):
+    values = np.random.default_rng(0).normal(5 * spread, spread, ROWS).astype(int)
+    X, _ = prepared(write(frame(values).rename(columns={"k": name}).to_csv(index=False)))
+    np.testing.assert_array_equal(X[:, 1], values)
+
+
+@pytest.mark.parametrize("name", ["Sample Number", "patient_id", "invoice no"])
+def test_a_name_and_its_values_together_do(write, name):
+    for values in (np.tile(np.arange(ROWS // 2), 2), DOUBTFUL["a thin sample"]):
+        X, _ = prepared(write(frame(values).rename(columns={"k": name}).to_csv(index=False)))
+        np.testing.assert_array_equal(X, NOISE)
 
 
 @pytest.mark.parametrize("form", FORMS)

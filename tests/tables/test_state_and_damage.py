@@ -18,6 +18,7 @@ TABLE = "x,z,c,y\n" + "".join(
 )
 SOURCES = {
     "table": (TABLE, Selection("y")),
+    "units": ("x,y\n1.5 mm,0\n2 mm,1\n3 mm,0\n", Selection("y")),
     "unscaled": (TABLE, Selection("y", scale=False)),
     "categories": (TABLE, Selection("y", columns=["c"])),
     "text": (TABLE, Selection("y", text="c")),

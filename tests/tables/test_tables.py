@@ -13,7 +13,6 @@ from kernreg._tables import (
     prepare,
     read_batches,
     read_data,
-    streams,
 )
 
 SAVED_AS = {
@@ -107,12 +106,21 @@ def test_a_bad_option_names_its_flag(field):
         ReadOptions(**{field: "nonsense"})
 
 
-def test_an_accent_beyond_the_detected_start_is_not_misread(write, monkeypatch):
-    monkeypatch.setattr(streams, "_BLOCK_BYTES", 100)
-    path = write("size,city\n" + "1,Bern\n" * 50 + "2,Genève\n")
-    with pytest.raises(InputError, match="--encoding"):
-        read_data(path)
-    assert read_data(path, ReadOptions(encoding="utf-8")).columns[1][-1] == "Genève"
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_an_accent_is_read_however_late_it_comes(write, encoding):
+    path = write(("size,city\n" + f"1,{'Bern' * 2000}\n" * 600 + "2,Genève\n").encode(encoding))
+    assert read_data(path).columns[1][-1] == "Genève"
+
+
+@pytest.mark.parametrize("word", ["°C", "µm", "Größe", "Tromsø"])
+def test_a_lone_sign_is_read_as_western(write, word):
+    rows = "".join(f"{i * 1.37:.2f},{word},{i % 2}\n" for i in range(30))
+    assert read_data(write(f"size,city,y\n{rows}".encode("cp1252"))).columns[1][0] == word
+
+
+@pytest.mark.parametrize("name", ["BMI", "MZ", "ID3", "PAR1"])
+def test_a_header_is_no_file_signature_and_a_suffix_no_compression(write, name):
+    assert read_data(write(f"{name},âge\n20.5,30\n21.5,31\n", "data.csv.gz")).names == [name, "âge"]
 
 
 def test_workbook_sheets(write, workbook):
