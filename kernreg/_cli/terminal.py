@@ -96,11 +96,11 @@ def is_watched() -> bool:
 
 
 @contextmanager
-def working(message: str, steps: int | None = None) -> Iterator[Callable[[], None]]:
-    """Announce long work, with a bar where someone is watching. Yields what marks a step done."""
+def working(message: str, steps: int | None = None) -> Iterator[Callable[..., None]]:
+    """Announce long work, with a bar where someone is watching. Yields what marks steps done."""
     tell(message)
     if not is_watched():
-        yield lambda: None
+        yield lambda done=1: None
         return
     from rich import progress
 
