@@ -3,7 +3,7 @@ BIN := .venv/bin
 OLDEST := .venv/oldest
 PLUGINS := $(wildcard plugins/*)
 
-.PHONY: demo test oldest lint docs bench bench-backends bench-cluster bench-saving bench-probabilities scikit-learn-tests first-fits many-seeds bundle
+.PHONY: demo test oldest lint docs bench bench-backends bench-cluster bench-saving bench-probabilities scikit-learn-tests first-fits many-seeds bench-machines references bundle
 
 demo: .venv/core
 	$(BIN)/kernreg compare breast_cancer --kernel poly --degree 2.5 --coef0 1 --solver smo,osqp,cvxopt
@@ -44,6 +44,16 @@ bench-probabilities: .venv/dev
 	@test -d "$(DATA)" || { echo "Name the data folder: make $@ DATA=folder"; exit 2; }
 	$(BIN)/python tests/benchmarks/probabilities.py "$(DATA)" $(ARGS)
 
+# make bench-machines DATA=folder
+bench-machines: .venv/dev
+	@test -d "$(DATA)" || { echo "Name the data folder: make $@ DATA=folder"; exit 2; }
+	$(BIN)/python tests/benchmarks/machines.py "$(DATA)" $(ARGS)
+
+# These libraries pin versions of their own, so they stay out of the tests' environment.
+references: .venv/dev
+	test -d .venv/references || $(BIN)/pip install -q --target .venv/references cvxpy scikit-survival
+	PYTHONPATH=.venv/references $(BIN)/python tests/benchmarks/references.py
+
 # Some fail by design: docs/estimators.md counts them.
 scikit-learn-tests: .venv/dev
 	-$(BIN)/python tests/benchmarks/scikit_learn_suite.py $(ARGS)
@@ -63,7 +73,7 @@ bundle: .venv/dev
 	$(BIN)/pip install -q pyinstaller
 	$(BIN)/python tests/benchmarks/bundled.py
 
-# 20,000 generated problems, judged in long double. None may be certified and wrong, crash or hang.
+# 25,000 generated problems, judged in long double. None may be certified and wrong, crash or hang.
 many-seeds: .venv/dev
 	OMP_NUM_THREADS=1 $(BIN)/python tests/benchmarks/many_seeds.py $(ARGS)
 

@@ -47,6 +47,7 @@ nav:
       - Kernel tutorial: kernel-tutorial.md
       - Writing a kernel: writing-a-kernel.md
       - Writing a solver: writing-a-solver.md
+      - Writing a machine: writing-a-machine.md
   - Reference:
       - Troubleshooting: troubleshooting.md
       - Limits: limits.md

@@ -51,6 +51,7 @@ from ._svm.classifiers import SVC as SVC
 from ._svm.classifiers import KernelClassifier as KernelClassifier
 from ._svm.classifiers import NuSVC as NuSVC
 from ._svm.estimator import KernelMachine as KernelMachine
+from ._svm.estimator import get_machine as get_machine
 from ._svm.estimator import register_machine as register_machine
 from ._svm.feature_map import FeatureMap as FeatureMap
 from ._svm.kernel_matrix import KernelMatrix as KernelMatrix

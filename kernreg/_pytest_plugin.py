@@ -26,6 +26,10 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         from kernreg.testing import _solver_checks
 
         metafunc.parametrize("kernreg_solver_check", list(_solver_checks.CHECKS), indirect=True)
+    if _wants(metafunc, "kernreg_machine_check"):
+        from kernreg.testing import _machine_checks
+
+        metafunc.parametrize("kernreg_machine_check", list(_machine_checks.CHECKS), indirect=True)
 
 
 def _wants(metafunc: pytest.Metafunc, fixture: str) -> bool:
@@ -71,5 +75,13 @@ def kernreg_kernel_check(request: pytest.FixtureRequest) -> Callable[..., None]:
 def kernreg_solver_check(request: pytest.FixtureRequest) -> Callable[..., None]:
     """One check of `check_solver`, called as that is. The test runs once for each."""
     from kernreg.testing._solver_checks import run_checks
+
+    return partial(run_checks, [request.param])
+
+
+@pytest.fixture
+def kernreg_machine_check(request: pytest.FixtureRequest) -> Callable[..., None]:
+    """One check of `check_machine`, called as that is. The test runs once for each."""
+    from kernreg.testing._machine_checks import run_checks
 
     return partial(run_checks, [request.param])

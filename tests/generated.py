@@ -1,7 +1,8 @@
 """An awkward problem for each seed, and what became of it."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,16 @@ from sklearn.exceptions import ConvergenceWarning
 import kernreg
 
 KINDS = ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM")
+# From this seed on, each problem is turned into one for a further machine, which takes turns with
+# the others of its kind. The seeds below keep the problems that they once failed on.
+FURTHER_FROM = 20_000
+FURTHER = {
+    "SVC": ("SVC",),
+    "NuSVC": ("rank_svm",),
+    "SVR": ("SVR", "quantile_svr"),
+    "NuSVR": ("quantile_svr", "survival_svm"),
+    "OneClassSVM": ("svdd",),
+}
 KERNELS = (
     *(name for name in FORMULAS if name not in ("overlap", "minmax")),
     "linear",
@@ -40,7 +51,8 @@ class Case:
     form: Any
 
     def fit(self):
-        model = getattr(kernreg, self.kind)(**self.arguments, n_jobs=1)
+        make = getattr(kernreg, self.kind, partial(kernreg.get_machine, self.kind))
+        model = make(**self.arguments, n_jobs=1)
         return model.fit(self.form(self.X), self.y, self.weights)
 
     def __str__(self):
@@ -86,7 +98,24 @@ def draw(seed):
     weights = pick(rng, None, None, rng.integers(large, 4, n) * 1.0, 10 ** rng.uniform(-2, 2, n))
     forms = (sparse.csr_array, sparse.csr_matrix, sparse.csc_array, sparse.coo_matrix)
     form = pick(rng, *forms) if rng.random() < 0.25 else pick(rng, np.array, np.asfortranarray)
-    return Case(kind, arguments, X.astype(pick(rng, *[float] * 7, np.float32)), y, weights, form)
+    case = Case(kind, arguments, X.astype(pick(rng, *[float] * 7, np.float32)), y, weights, form)
+    return case if seed < FURTHER_FROM else _for_a_further_machine(rng, case)
+
+
+def _for_a_further_machine(rng, case):
+    kind, y = pick(rng, *FURTHER[case.kind]), case.y
+    if kind == case.kind:
+        return replace(case, arguments=case.arguments | {"fit_intercept": False})
+    left_out = () if kind == "svdd" else ("nu", "epsilon", "decision_function_shape")
+    arguments = {name: value for name, value in case.arguments.items() if name not in left_out}
+    if kind == "quantile_svr":
+        arguments["quantile"] = pick(rng, 0.5, 0.1, 0.9, float(rng.uniform(0.01, 0.99)))
+    elif kind != "svdd":
+        arguments["max_pairs"] = pick(rng, 1, 3, 10) * min(len(y), 500)
+        arguments["C"] = pick(rng, 1.0, between(rng, 1e-4, 1e3 if len(y) <= 60 else 1))
+    if kind == "survival_svm":
+        y = np.rec.fromarrays([rng.random(len(y)) < 0.7, y])
+    return replace(case, kind=kind, arguments=arguments, y=y)
 
 
 def _rows(rng, n, columns):

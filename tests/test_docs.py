@@ -14,9 +14,10 @@ def code_of(page):
     return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.S | re.M))
 
 
-TUTORIAL = ROOT / "docs/kernel-tutorial.md"  # It needs its package, so it has a test of its own.
+# These need their packages, so they have tests of their own.
+TUTORIAL, MACHINE_PAGE = ROOT / "docs/kernel-tutorial.md", ROOT / "docs/writing-a-machine.md"
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-PAGES = [page for page in PAGES if code_of(page) and page != TUTORIAL]
+PAGES = [page for page in PAGES if code_of(page) and page not in (TUTORIAL, MACHINE_PAGE)]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

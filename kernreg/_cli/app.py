@@ -31,6 +31,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 class PluginKind(StrEnum):
     KERNEL = "kernel"
     SOLVER = "solver"
+    MACHINE = "machine"
 
 
 def _show_version(wanted: bool) -> None:
@@ -156,7 +157,7 @@ def plugins(as_json: AsJson = False) -> None:
 
 @app.command()
 def new(
-    kind: Annotated[PluginKind, typer.Argument(metavar="KIND", help="kernel or solver.")],
+    kind: Annotated[PluginKind, typer.Argument(metavar="KIND", help="kernel, solver or machine.")],
     name: Annotated[str, typer.Argument(metavar="NAME", help="The name to choose it by.")],
     as_json: AsJson = False,
 ) -> None:

@@ -14,8 +14,8 @@ from kernreg._plugins.discovery import CORE, KINDS, Kind, normalised
 
 def scaffold(kind: str, name: str, folder: str | os.PathLike[str] = ".") -> Path:
     """Write the installable package `kernreg-NAME` inside `folder`, and return its path."""
-    if kind not in KINDS or kind == "machine":
-        raise InputError(f'A plugin holds a "kernel" or a "solver", not {kind!r}.')
+    if kind not in KINDS:
+        raise InputError(f'A plugin holds a "machine", a "kernel" or a "solver", not {kind!r}.')
     _require_free(kind, name)
     words = re.split("[-_]", name)
     module = "_".join(["kernreg", *words])
@@ -25,6 +25,7 @@ def scaffold(kind: str, name: str, folder: str | os.PathLike[str] = ".") -> Path
         "module": module,
         "cls": "".join(word.capitalize() for word in [*words, kind]),
         "version": kernreg.__version__,
+        "call": f'get_machine("{name}")' if kind == "machine" else f'SVC({kind}="{name}")',
     }
     templates = {
         "pyproject.toml": "pyproject",
@@ -52,5 +53,5 @@ def _require_free(kind: Kind, name: str) -> None:
             f"digits with a single _ or - between words, as in my_{kind}."
         )
     built_in = [entry.name for entry in registry.entries(kind) if entry.distribution == CORE]
-    if name in (*built_in, registry.KEYWORDS[kind]) or normalised(f"kernreg-{name}") == CORE:
+    if name in (*built_in, registry.KEYWORDS.get(kind)) or normalised(f"kernreg-{name}") == CORE:
         raise InputError(f"The name {name!r} is reserved by kernreg itself. Choose another.")

@@ -35,10 +35,10 @@ def benchmark(
     Parameters
     ----------
     estimator : estimator
-        One of the five SVMs, alone or inside a `Pipeline` (imbalanced-learn's too) or a
+        Any `KernelMachine`, alone or inside a `Pipeline` (imbalanced-learn's too) or a
         `TransformedTargetRegressor`. It is left as it is. Only the SVM is timed.
     datasets : dict
-        From a name to `(X, y)` or `(X, y, sample_weight)`.
+        From a name to `(X, y)`, `(X, y, sample_weight)` or `(X, y, sample_weight, groups)`.
     solvers : list of str or Solver, default=None
         The backends, as names or configured instances. By default, all that are installed.
     param_grid : dict or list of dicts, default=None
@@ -75,13 +75,13 @@ def benchmark(
     candidates = _candidates(estimator, param_grid)
     rows = []
     with warning_once():
-        for (name, (X, y, weights)), (params, candidate) in product(tables.items(), candidates):
+        for (name, (X, y, *more)), (params, candidate) in product(tables.items(), candidates):
             svm, *delivered = final_step(candidate, X, y)
             if time_limit is not None:
                 svm = clone(svm).set_params(time_limit=time_limit)
             # Backends take turns, so that a drift in the machine's speed touches them alike.
             for repeat, (label, solver) in product(range(repeats), backends.items()):
-                trial = run_trial(svm, solver, (*delivered, weights))
+                trial = run_trial(svm, solver, (*delivered, *more))
                 rows.append(
                     {
                         "dataset": name,
@@ -102,12 +102,12 @@ def _tables(datasets: object) -> dict[str, tuple[Any, ...]]:
     if not isinstance(datasets, Mapping) or not datasets:
         raise InputError('datasets must be a dict with some data, such as {"iris": (X, y)}.')
     for name, data in datasets.items():
-        if not isinstance(data, tuple | list) or len(data) not in (2, 3):
+        if not isinstance(data, tuple | list) or len(data) not in (2, 3, 4):
             raise InputError(
-                f"The data set {name!r} must be (X, y) or (X, y, sample_weight). "
-                "For OneClassSVM, y is None."
+                f"The data set {name!r} must be (X, y) or (X, y, sample_weight), perhaps with "
+                "groups after those. For an outlier detector, y is None."
             )
-    return {name: (*data, None)[:3] for name, data in datasets.items()}
+    return {name: tuple(data) for name, data in datasets.items()}
 
 
 def _candidates(estimator: Any, param_grid: Any) -> list[tuple[dict[str, Any], Any]]:

@@ -214,6 +214,7 @@ def compare(
     solvers: Solvers = None,
     *,
     sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     objective_rtol: float | None = None,
     decision_atol: float | None = None,
     reference: bool = False,
@@ -225,23 +226,25 @@ def compare(
     Parameters
     ----------
     estimator : estimator
-        One of the five SVMs, alone or inside a `Pipeline` (imbalanced-learn's too) or a
+        Any `KernelMachine`, alone or inside a `Pipeline` (imbalanced-learn's too) or a
         `TransformedTargetRegressor`. It is left as it is.
     X : array-like, sparse matrix or sequence of samples
         The training samples, as for `fit`.
     y : array-like of shape (n_samples,), default=None
-        Labels or targets; None for `OneClassSVM`.
+        Labels or targets; None for an outlier detector.
     solvers : list of str or Solver, default=None
         The backends, as names or configured instances. By default, all that are installed.
     sample_weight : array-like of shape (n_samples,), default=None
         In a pipeline, the weights go to the SVM alone.
+    groups : array-like of shape (n_samples,), default=None
+        Likewise, for a machine that reads them.
     objective_rtol : float, default=None
         How far objectives may differ, relative to their size. By default, 10 times `tol`.
     decision_atol : float, default=None
         How far decision values on X may differ. By default, 50 times `tol`.
     reference : bool, default=False
         Whether to add a row "libsvm": LIBSVM through scikit-learn, trained on the same matrix and
-        judged by the same certificate.
+        judged by the same certificate. If the dual is none of LIBSVM's five, the row says so.
 
     Returns
     -------
@@ -267,9 +270,10 @@ def compare(
         choose_kernel(svm, quiet=True)  # A broken kernel is no backend's fault.
         if is_classifier(svm):  # Votes jump where a pair's value crosses 0.
             svm = clone(svm).set_params(decision_function_shape="ovo")
+        # A subclass's own fit may take no groups.
+        data = (X, y, sample_weight) if groups is None else (X, y, sample_weight, groups)
         trials = {
-            label: run_trial(svm, solver, (X, y, sample_weight), PATIENCE)
-            for label, solver in backends.items()
+            label: run_trial(svm, solver, data, PATIENCE) for label, solver in backends.items()
         }
         errors = [trial.error for trial in trials.values() if trial.error is not None]
         if len(errors) == len(trials):
@@ -280,7 +284,7 @@ def compare(
             libsvm = unused_label(Libsvm.name, trials)
             whole = clone(svm).set_params(working_set=None)
             solver = Libsvm(is_regressor(svm), svm.shrinking, svm.cache_size)
-            trials[libsvm] = run_trial(whole, solver, (X, y, sample_weight), PATIENCE)
+            trials[libsvm] = run_trial(whole, solver, data, PATIENCE)
     models = [trial.model for trial in trials.values() if trial.error is None]
     return Comparison(
         _rows(trials, X),
@@ -293,7 +297,7 @@ def compare(
 
 def _rows(trials: dict[str, Trial], X: Any) -> tuple[Row, ...]:
     models = {label: trial.model for label, trial in trials.items() if trial.error is None}
-    values = {label: _decision_values(model, X) for label, model in models.items()}
+    values = {label: decision_values(model, X) for label, model in models.items()}
     references = [label for label in models if models[label].certificate_.converged] or list(models)
     rows = []
     for label, trial in trials.items():
@@ -309,8 +313,8 @@ def _rows(trials: dict[str, Trial], X: Any) -> tuple[Row, ...]:
     return tuple(rows)
 
 
-def _decision_values(model: Any, X: Any) -> Array:
-    return np.asarray(model.predict(X) if is_regressor(model) else model.decision_function(X))
+def decision_values(model: Any, X: Any) -> Array:
+    return np.asarray(getattr(model, "decision_function", model.predict)(X))
 
 
 def _objective_difference(one: Any, other: Any) -> float:

@@ -15,6 +15,10 @@ from kernreg._qp.solver import Capabilities, Options, Solution, Solver
 
 BYTES_PER_ENTRY = 16  # The matrix, and as much to spare.
 HARD_MARGIN = 1e30  # scikit-learn refuses an infinite weight.
+OTHER_DUAL = (
+    "LIBSVM solves only the duals of SVC, NuSVC, SVR, NuSVR and OneClassSVM, each with an "
+    "intercept, and this is none of them. Compare without the reference."
+)
 
 
 @dataclass
@@ -37,6 +41,8 @@ class Libsvm(Solver):
         used, alpha = np.flatnonzero(problem.upper), np.zeros(len(signs))
         if self.regression:
             used, partners = _paired(problem, used)
+        elif not _is_classic(problem):
+            raise UnsolvableError(OTHER_DUAL)
         upper = np.minimum(problem.upper[used], HARD_MARGIN)
         nu, is_nu = min(total / upper.sum(), 1.0), len(problem.b) == 2
         if self.regression:
@@ -80,12 +86,27 @@ class Libsvm(Solver):
         return coefficients
 
 
+def _is_classic(problem: Problem) -> bool:
+    """Whether the problem is that of LIBSVM's C-SVC, nu-SVC or one-class SVM."""
+    p, b, signs = problem.p, problem.b, problem.A[0]
+    if len(b) == 1 and b[0] == 0:
+        return bool((p == -1).all() and np.ptp(signs))
+    # The others fix the sum of the variables, so any constant linear term is as good as none.
+    return not np.ptp(p) and bool(b[0] == 0 if len(b) == 2 else (signs > 0).all())
+
+
 def _paired(problem: Problem, used: Array) -> tuple[Array, Array]:
-    """Each row's two variables. Merging duplicate rows has shuffled them."""
+    """Each row's two variables in a regression. Merging duplicate rows has shuffled them."""
     gram, signs = problem.Q.gram, problem.A[0]
-    assert isinstance(gram, IndexedGram)
+    if not isinstance(gram, IndexedGram) or problem.b[0] or signs[used].sum():
+        raise UnsolvableError(OTHER_DUAL)
     ordered = used[np.lexsort(((signs * problem.p)[used], gram.index[used]))]
     above, below = ordered[signs[ordered] > 0], ordered[signs[ordered] < 0]
     if not np.array_equal(gram.index[above], gram.index[below]):
         raise SolverError("Duplicate rows have targets that differ by rounding alone. Round them.")
+    # LIBSVM has one cost for both sides of a row, and one tube for all rows.
+    widths = problem.p[above] + problem.p[below]
+    even = np.allclose(problem.upper[above], problem.upper[below], rtol=1e-12, atol=0)
+    if not even or np.ptp(widths) > 1e-12 * np.abs(problem.p).max():
+        raise UnsolvableError(OTHER_DUAL)
     return above, below

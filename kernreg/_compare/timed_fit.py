@@ -103,7 +103,7 @@ def final_step(estimator: Any, X: Any, y: Any) -> tuple[KernelMachine, Any, Any]
 def run_trial(
     svm: KernelMachine, solver: str | Solver, data: tuple[Any, ...], patience: float = np.inf
 ) -> Trial:
-    """Fit a copy to `(X, y, sample_weight)`.
+    """Fit a copy, with `data` as the arguments of `fit`.
 
     Only a fit shows which modules and compiled code it needs. So one that loaded any is timed
     again, unless it took so long, over `patience` seconds, that its imports hardly count.

@@ -90,7 +90,7 @@ class Fit:
 
     @property
     def _examiner(self) -> Examiner:
-        return self.memo.once("examiner", partial(Examiner, self.matrix))
+        return self.memo.once("examiner", partial(Examiner, self.matrix, self.plan.fixed_sum))
 
     def _together(self, repaired: Repaired, reporter: Callable[[int], Report]) -> Solved:
         """All problems at once, and then one by one those that need more care."""

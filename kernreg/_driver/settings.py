@@ -28,4 +28,5 @@ class Settings:
 
     def plan(self, batch: Batch) -> Plan:
         dense = self.backend.forms_matrix(int(batch.sizes.max()))
-        return Plan(self.policy, self.rank, self.seed, dense, batch.balanced, self.checks_matrix)
+        sums = batch.balanced, batch.fixed_sum
+        return Plan(self.policy, self.rank, self.seed, dense, *sums, self.checks_matrix)

@@ -110,6 +110,9 @@ class Fold:
         problems = pose(svm, target.data)
         # Folds are scored from stored kernel values. Only a refit on all rows is delivered.
         settings = replace(settings_of(svm, problems), checks_model=False)
+        is_centred = target.placed and target.placed.matrix.origin is not None
+        if is_centred and not problems.on_rows.balanced:  # Only balanced problems allow that.
+            target.placed, target.memo = None, Memo()
         if target.placed is None:
             target.placed = self._shared(target) or self._placed(svm, target, problems, settings)
             target.memo.keeps_matrices = target.placed.keeps_repairs

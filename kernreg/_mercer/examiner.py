@@ -24,6 +24,7 @@ SAMPLE_ROWS = 1000
 @dataclass(eq=False)
 class Examiner:
     matrix: Matrix
+    fixed_sum: bool = True  # Whether the problems fix the sum of their coefficients.
 
     def prove_psd(self, subsets: Iterable[Array]) -> Repaired | None:
         """The whole matrix to train on, if that of each subset of rows has a Cholesky factor."""
@@ -52,7 +53,9 @@ class Examiner:
         rows, declared = sample_of(rows, most, sample, seed), matrix.kernel.valid is False
         values, spectrum = matrix.own_values(rows), spectrum or (declared and not exhaustive)
         numbers, eps = matrix.intake.rows[rows], matrix.intake.eps
-        examined = matrix.watch.time("check", examine, values, numbers, eps, spectrum)
+        examined = matrix.watch.time(
+            "check", examine, values, numbers, eps, spectrum, self.fixed_sum
+        )
         report = replace(examined.report, exhaustive=exhaustive)
         if report.witness and (points := matrix.points(rows)) is not None:
             report = replace(report, witness=Witness(points, report.witness.vector))

@@ -49,10 +49,13 @@ def passed(symmetry: Symmetry, n: int, eps: float) -> MercerReport:
     return MercerReport(Verdict.PSD, symmetry.structure, tolerance=tolerance, n_examined=n)
 
 
-def examine(values: Array, rows: Array, eps: float = EPS, spectrum: bool = True) -> Examined:
+def examine(
+    values: Array, rows: Array, eps: float = EPS, spectrum: bool = True, fixed_sum: bool = True
+) -> Examined:
     """`eps` is the rounding unit of the input, where that was coarser than `values` shows.
 
-    Without `spectrum`, eigenvalues are computed only if the verdict needs them.
+    Without `spectrum`, eigenvalues are computed only if the verdict needs them. Without
+    `fixed_sum`, the coefficients' sum is free, so a conditionally PSD matrix is indefinite.
     """
     eps, n = max(eps, precision(values)), len(values)
     symmetry = symmetry_of(values, eps, rows)
@@ -66,11 +69,11 @@ def examine(values: Array, rows: Array, eps: float = EPS, spectrum: bool = True)
     eigenvalues, vectors = (np.linalg.eigvalsh(K), None) if is_psd else np.linalg.eigh(K)
     # The most that rounding the entries moves an eigenvalue, and the eigensolver's own error.
     tolerance = n * eps * largest + (8 + math.sqrt(n)) * EPS * float(np.abs(eigenvalues).max())
-    verdict = Verdict.PSD if is_psd else _verdict(K, eigenvalues, tolerance)
+    verdict = Verdict.PSD if is_psd else _verdict(K, eigenvalues, tolerance, fixed_sum)
     witness, cause, ridge = None, None, 0.0
     if vectors is not None and verdict is Verdict.INDEFINITE:
         witness = Witness(rows, vectors[:, 0].copy())
-        cause, ridge = _cause(K, eigenvalues, decimal_step(values))
+        cause, ridge = _cause(K, eigenvalues, decimal_step(values), fixed_sum)
     zeros, detail = 1 - np.count_nonzero(K) / K.size, cause.value if cause else ""
     report = MercerReport(
         verdict, symmetry.structure, eigenvalues, tolerance, True, n, zeros, witness, detail
@@ -78,12 +81,12 @@ def examine(values: Array, rows: Array, eps: float = EPS, spectrum: bool = True)
     return Examined(report, K, vectors, eps, cause, ridge)
 
 
-def _verdict(K: Array, eigenvalues: Array, tolerance: float) -> Verdict:
+def _verdict(K: Array, eigenvalues: Array, tolerance: float, fixed_sum: bool) -> Verdict:
     negative = np.count_nonzero(eigenvalues < -tolerance)
     if negative == 0:
         return Verdict.PSD
     # By interlacing, one constraint can hide only one negative eigenvalue.
-    if negative == 1 and violation(K) <= tolerance:
+    if fixed_sum and negative == 1 and violation(K) <= tolerance:
         return Verdict.CONDITIONALLY_PSD
     return Verdict.INDEFINITE
 
@@ -106,7 +109,7 @@ def typical_length(K: Array) -> float:
     return float(np.median(K.diagonal() - 2 * means + means.mean()))
 
 
-def _cause(K: Array, eigenvalues: Array, step: float) -> tuple[Cause, float]:
+def _cause(K: Array, eigenvalues: Array, step: float, fixed_sum: bool) -> tuple[Cause, float]:
     """The likely cause and, for rounding, the ridge that cures it."""
     n, least = len(K), float(eigenvalues[0])
     if K.min() >= 0 and K.diagonal().max() <= 1e-6 * K.max():
@@ -116,7 +119,8 @@ def _cause(K: Array, eigenvalues: Array, step: float) -> tuple[Cause, float]:
     if least >= -negligible:
         return Cause.ROUNDING, -least
     # A conditionally PSD matrix that was rounded keeps its one large negative eigenvalue.
-    if n > 1 and eigenvalues[1] >= -negligible and (depth := violation(K)) <= negligible:
+    only_one = fixed_sum and n > 1 and eigenvalues[1] >= -negligible
+    if only_one and (depth := violation(K)) <= negligible:
         return Cause.ROUNDING, float(depth)
     if eigenvalues[-1] <= -1e-6 * least:
         return Cause.SIGN, 0.0

@@ -40,6 +40,7 @@ class Plan:
     seed: int
     dense: bool  # The backend forms the whole matrix anyway.
     balanced: bool
+    fixed_sum: bool
     check: bool = True
 
     def most_checked(self, rows: int) -> int:

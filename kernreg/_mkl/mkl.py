@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, Self, cast
+from typing import Any, NoReturn, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,11 +29,12 @@ from kernreg._mkl.parts import Parts, weighted_sum
 from kernreg._plugins import registry
 from kernreg._plugins.by_name import HoldsParts
 from kernreg._svm.arguments import SHORTCUTS, choose_kernel, fit_kernel
-from kernreg._svm.classifiers import SVC
+from kernreg._svm.dataset import Dataset
+from kernreg._svm.estimator import KernelMachine
 from kernreg._svm.fitted import set_fitted
 from kernreg._svm.posing import pose, read, settings_of
-from kernreg._svm.regressors import SVR
 from kernreg._training.convergence import NotConverged
+from kernreg._training.problems import Problems
 from kernreg._training.train import train
 
 
@@ -45,6 +46,26 @@ def _inner_has(name: str) -> Callable[["MKL"], bool]:
     return lambda mkl: hasattr(getattr(mkl, "estimator_", mkl.estimator), name)
 
 
+def _problems_for_any_weights(svm: KernelMachine, data: Dataset) -> Problems:
+    """The machine's problems, if they are the same for all weights, and allow coefficients of 0.
+
+    Only then is the optimal value convex in the weights and positive, as the relative gap needs.
+    """
+
+    def refuse(why: str) -> NoReturn:
+        raise InputError(
+            f"MKL cannot weigh kernels for {type(svm).__name__}, whose dual {why}. Use a machine "
+            "such as a kernreg.SVC or a kernreg.SVR, or search over sums of kernels instead."
+        )
+
+    problems = pose(svm, replace(data, learn=lambda *_: refuse("depends on the kernel")))
+    if problems.terms:
+        refuse("has terms, or bounds that exclude 0")
+    if problems.batch.b.any():
+        refuse("has a total other than 0")
+    return replace(problems, folds=None)  # Only the last fit has probabilities.
+
+
 class MKL(HoldsParts, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """Multiple kernel learning: an SVM on a weighted sum of kernels, whose weights are learnt.
 
@@ -54,7 +75,8 @@ class MKL(HoldsParts, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    estimator : SVC or SVR
+    estimator : KernelMachine
+        `SVC`, `SVR`, `QuantileSVR`, or another whose dual has a `total` of 0 or none, and no terms.
         Its kernel is replaced, and its other arguments apply. `cache_size` is for all kernels
         together, and `time_limit` also ends the search for weights.
     kernels : list of Kernel, str or callable
@@ -72,7 +94,7 @@ class MKL(HoldsParts, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     ----------
     weights_ : ndarray of shape (n_kernels,)
         A weight for each kernel.
-    estimator_ : SVC or SVR
+    estimator_ : KernelMachine
         An ordinary fitted model on the weighted sum, without the kernels of weight 0.
     duality_gap_ : float
         The largest share by which other weights could lower the objective.
@@ -95,7 +117,7 @@ class MKL(HoldsParts, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        estimator: SVC | SVR,
+        estimator: KernelMachine,
         kernels: Sequence[Kernel | str | Callable[..., ArrayLike]],
         norm: float = 1,
         *,
@@ -199,7 +221,7 @@ class MKL(HoldsParts, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         return self._fitted.feature_names_in_  # type: ignore[no-any-return]
 
     def __sklearn_tags__(self) -> Any:
-        if not isinstance(self.estimator, SVC | SVR):
+        if not isinstance(self.estimator, KernelMachine):
             return super().__sklearn_tags__()
         tags = get_tags(self.estimator)
         kernels = self.kernels if isinstance(self.kernels, list | tuple) else []
@@ -219,20 +241,20 @@ class MKL(HoldsParts, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     def _start(self, kernels: list[Kernel], X: Samples, y: Any, sample_weight: Any) -> Descent:
         svm = self._svm_on(weighted_sum(kernels, np.ones(len(kernels))))
         whole, data = read(svm, X, y, sample_weight)
-        problems = replace(pose(svm, data), folds=None)  # Only the last fit has probabilities.
+        problems = _problems_for_any_weights(svm, data)
         whole = cast(Sum, fit_kernel(svm, whole, data.X, data.weights))
         threads, room = Internals(whole).threads(svm.n_jobs), svm.cache_size * 2**20
-        parts = Parts(whole, data, threads, room, svm.mercer_check)
+        parts = Parts(whole, data, threads, room, svm.mercer_check, problems.batch.fixed_sum)
         checks = svm.mercer_check and not parts.definite
         settings = replace(settings_of(svm, problems), room=parts.room, checks_matrix=checks)
         return Descent(parts, problems, settings, float(self.norm), self.tol)
 
     def _checked_kernels(self) -> list[Kernel]:
         """Refuse bad arguments."""
-        if not isinstance(self.estimator, SVC | SVR):
+        if not isinstance(self.estimator, KernelMachine):
             raise InputError(
-                f"MKL takes a kernreg.SVC or a kernreg.SVR, not {self.estimator!r}. "
-                "In a pipeline, put MKL in the SVM's place."
+                f"MKL takes a machine such as a kernreg.SVC or a kernreg.SVR, not "
+                f"{self.estimator!r}. In a pipeline, put MKL in the SVM's place."
             )
         if self.estimator.rank is not None:
             raise InputError(

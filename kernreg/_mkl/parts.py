@@ -35,7 +35,10 @@ def weighted_sum(kernels: Sequence[Kernel], weights: Array) -> Sum:
 class Parts:
     """All matrices are stored if they fit in `room` bytes. Otherwise none is."""
 
-    def __init__(self, whole: Sum, data: Dataset, threads: int, room: float, check: bool) -> None:
+    def __init__(
+        self, whole: Sum, data: Dataset, threads: int, room: float, check: bool, fixed_sum: bool
+    ) -> None:
+        self.fixed_sum = fixed_sum  # Of the coefficients. If so, conditionally PSD will do.
         self.whole, self.data, self.threads = whole, data, threads
         self.kernels: list[Kernel] = [part.kernel for part in whole.parts.values()]  # type: ignore[attr-defined]
         count, n = len(self.kernels), len(data.weights)
@@ -66,7 +69,8 @@ class Parts:
             if not len(used):
                 continue
             rows, beta = batch.rows_of(k)[used], beta[used]
-            free = np.flatnonzero(np.abs(beta) < batch.upper[span][used] * (1 - 1e-9))
+            at_bound = (alpha[span] > 0) & (alpha[span] >= batch.upper[span] * (1 - 1e-9))
+            free = np.flatnonzero(batch.by_row(at_bound)[used] == 0)
             free = free[:: max(-(-len(free) // most), 1)]
             sums = np.empty((len(free), count))
             for m in range(count):
@@ -74,7 +78,7 @@ class Parts:
                 s[m] += beta @ product
                 sums[:, m] = product[free]
             if len(free) > 1:
-                hessian += _curvature(total.block(rows[free], rows[free]), sums)
+                hessian += _curvature(total.block(rows[free], rows[free]), sums, self.fixed_sum)
         return Plane(-float(batch.p @ alpha), np.maximum(s, 0)), hessian
 
     def _matrix_of(self, kernel: Kernel) -> Matrix:
@@ -102,7 +106,9 @@ class Parts:
 
     def _check(self, m: int, matrix: Matrix) -> None:
         rows = np.arange(matrix.size)
-        examined = Examiner(matrix).examine(rows, EXACT_ROWS, SAMPLE_ROWS, 0, spectrum=False)
+        examined = Examiner(matrix, self.fixed_sum).examine(
+            rows, EXACT_ROWS, SAMPLE_ROWS, 0, spectrum=False
+        )
         report, kernel = examined.report, matrix.kernel
         if report.verdict is Verdict.INDEFINITE:
             raise MercerError(
@@ -120,14 +126,15 @@ class Parts:
         self.definite &= report.verdict is Verdict.PSD and examined.eps == EPS
 
 
-def _curvature(K: Array, sums: Array) -> Array:
+def _curvature(K: Array, sums: Array, fixed_sum: bool) -> Array:
     """`sums' pinv(K) sums` for the free support vectors."""
-    K = centred(K)  # Their sum is fixed.
+    if fixed_sum:
+        K, sums = centred(K), sums - sums.mean(axis=0)
     ridge = RIDGE * K.trace() / len(K)
     if not ridge > 0:
         return np.zeros((sums.shape[1],) * 2)
     ridged = K.copy()
     ridged[np.diag_indices(len(K))] += ridge
-    changes = np.linalg.solve(ridged, sums - sums.mean(axis=0))
+    changes = np.linalg.solve(ridged, sums)
     values, vectors = np.linalg.eigh(changes.T @ K @ changes)
     return (vectors * np.maximum(values, 0)) @ vectors.T  # type: ignore[no-any-return]

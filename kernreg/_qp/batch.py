@@ -70,7 +70,12 @@ class Batch:
     @lazy
     def balanced(self) -> bool:
         """Whether the signed variables sum to 0, so that a shift in feature space is harmless."""
-        return bool(self.b.size and not self.b[:, 0].any())
+        return self.fixed_sum and not self.b[:, 0].any()
+
+    @property
+    def fixed_sum(self) -> bool:
+        """Whether the signed variables have a given sum, so that conditionally PSD is enough."""
+        return bool(self.b.size)
 
     @property
     def arrays(self) -> tuple[Array, Array, Array, Array, Array]:
@@ -167,7 +172,7 @@ class Batch:
     def tolerance(self, tol: float, gram: Gram) -> Array:
         """Each problem's `tol`, tightened where its scores vary so little that any point meets it.
 
-        The scores range over `ptp(signs p) + |total| ptp(K)`, whatever the machine.
+        The scores range over at most `ptp(signs p) + |total| ptp(K)`, whatever the machine.
         """
         linear, tols = self.signs * self.p, np.full(len(self), tol, float)
         low, high = self.reduce(np.minimum, linear), self.reduce(np.maximum, linear)
@@ -180,8 +185,14 @@ class Batch:
         total = np.abs(self.b[:, 0])
         largest = np.minimum(total, self.reduce(np.maximum, self.upper))
         tols *= np.where(total > 0, np.minimum(np.maximum(varies, largest), 1), 1)
-        size, varies = size + total * gram.magnitude, varies + total * np.ptp(gram.probe[1])
-        return tightened(tols, size, varies)
+        K = gram.probe[1]
+        ranges = varies + total * np.ptp(K)
+        if varies.any():
+            # Far from the origin, a linear term such as SVDD's cancels most of K's range. What
+            # is left for the solver to settle are the squared distances in feature space.
+            left = total * np.abs(np.add.outer(K.diagonal(), K.diagonal()) - 2 * K).mean()
+            ranges = np.where((varies > 0) & (left > 0), np.minimum(ranges, left), ranges)
+        return tightened(tols, size + total * gram.magnitude, ranges)
 
     def hessian(self, k: int, gram: Gram) -> Hessian:
         """Problem k's matrix, where `gram` is the one that `rows` refers to."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin, is_classifier
-from sklearn.utils import assert_all_finite
+from sklearn.utils import assert_all_finite, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
@@ -191,12 +191,12 @@ def read_dataset(
     """An outlier detector ignores `y`. Classifiers and regressors need one column of it."""
     eps = _input_precision(X) if Internals(kernel).is_precomputed else EPS
     with as_input_error():
-        if isinstance(estimator, ClassifierMixin | RegressorMixin):
-            if y is None:
-                name = type(estimator).__name__
-                raise InputError(f"{name} requires y to be passed, but the target y is None.")
-            if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biufU"):
-                y = _one_target(estimator, y)
+        if y is None and _needs_target(estimator):
+            name = type(estimator).__name__
+            raise InputError(f"{name} requires y to be passed, but the target y is None.")
+        plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biufU"
+        if not plain and isinstance(estimator, ClassifierMixin | RegressorMixin):
+            y = _one_target(estimator, y)
         X, columns = read_training_samples(estimator, kernel, X)
         n, y = count(X), _read_target(estimator, y)
         weights = read_weights(sample_weight, n)
@@ -215,6 +215,10 @@ def read_dataset(
     return Dataset(X, kept, weights[rows], intake, y, groups, learn, in_time)
 
 
+def _needs_target(estimator: Any) -> bool:
+    return not isinstance(estimator, OutlierMixin) and get_tags(estimator).target_tags.required
+
+
 def _read_target(estimator: Any, y: Any) -> Any:
     if y is None or isinstance(estimator, OutlierMixin):
         return None
@@ -223,7 +227,7 @@ def _read_target(estimator: Any, y: Any) -> Any:
             return y.astype(float)
         return check_array(y, ensure_2d=False, dtype=float, input_name="y")
     if not isinstance(estimator, ClassifierMixin):
-        return np.atleast_1d(y)
+        return np.atleast_1d(np.asarray(y))
     whole = y.dtype.kind == "f" and (np.abs(y) < 2**15).all() and (y == y.round()).all()
     if not whole and y.dtype.kind not in "biuU":  # Those are labels whatever they hold.
         assert_all_finite(y, input_name="y")

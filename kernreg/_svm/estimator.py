@@ -105,6 +105,7 @@ class KernelMachine(Pickled):
     _kind: ClassVar[Kind] = "machine"
     # Groups that are routed to a splitter reach `fit` too, as if they had been requested.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+    _error: ClassVar[type[KernregError]] = InputError
 
     def formulate(self, data: TrainingData) -> Dual:
         """Return the dual to solve. It must not change the estimator.
@@ -301,13 +302,31 @@ def require_diagonal(machine: KernelMachine, kernel: Kernel) -> None:
     if Internals(kernel).is_precomputed:
         raise InputError(
             f"{type(machine).__name__} needs k(x, x) for new samples, which a precomputed matrix "
-            "does not hold. Pass the kernel itself. If k(x, x) is constant, OneClassSVM has the "
-            "boundary of SVDD."
+            "does not hold. Pass the kernel itself, as a name, a Kernel or a function."
         )
 
 
 def _only_output(values: Array) -> Array:
     return values[:, 0]
+
+
+def get_machine(name: str, /, **params: object) -> KernelMachine:
+    """Return a new, unfitted machine by its name, or by `distribution:name`.
+
+    Parameters
+    ----------
+    name : str
+        One of `list_machines()`.
+    **params
+        Its arguments.
+
+    Examples
+    --------
+    >>> import kernreg
+    >>> kernreg.get_machine("quantile_svr", quantile=0.9)
+    QuantileSVR(quantile=0.9)
+    """
+    return registry.create("machine", name, params)  # type: ignore[no-any-return]
 
 
 def register_machine(name: str, cls: type[KernelMachine] | str) -> None:

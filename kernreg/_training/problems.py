@@ -53,6 +53,8 @@ class Terms:
     matrix: Any  # CSR, of variables x rows.
     fixed: Array
     constant: float  # The fixed part's own linear cost.
+    total: float | None  # The sum of c, if it is the same at every feasible point.
+    differences: bool  # Whether each variable's terms sum to 0, as those of a pair of rows do.
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +75,9 @@ class Problems:
         """The problems as placement and the Mercer check see them: by their rows of the matrix."""
         if self.terms is None:
             return self.batch
-        n = len(self.weights)
-        ones, no_equality = np.ones(n), np.empty((1, 0))
-        return Batch(np.array([0, n]), np.arange(n), ones, 0 * ones, ones, no_equality)
+        n, total = len(self.weights), self.terms.total
+        ones, b = np.ones(n), np.array([[] if total is None else [total]])
+        return Batch(np.array([0, n]), np.arange(n), ones, 0 * ones, ones, b)
 
     @property
     def refits(self) -> int:

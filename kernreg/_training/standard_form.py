@@ -40,7 +40,10 @@ def one_problem(dual: Dual, weights: Array) -> Problems:
     terms = None
     if (fixed := np.clip(0.0, lower, upper)).any() or matrix is not None:
         matrix = sparse.eye_array(n, format="csr") if matrix is None else matrix
-        terms = Terms(matrix, matrix.T @ fixed, float(p @ fixed + np.sum(cost * np.abs(fixed))))
+        constant, sums = float(p @ fixed + np.sum(cost * np.abs(fixed))), matrix.sum(axis=1)
+        differences = not sums.any()
+        total = 0.0 if differences else float(b[0, 0]) if b.size and (sums == 1).all() else None
+        terms = Terms(matrix, matrix.T @ fixed, constant, total, differences)
         lower, upper = lower - fixed, upper - fixed
         b = b - np.array([fixed.sum(), np.abs(fixed).sum()])[: b.shape[1]]
     if ((lower < 0) & (upper > 0)).any():

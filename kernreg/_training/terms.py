@@ -58,11 +58,14 @@ def solve_with_terms(fit: Fit, problems: Problems) -> tuple[Solved, Expansion, f
     (intercept,), (scale,) = problems.intercept_rule(solved)
     coefficients, addition = repaired.expand(c)
     support = coefficients.nonzero()[0]
-    table, intercepts = (
-        scale * coefficients[None, support],
-        scale * np.array([intercept + addition]),
-    )
+    table, intercepts = scale * coefficients[None, support], np.array([scale * intercept])
     expansion = matrix.expansion(support, np.array([len(support)]), table, intercepts)
+    # Differences do not notice that the rows were centred, so their multiplier is the intercept
+    # for the rows as given. Otherwise it is the value at the centre.
+    if not terms.differences:
+        expansion = replace(expansion, intercepts=intercepts + scale * addition)
+    elif expansion.origin is not None:
+        expansion = replace(expansion, intercepts=2 * intercepts - expansion.intercepts_at_zero())
     if not (settings.checks_model and solved.converged.all()):
         return solved, expansion, 0.0
 

@@ -113,8 +113,8 @@ def _primal(problems: Problems, intake: Intake, solved: Solved) -> Primal:
     intercepts, scales = problems.intercept_rule(solved)
     decisions = core.Decisions(*batch.arrays, solved.alpha, solved.sums, intercepts, scales)
     objective, slacks, margins = decisions.margins()
-    # With no cost for slack, it is the dual value plus the gap.
-    if batch.per_margin or batch.upper.max() == np.inf:
+    # Unless slack is the usual hinge loss and has a cost, it is the dual value plus the gap.
+    if batch.per_margin or batch.upper.max() == np.inf or (batch.p != -1).any():
         from_dual = float(np.sum(solved.objective + solved.duality_gap))
         objective = from_dual if batch.per_margin or not math.isnan(from_dual) else objective
     by_pair = _widened(PerProblem(slacks, batch.edges), intake)

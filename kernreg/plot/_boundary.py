@@ -29,7 +29,7 @@ def decision_boundary(
 
     Parameters
     ----------
-    model : fitted classifier or OneClassSVM
+    model : fitted classifier or outlier detector
         It may be inside a pipeline or a search.
     X : array-like of shape (n_samples, 2)
         Behind a transformer, support vectors are ringed only if these are the training rows.
@@ -159,4 +159,5 @@ def _support(steps: list[Any], svm: Any, X: Any, points: Array) -> Array:
         return np.empty((0, 2)) if steps else vectors
     # After a repair every row enters prediction, but the margin rests on those with alpha > 0.
     alpha = getattr(svm, "alpha_", None)
-    return np.asarray(points[alpha > 0 if isinstance(alpha, np.ndarray) else rows])
+    by_row = isinstance(alpha, np.ndarray) and len(alpha) == len(points)
+    return np.asarray(points[np.asarray(alpha) > 0 if by_row else rows])

@@ -20,12 +20,12 @@ def assert_solvers_agree(
     Parameters
     ----------
     estimator : estimator
-        One of the five SVMs, alone or inside a `Pipeline` (imbalanced-learn's too) or a
+        Any `KernelMachine`, alone or inside a `Pipeline` (imbalanced-learn's too) or a
         `TransformedTargetRegressor`. It is left as it is.
     X : array-like, sparse matrix or sequence of samples
         The training samples, as for `fit`.
     y : array-like of shape (n_samples,), default=None
-        Labels or targets; None for `OneClassSVM`.
+        Labels or targets; None for an outlier detector.
     solvers : list of str or Solver, default=None
         The backends, as names or configured instances. By default, all that are installed.
     **options : dict

@@ -1,6 +1,6 @@
 """Fit a generated problem for each seed, judge it in long double, and count the outcomes.
 
-python tests/benchmarks/many_seeds.py [--first 0] [--seeds 20000] [--jobs 2] [--log FILE]
+python tests/benchmarks/many_seeds.py [--first 0] [--seeds 25000] [--jobs 2] [--log FILE]
 
 It fails if any answer was certified and wrong, or any fit crashed or hung. To judge another
 version, put that on PYTHONPATH.
@@ -84,7 +84,7 @@ def watched(seeds, patience):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first", type=int, default=0)
-    parser.add_argument("--seeds", type=int, default=20_000)
+    parser.add_argument("--seeds", type=int, default=25_000)
     parser.add_argument("--jobs", type=int, default=2, help="shards that run side by side")
     parser.add_argument(
         "--patience", type=int, default=30, help="processor seconds for a small seed"

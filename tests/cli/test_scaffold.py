@@ -21,7 +21,11 @@ def run_its_tests(root, kind, name, capsys):
 
 @pytest.mark.parametrize(
     ("kind", "right", "wrong"),
-    [("kernel", "1 / (1 + ", "-1 / (1 + "), ("solver", "options.tol / 2", "1.5")],
+    [
+        ("kernel", "1 / (1 + ", "-1 / (1 + "),
+        ("solver", "options.tol / 2", "1.5"),
+        ("machine", "p=-data.y", "p=data.y"),
+    ],
 )
 def test_its_tests_pass_and_can_fail(tmp_path, capsys, kind, right, wrong):
     name = f"my-{kind}"
@@ -50,6 +54,7 @@ def test_package_metadata(tmp_path):
         *[("kernel", name, "cannot name") for name in ("", "2d", "My", "a b", "../up", "a-", "é")],
         *[("kernel", name, "reserved") for name in ("rbf", "precomputed", "svm")],
         *[("solver", name, "reserved") for name in ("smo", "auto")],
+        ("machine", "svdd", "reserved"),
     ],
 )
 def test_bad_names_write_nothing(tmp_path, kind, name, message):

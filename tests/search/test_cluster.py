@@ -104,3 +104,22 @@ def test_a_search_outlives_a_killed_worker(client, tmp_path):
     assert marker.exists()
     local = KernelSearchCV(SVC(), GRID, scoring=fatal_half_way).fit(X, y)
     assert_allclose(scores(remote), scores(local), atol=1e-12)
+
+
+def test_any_machine_runs_on_the_cluster(client):
+    class WideMargin(kernreg.KernelClassifier):
+        def formulate(self, data):
+            most = data.weights * data.y
+            return kernreg.Dual(-2 * data.y, np.minimum(most, 0), np.maximum(most, 0))
+
+    X = np.random.default_rng(0).normal(size=(40, 3))
+    y, ranking = np.digitize(X[:, 0], [-0.5, 0.5]), kernreg.get_machine("rank_svm", tol=1e-7)
+
+    def results():
+        search = kernreg.KernelSearchCV(ranking, {"C": [0.1, 1]}, cv=2).fit(X, y)
+        classifier = WideMargin(tol=1e-7, decision_function_shape="ovo").fit(X, y)
+        return np.append(search.cv_results_["mean_test_score"], classifier.decision_function(X))
+
+    alone = results()
+    with on_cluster():
+        np.testing.assert_allclose(results(), alone, atol=1e-5, equal_nan=False)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import oracle
 import pytest
-from generated import KINDS, Case, draw, outcome
+from generated import FURTHER_FROM, KINDS, Case, draw, outcome
 from kernel_formulas import FORMULAS
 from samples import noisy_plane
 
@@ -26,9 +26,10 @@ def plain(kind, X=X, **arguments):
     return Case(kind, arguments, X, y if kind.endswith("SVC") else y + X[:, 1], None, np.array)
 
 
+@pytest.mark.parametrize(("first", "count"), [(0, 390), (FURTHER_FROM, 90)])
 @pytest.mark.parametrize("kind", KINDS)
-def test_generated_problems(kind):
-    seeds = range(KINDS.index(kind), 390, len(KINDS))
+def test_generated_problems(kind, first, count):
+    seeds = range(first + KINDS.index(kind), first + count, len(KINDS))
     found = {seed: outcome(draw(seed)) for seed in seeds}
     assert {seed: each for seed, each in found.items() if each[0] not in SAFE} == {}
     # Flagging everything would be safe too. About half of the problems are awkward on purpose.
@@ -59,20 +60,24 @@ def test_columns_far_from_the_origin_are_right_or_flagged(kernel, offset, argume
     assert what in SAFE, reason
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_the_oracle_sees_wrong_answers(kind):
-    case = plain(kind, kernel="rbf")
+@pytest.mark.parametrize(
+    ("kind", "more"),
+    [(kind, {}) for kind in (*KINDS, "quantile_svr", "svdd", "rank_svm")]
+    + [(kind, {"fit_intercept": False}) for kind in ("SVC", "SVR")],
+)
+def test_the_oracle_sees_wrong_answers(kind, more):
+    case = plain(kind, kernel="rbf", **more)
 
     def fault(model):
         return oracle.fault(model, case.X, case.y)
 
     assert outcome(case) == ("certified and right", "")
     with warnings.catch_warnings(action="ignore"):
-        assert "KKT gap" in fault(plain(kind, kernel="rbf", max_iter=2).fit())
+        assert "KKT gap" in fault(plain(kind, kernel="rbf", max_iter=2, **more).fit())
     moved = case.fit()
     expansion = replace(model_of(moved).expansion, intercepts=moved.intercept_ + 0.01)
     set_fitted(moved, replace(model_of(moved), expansion=expansion))
-    assert "off its side" in fault(moved)
+    assert ("is not 0" if more or kind == "rank_svm" else "off its side") in fault(moved)
     misreported = case.fit()
     misreported.dual_coef_ = misreported.dual_coef_[:, ::-1]
     assert "those of dual_coef_" in fault(misreported)

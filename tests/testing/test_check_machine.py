@@ -1,0 +1,112 @@
+"""Each check passes the built-in machines, and catches the mistake that it is there for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from sklearn.base import RegressorMixin
+
+import kernreg
+from kernreg import Dual
+from kernreg.testing import check_machine
+
+machine = dataclass(kw_only=True, repr=False, eq=False)
+
+
+@machine
+class Median(RegressorMixin, kernreg.KernelMachine):
+    def formulate(self, data):
+        return Dual(-data.y, -data.weights, data.weights, total=0)
+
+
+class Undecorated(Median):
+    cost: float = 1.0
+
+
+@dataclass
+class Unhashable(Median):
+    pass
+
+
+class Remembers(Median):
+    def formulate(self, data):
+        self.mean_ = data.y.mean()
+        return super().formulate(data)
+
+
+class Unseeded(Median):
+    def formulate(self, data):
+        return Dual(np.random.default_rng().normal(size=len(data.y)), -1, 1, total=0)
+
+
+class Unbounded(Median):
+    def formulate(self, data):  # Only a linear kernel cannot interpolate.
+        return Dual(-data.y, -np.inf, np.inf, total=0)
+
+
+class Maximises(Median):
+    def formulate(self, data):
+        return Dual(data.y, -data.weights, data.weights, total=0)
+
+
+class Sorts(Median):
+    def formulate(self, data):
+        return Dual(-data.y + np.linspace(0, 0.5, len(data.y)), -1, 1, total=0)
+
+
+class Unweighted(Median):
+    def formulate(self, data):
+        return Dual(-data.y, -1, 1, total=0)
+
+
+class KeepsMore(Median):
+    def fit(self, X, y, sample_weight=None, groups=None):
+        self.shift_ = 1
+        return super().fit(X, y, sample_weight, groups)
+
+    def predict(self, X):
+        return super().predict(X) + getattr(self, "shift_", 0)
+
+
+@pytest.mark.parametrize(
+    "name", ["svc", "nu_svc", "svr", "nu_svr", "quantile_svr", "one_class_svm", "svdd"]
+)
+def test_built_ins_pass(name):
+    check_machine(name)
+
+
+@pytest.mark.parametrize("cls", [kernreg.SVC, kernreg.SVR])
+def test_those_without_an_intercept_pass(cls):
+    check_machine(cls(fit_intercept=False))
+
+
+def test_an_unregistered_machine_passes_and_stays_so():
+    before, given = kernreg.list_machines(), Median()
+    check_machine(given)
+    assert (kernreg.list_machines(), vars(given)) == (before, vars(Median()))
+
+
+@pytest.mark.parametrize(
+    ("cls", "check", "words"),
+    [
+        (Undecorated, "arguments", "does not take cost"),
+        (Unhashable, "arguments", "eq=False"),
+        (Remembers, "pure_formulate", "sets mean_"),
+        (Unseeded, "pure_formulate", "between two fits"),
+        (Unbounded, "backends", "kernel='linear'"),
+        (Maximises, "follows_targets", "-data.y"),
+        (Sorts, "row_order", "shuffled"),
+        (Unweighted, "sample_weights", "data.weights"),
+        (KeepsMore, "model_file", "once it is saved"),
+    ],
+)
+def test_a_mistake_is_named(cls, check, words):
+    with pytest.raises(AssertionError, match=f"{cls.__name__} fails the check '{check}'.*{words}"):
+        check_machine(cls())
+
+
+def test_bad_arguments():
+    with pytest.raises(kernreg.InputError, match="a name or a KernelMachine instance"):
+        check_machine(Median)
+    with pytest.raises(kernreg.InputError, match="need the X"):
+        check_machine("svr", y=[1, 2])
