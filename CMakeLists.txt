@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.21)
 project(kernreg LANGUAGES CXX)
 
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
-  message(FATAL_ERROR "kernreg needs GCC 12 or Clang 15, or later, for their vector types.")
+  message(FATAL_ERROR "kernreg needs the vector types of GCC or Clang.")
 endif()
 
 set(CMAKE_CXX_STANDARD 20)
@@ -20,6 +20,8 @@ endif()
 set(KERNREG_BUILDS "${all_builds}" CACHE STRING "The instruction sets to build, narrowest first")
 option(KERNREG_EMULATE_AVX512 "Build the 64-byte vector code from AVX2 instructions, for tests")
 option(KERNREG_WERROR "Treat warnings as errors")
+option(KERNREG_WITHOUT_PYTHON "Build a program that checks the core, in place of the module")
+set(KERNREG_SANITIZE "" CACHE STRING "address (with undefined behaviour), or thread")
 
 # base/dispatch.cpp asks the processor for the same features.
 set(avx2_flags -mavx2 -mfma)
@@ -46,6 +48,13 @@ target_compile_options(settings INTERFACE
 target_compile_definitions(settings INTERFACE
   $<$<BOOL:${KERNREG_EMULATE_AVX512}>:KERNREG_EMULATE_AVX512>)
 
+if(KERNREG_SANITIZE)
+  string(REPLACE address address,undefined sanitizers ${KERNREG_SANITIZE})
+  target_compile_options(settings INTERFACE
+    -O1 -g1 -fsanitize=${sanitizers} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  target_link_options(settings INTERFACE -fsanitize=${sanitizers})
+endif()
+
 # The linker keeps the first copy of an inline function that several files use, such as one of
 # std::vector's. So objects are listed narrowest first, and none calls into a wider build.
 add_library(plain OBJECT ${plain_sources})
@@ -62,10 +71,16 @@ foreach(build IN LISTS all_builds)
   endif()
 endforeach()
 
+if(KERNREG_WITHOUT_PYTHON)
+  add_executable(check_core tests/native/check_core.cpp)
+  target_link_libraries(check_core PRIVATE ${numerical_core} settings)
+  return()
+endif()
+
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
-nanobind_add_module(core NB_SUPPRESS_WARNINGS NOMINSIZE ${binding_sources})
+nanobind_add_module(core NB_SUPPRESS_WARNINGS ${binding_sources})
 target_link_libraries(core PRIVATE ${numerical_core} settings)
 install(TARGETS core LIBRARY DESTINATION kernreg/_native)

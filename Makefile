@@ -2,25 +2,86 @@ PYTHON ?= python3
 BIN := .venv/bin
 OLDEST := .venv/oldest
 PLUGINS := $(wildcard plugins/*)
+CPP := $(wildcard kernreg/_native/*/*.[ch]pp tests/native/*.cpp)
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test oldest lint docs bench bench-backends bench-cluster bench-saving bench-probabilities scikit-learn-tests first-fits many-seeds bench-machines references bundle
+# pip only points the environment at this checkout. The core is built into the checkout below, so
+# that a change to the C++ rebuilds only what it touches.
+EDITABLE := SKBUILD_EDITABLE_MODE=inplace SKBUILD_WHEEL_CMAKE=false
+CMAKE := PATH="$(CURDIR)/$(BIN):$$PATH" cmake --log-level=warning
+CORES := $(shell getconf _NPROCESSORS_ONLN)
 
-demo: .venv/core
+# $(call configure,NAME,options) and $(call build,NAME,options) work in build/NAME.
+configure = $(CMAKE) -S . -B build/$1 -G Ninja -DCMAKE_BUILD_TYPE=Release \
+	-DPython_EXECUTABLE=$(CURDIR)/$(BIN)/python $2
+build = $(call configure,$1,$2) && $(BIN)/ninja --quiet -j $(CORES) -C build/$1
+# $(call variant,NAME,options) makes a copy of the package, with such a core, in build/NAME/site.
+variant = $(call build,$1,-DKERNREG_WERROR=ON $2) && rm -rf build/$1/site && mkdir build/$1/site \
+	&& cp -R kernreg build/$1/site && rm -f build/$1/site/kernreg/_native/*.so \
+	&& $(BIN)/cmake --install build/$1 --prefix build/$1/site
+
+.PHONY: installs instruction-sets no-avx sanitize neon
+.PHONY: demo test oldest lint docs bench bench-backends bench-cluster bench-saving bench-probabilities scikit-learn-tests first-fits many-seeds bundle bench-machines reference
+
+demo: .venv/core .venv/native
 	$(BIN)/kernreg compare breast_cancer --kernel poly --degree 2.5 --coef0 1 --solver smo,osqp,cvxopt
 
 test: .venv/dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+	$(PYTEST)
 
 # make oldest [TESTS=paths]: the tests, on the lowest versions that pyproject.toml allows.
-oldest: $(OLDEST)/ready
-	OMP_NUM_THREADS=1 NUMBA_CACHE_DIR=$(CURDIR)/$(OLDEST)/numba \
-		$(OLDEST)/bin/pytest -q -n auto --maxprocesses 4 --dist loadfile $(TESTS)
+oldest: $(OLDEST)/ready .venv/native
+	OMP_NUM_THREADS=1 $(OLDEST)/bin/pytest -q -n auto --maxprocesses 4 --dist loadfile $(TESTS)
 
 lint: .venv/dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror $(CPP)
+	$(call build,lint,-DKERNREG_WERROR=ON -DKERNREG_BUILDS=baseline -DCMAKE_EXPORT_COMPILE_COMMANDS=ON)
+	echo $(filter kernreg/%.cpp,$(CPP)) | xargs -n 1 -P $(CORES) $(BIN)/clang-tidy --quiet -p build/lint
+
+# A wheel, an sdist and a git URL, each built in full and run outside the checkout.
+installs: .venv/dev
+	$(BIN)/pytest -q tests/plugins/installs.py
+
+# The tests of the core's arithmetic, which the next three targets run on other builds of it.
+NUMERICAL := tests/native tests/gram/test_stored_matrices.py tests/kernels/test_built_ins.py \
+	$(addprefix tests/kernel_api/test_,compiled_tiles.py compiled_algebra.py recording.py) \
+	$(addprefix tests/svm/test_,oracle.py against_scikit_learn.py) tests/driver/test_batches.py
+THREADED := tests/base/test_threads.py tests/base/test_concurrency.py
+
+# `make test` covers the widest set that the processor has. This covers the narrower ones, and
+# AVX-512's 64-byte code made of AVX2 instructions.
+instruction-sets: .venv/dev
+	KERNREG_SIMD=baseline $(PYTEST) $(NUMERICAL)
+	KERNREG_SIMD=avx2 $(PYTEST) $(NUMERICAL)
+	$(call variant,wide,-DKERNREG_BUILDS=avx512 -DKERNREG_EMULATE_AVX512=ON)
+	PYTHONPATH=$(CURDIR)/build/wide/site $(PYTEST) $(NUMERICAL)
+
+# An x86-64 processor without AVX. It needs Debian's qemu-user.
+no-avx: .venv/dev
+	OMP_NUM_THREADS=1 qemu-x86_64 -cpu Nehalem $(BIN)/python tests/native/without_avx.py
+
+# The address, undefined-behaviour and thread sanitizers. Python itself is not instrumented, so
+# their libraries are preloaded, and its own memory is not checked for leaks.
+sanitized = $(call variant,$1,-DKERNREG_BUILDS=avx2 -DKERNREG_SANITIZE=$2)
+preloading = PYTHONPATH=$(CURDIR)/build/$1/site OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+	LD_PRELOAD="$$($(CXX) -print-file-name=$2) $$($(CXX) -print-file-name=libstdc++.so)"
+sanitize: .venv/dev
+	$(call sanitized,address,address)
+	$(call preloading,address,libasan.so) ASAN_OPTIONS=detect_leaks=0 \
+		$(BIN)/pytest -q --capture=sys $(NUMERICAL) $(THREADED)
+	$(call sanitized,thread,thread)
+	$(call preloading,thread,libtsan.so) TSAN_OPTIONS=halt_on_error=1:die_after_fork=0 \
+		$(BIN)/pytest -q --capture=sys $(THREADED) tests/gram/test_stored_matrices.py
+
+# The core alone, on an ARM processor. It needs Debian's g++-aarch64-linux-gnu and qemu-user.
+neon: .venv/tools
+	$(call build,neon,-DKERNREG_WERROR=ON -DKERNREG_WITHOUT_PYTHON=ON --no-warn-unused-cli \
+		-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++)
+	qemu-aarch64 -L /usr/aarch64-linux-gnu build/neon/check_core
 
 docs: .venv/dev
 	$(BIN)/mkdocs build --strict 
@@ -81,17 +142,31 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/core: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e .
+	$(EDITABLE) $(BIN)/pip install -q -e .
 	touch $@
 
-.venv/dev: pyproject.toml $(PLUGINS:=/pyproject.toml) | $(BIN)/python
-	$(BIN)/pip install -q -e ".[dev]" $(PLUGINS:%=-e %)
+.venv/tools: pyproject.toml | $(BIN)/python
+	$(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")' > $@.txt
+	$(BIN)/pip install -q cmake ninja -r $@.txt
+	touch $@
+
+.venv/native: CMakeLists.txt $(filter kernreg/%,$(CPP)) .venv/tools
+	@echo "Building the compiled core."
+	@$(call build,native)
+	@$(BIN)/cmake --install build/native --prefix . > /dev/null
+	@touch $@
+
+.venv/dev: .venv/packages .venv/native
+	touch $@
+
+.venv/packages: pyproject.toml $(PLUGINS:=/pyproject.toml) | $(BIN)/python
+	$(EDITABLE) $(BIN)/pip install -q -e ".[dev]" $(PLUGINS:%=-e %)
 	touch $@ .venv/core
 
-$(OLDEST)/ready: .venv/dev
+$(OLDEST)/ready: .venv/packages
 	$(BIN)/uv venv -q --clear --seed --python $(BIN)/python $(OLDEST)
 	$(BIN)/uv pip compile -q pyproject.toml --extra plot --extra dask \
 		--python $(OLDEST) --resolution lowest-direct > $(OLDEST)/floors.txt
-	$(BIN)/uv pip install -q --python $(OLDEST) -c $(OLDEST)/floors.txt \
+	$(EDITABLE) $(BIN)/uv pip install -q --python $(OLDEST) -c $(OLDEST)/floors.txt \
 		-e ".[test]" $(PLUGINS:%=-e %)
 	touch $@

@@ -13,5 +13,3 @@ for package in sorted(packages | {"osqp"}):  # OSQP too picks its extension modu
     )
 for package in sorted(packages):  # Such as __init__.pyi, which lists the public names.
     datas += collect_data_files(package, excludes=["**/*.cpp", "**/*.hpp"])
-# Numba's cache of compiled formulas reads their source files.
-module_collection_mode = dict.fromkeys(packages, "pyz+py")
