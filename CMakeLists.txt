@@ -81,6 +81,7 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
-nanobind_add_module(core NB_SUPPRESS_WARNINGS ${binding_sources})
+# Symbols stay for profilers. pip strips what it installs.
+nanobind_add_module(core NB_SUPPRESS_WARNINGS NOSTRIP ${binding_sources})
 target_link_libraries(core PRIVATE ${numerical_core} settings)
 install(TARGETS core LIBRARY DESTINATION kernreg/_native)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from samples import gaussian_gram, noisy_plane
 from scipy import sparse
 from scipy.spatial.distance import cdist
@@ -31,6 +31,20 @@ def test_blocks_and_products(name, seed):
         atol = precision * np.abs(K).max()
         assert_allclose(gram.block(rows, columns), K, atol=atol, rtol=0)
         assert_allclose(gram.product(rows, columns, weights), K @ weights, atol=30 * atol, rtol=0)
+        assert_allclose(gram.product(rows[:3], columns, weights), K[:3] @ weights, atol=30 * atol)
+
+
+@pytest.mark.parametrize("n", [1, 31, 65, 200, 1100])
+@pytest.mark.parametrize(("width", "density"), [(5, 1), (70, 1), (70, 0.1)])
+def test_a_square_block_is_its_lower_triangle_mirrored(n, width, density):
+    rng = np.random.default_rng(n)
+    X = rng.normal(size=(n, width)) * (rng.random((n, width)) < density)
+    exact = KernelGram.of(kernreg.get_kernel("rbf", gamma=0.02)._evaluator(X), X, threads=3)
+    rows = rng.permutation(n)
+    for gram, precision in [(exact, 1e-14), (exact.fast(), 1e-6)]:
+        K = gram.block(rows, rows)
+        assert_allclose(K, gaussian_gram(X[rows], X[rows], 0.02), atol=precision, rtol=0)
+        assert_array_equal(K, K.T)
 
 
 @pytest.mark.parametrize("empty_columns", [0, 100])

@@ -120,5 +120,29 @@ template <class V, std::size_t n, int size = n / 2>
     }
 }
 
+// out[j][i] = values[i][j], for `height` x `width` values.
+template <class T, class Out>
+void copy_transposed(View<const T> values, Index height, Index width, View<Out> out) {
+    constexpr Index side = lanes<Out>;
+    const Index whole_height = height - height % side, whole_width = width - width % side;
+    for (Index j = 0; j < whole_width; j += side) {
+        for (Index i = 0; i < whole_height; i += side) {
+            std::array<Vector<Out>, side> square;
+            for (Index k = 0; k < side; ++k) {
+                square[k] = load_as<Out>(values[i + k] + j);
+            }
+            transpose(square);
+            for (Index k = 0; k < side; ++k) {
+                store(out[j + k] + i, square[k]);
+            }
+        }
+    }
+    for (Index j = 0; j < width; ++j) {
+        for (Index i = j < whole_width ? whole_height : 0; i < height; ++i) {
+            out[j][i] = static_cast<Out>(values[i][j]);
+        }
+    }
+}
+
 } // namespace KERNREG_TARGET
 } // namespace kernreg::simd

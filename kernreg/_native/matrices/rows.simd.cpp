@@ -129,25 +129,7 @@ void dot_rows(View<const double> values, Indices rows, std::span<const double> v
 
 template <Isa isa>
 void transpose_block(View<const double> values, Index height, Index width, View<double> out) {
-    constexpr Index side = lanes<double>;
-    const Index whole_height = height - height % side, whole_width = width - width % side;
-    for (Index j = 0; j < whole_width; j += side) {
-        for (Index i = 0; i < whole_height; i += side) {
-            std::array<Vector<double>, side> square;
-            for (Index k = 0; k < side; ++k) {
-                square[k] = load(values[i + k] + j);
-            }
-            transpose(square);
-            for (Index k = 0; k < side; ++k) {
-                store(out[j + k] + i, square[k]);
-            }
-        }
-    }
-    for (Index j = 0; j < width; ++j) {
-        for (Index i = j < whole_width ? whole_height : 0; i < height; ++i) {
-            out[j][i] = values[i][j];
-        }
-    }
+    copy_transposed(values, height, width, out);
 }
 
 template <Isa isa>

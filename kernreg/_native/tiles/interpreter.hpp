@@ -20,26 +20,28 @@ template <class T> class Interpreter {
     T *tile_of(const Step &step) const { return &tiles_[step.tile * tile_size<T>]; }
 
     // Fills the step's tile, whose rows hold `stride` values.
-    [[gnu::noinline]] void run(const Step &step, Side group, Side strip, Index stride) const {
+    [[gnu::noinline, gnu::flatten]] void run(const Step &step, Side group, Side strip,
+                                             Index stride) const {
         const Index count = group.size() * stride;
         const Reader a = reader(step, 0), b = reader(step, 1), c = reader(step, 2);
         T *out = tile_of(step);
-        const auto each = [=](auto function, auto... operands) {
-            for (Index at = 0; at < count; at += lanes<T>) {
-                store(out + at, function(operands(at)...));
-            }
-        };
-        const auto side_by_side = [=](auto function, Reader operand) {
+        const auto side_by_side = [=](auto function, auto... operands) {
             for (Index at = 0; at < count; at += Index{together} * lanes<T>) {
-                Vectors<T, together> values;
-                for (int i = 0; i < together; ++i) {
-                    values[i] = operand(at + i * lanes<T>);
-                }
-                values = function(values);
+                const Several values = function(operands(at)...);
                 for (int i = 0; i < together; ++i) {
                     store(out + at + i * lanes<T>, values[i]);
                 }
             }
+        };
+        const auto each = [=](auto function, auto... operands) {
+            const auto of_several = [=](const auto &...several) {
+                Several values;
+                for (int i = 0; i < together; ++i) {
+                    values[i] = function(several[i]...);
+                }
+                return values;
+            };
+            side_by_side(of_several, operands...);
         };
         switch (step.operation) {
         case Operation::outer_sum:
@@ -90,15 +92,22 @@ template <class T> class Interpreter {
   private:
     using V = Vector<T>;
     static constexpr int together = 4;
-    static constexpr std::array<T, lanes<T>> zeros{};
+    using Several = Vectors<T, together>;
+    static constexpr std::array<T, together * lanes<T>> zeros{};
 
-    // An operand's values. A constant reads the same vector of zeros at every place.
+    // An operand's values. A constant reads the same zeros at every place.
     struct Reader {
         const T *values;
         Index place_mask;
         T factor, offset;
 
-        V operator()(Index at) const { return factor * load(values + (at & place_mask)) + offset; }
+        Several operator()(Index at) const {
+            Several read;
+            for (int i = 0; i < together; ++i) {
+                read[i] = factor * load(values + (at & place_mask) + i * lanes<T>) + offset;
+            }
+            return read;
+        }
     };
 
     Reader reader(const Step &step, int number, double scale = 1) const {

@@ -16,8 +16,9 @@ constexpr Index layout_entries = 16;
 // So few rows would leave most vector lanes of a product empty.
 constexpr Index few_rows = 4;
 
-void run_sweep(const Program &program, Side tall, Side wide, Destination out) {
-    dispatch([&]<Isa isa> { sweep<isa>(program, tall, wide, out); });
+void run_sweep(const Program &program, Side tall, Side wide, Destination out,
+               bool mirrored = false) {
+    dispatch([&]<Isa isa> { sweep<isa>(program, tall, wide, out, mirrored); });
 }
 
 // Cuts one side into shares. Each of them prepares all of the other side anew.
@@ -38,7 +39,13 @@ void require_fit(const Program &program, const Table &table) {
 
 template <class T>
 void kernel_block(const Program &program, Side rows, Side columns, View<T> out, int threads) {
-    if (rows.size() > 2 * columns.size()) {
+    if (&rows.table == &columns.table && std::ranges::equal(rows.rows, columns.rows)) {
+        share_out(program, columns, rows.part(0, rows.size() / 2), threads,
+                  [&](Index first, Index count) {
+                      run_sweep(program, rows.part(first, rows.size()), columns.part(first, count),
+                                out.from(first, first), true);
+                  });
+    } else if (rows.size() > 2 * columns.size()) {
         share_out(program, rows, columns, threads, [&](Index first, Index count) {
             run_sweep(program, rows.part(first, count), columns, out.from(first, 0));
         });

@@ -18,6 +18,10 @@ struct WeightedSums {
 using Destination = std::variant<View<float>, View<double>, WeightedSums>;
 
 // Computes K[tall, wide]. The wide side is laid across the vector lanes.
-template <Isa isa> void sweep(const Program &program, Side tall, Side wide, Destination out);
+//
+// In a `mirrored` sweep the wide side is the start of the tall one. What lies above the diagonal
+// is left out, and all values are also written at their mirror image, so `out` must be square.
+template <Isa isa>
+void sweep(const Program &program, Side tall, Side wide, Destination out, bool mirrored);
 
 } // namespace kernreg

@@ -22,6 +22,7 @@ Index chunk_size(const Program &program) {
 template <class T> struct Tile {
     View<const T> values;
     Index top, left, height, width;
+    bool is_mirrored;
 };
 
 template <class T, class Out> void deliver(const Tile<T> &tile, View<Out> block) {
@@ -35,6 +36,9 @@ template <class T, class Out> void deliver(const Tile<T> &tile, View<Out> block)
         for (; i < tile.width; ++i) {
             row[i] = static_cast<Out>(source[i]);
         }
+    }
+    if (tile.is_mirrored && tile.top + tile.height > tile.left + tile.width) {
+        copy_transposed(tile.values, tile.height, tile.width, block.from(tile.left, tile.top));
     }
 }
 
@@ -55,7 +59,7 @@ template <class T> void deliver(const Tile<T> &tile, WeightedSums out) {
 }
 
 template <class T, class Sums>
-void sweep_with(const Program &program, Side tall, Side wide, Destination out) {
+void sweep_with(const Program &program, Side tall, Side wide, Destination out, bool mirrored) {
     Sums sums(program);
     const Interpreter<T> interpreter(program);
     const Step &last = program.steps.back();
@@ -80,34 +84,42 @@ void sweep_with(const Program &program, Side tall, Side wide, Destination out) {
     for (Index top = 0; top < tall.size(); top += chunk_size(program)) {
         const Side chunk = tall.part(top, chunk_size(program));
         sums.load_chunk(chunk);
-        for (Index left = 0; left < wide.size(); left += strip_size<T>) {
+        const Index right = mirrored ? std::min(wide.size(), top + chunk.size()) : wide.size();
+        for (Index left = 0; left < right; left += strip_size<T>) {
             if (chunk.size() >= group_size) {
                 checkpoint();
             }
             const Side strip = wide.part(left, strip_size<T>);
             sums.load_strip(strip);
-            for (Index first = 0; first < chunk.size(); first += group_size) {
+            const Index start = mirrored ? std::max<Index>(left - top, 0) : 0;
+            for (Index first = start; first < chunk.size(); first += group_size) {
                 const Side group = chunk.part(first, group_size);
                 compute(group, first, strip);
-                const Tile<T> tile{
-                    {result, sums.stride()}, top + first, left, group.size(), strip.size()};
+                const Tile<T> tile{{result, sums.stride()},
+                                   top + first,
+                                   left,
+                                   group.size(),
+                                   strip.size(),
+                                   mirrored};
                 std::visit([&](auto destination) { deliver(tile, destination); }, out);
             }
         }
     }
 }
 
-template <class T> void sweep_in(const Program &program, Side tall, Side wide, Destination out) {
+template <class T>
+void sweep_in(const Program &program, Side tall, Side wide, Destination out, bool mirrored) {
     const auto run = program.is_sparse ? sweep_with<T, SparseSums<T>> : sweep_with<T, DenseSums<T>>;
-    run(program, tall, wide, out);
+    run(program, tall, wide, out, mirrored);
 }
 
 } // namespace
 
-template <Isa isa> void sweep(const Program &program, Side tall, Side wide, Destination out) {
-    (program.is_single ? sweep_in<float> : sweep_in<double>)(program, tall, wide, out);
+template <Isa isa>
+void sweep(const Program &program, Side tall, Side wide, Destination out, bool mirrored) {
+    (program.is_single ? sweep_in<float> : sweep_in<double>)(program, tall, wide, out, mirrored);
 }
 
-template void sweep<simd::target>(const Program &, Side, Side, Destination);
+template void sweep<simd::target>(const Program &, Side, Side, Destination, bool);
 
 } // namespace kernreg
