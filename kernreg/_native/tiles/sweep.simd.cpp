@@ -52,7 +52,10 @@ template <class T> void deliver(const Tile<T> &tile, WeightedSums out) {
             sums[i] += weight * load(tile.values[j] + i * lanes<T>);
         }
     }
-    const auto values = std::bit_cast<std::array<T, strip_size<T>>>(sums);
+    std::array<T, strip_size<T>> values;
+    for (int i = 0; i < strip_vectors; ++i) {
+        store(&values[i * lanes<T>], sums[i]);
+    }
     for (Index i = 0; i < tile.width; ++i) {
         out.sums[tile.left + i] += values[i];
     }
