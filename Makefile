@@ -79,7 +79,7 @@ sanitize: .venv/dev
 
 # The core alone, on an ARM processor. It needs Debian's g++-aarch64-linux-gnu and qemu-user.
 neon: .venv/tools
-	$(call build,neon,-DKERNREG_WERROR=ON -DKERNREG_WITHOUT_PYTHON=ON --no-warn-unused-cli \
+	$(call build,neon,-DKERNREG_WERROR=ON -DKERNREG_WITHOUT_PYTHON=ON \
 		-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++)
 	qemu-aarch64 -L /usr/aarch64-linux-gnu build/neon/check_core
 

@@ -120,7 +120,7 @@ class Expansion:
             return np.zeros((0, count(X)))
         evaluator, vectors, columns = self._encoded
         samples, rows = evaluator.encode(self._centred(X)), np.arange(count(X))
-        return evaluator.block(samples, rows, vectors, columns, threads).T
+        return evaluator.transposed_block(samples, rows, vectors, columns, threads)
 
     def combine(self, terms: Array) -> Array:
         """From a row for each support vector to one for each output, by the coefficients."""

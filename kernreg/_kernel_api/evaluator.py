@@ -100,6 +100,9 @@ class Evaluator:
             spread(fill, spans(len(rows), max(32, TILE_ENTRIES // count(right))), threads)
         return out
 
+    def transposed_block(self, A: Any, rows: Array, B: Any, columns: Array, threads: int) -> Array:
+        return self.block(A, rows, B, columns, threads).T
+
     def product(
         self, A: Any, rows: Array, B: Any, columns: Array, weights: Array, threads: int = 1
     ) -> Array:

@@ -88,7 +88,7 @@ class Uncompilable(kernreg.SampleKernel):
 class UncompilableDistance(kernreg.DistanceKernel):
     @staticmethod
     def formula(d2):
-        return pd.Series([-0.5 * d2]).map(math.exp)[0]
+        return pd.Series([-0.5 * d2], dtype=float).map(math.exp)[0]
 
 
 class WithGram(UncompilableDistance):

@@ -2,6 +2,8 @@
 
 import copy
 import math
+import subprocess
+import sys
 from math import exp
 
 import numpy as np
@@ -124,3 +126,24 @@ def test_a_computed_matrix_can_be_copied():
     gram = KernelGram.of(kernreg.get_kernel("rbf")._evaluator(X), X)
     for each in (gram, gram.fast()):
         assert_array_equal(copy.deepcopy(each).dense(), each.dense())
+
+
+def test_built_in_and_recorded_kernels_do_not_import_numba():
+    code = """
+import math, sys, numpy as np, kernreg
+class Cauchy(kernreg.DistanceKernel):
+    formula = staticmethod(lambda d2: math.exp(-d2) + 1 / (1 + d2))
+X = np.random.default_rng(0).random((30, 3))
+names = "anova arccos chi2 laplacian matern minmax overlap poly power rational_quadratic sigmoid"
+for kernel in [Cauchy(), *map(kernreg.get_kernel, names.split())]:
+    kernel(X)
+kernreg.SVC(kernel=Cauchy(), probability=True).fit(X, np.arange(30) % 3).predict_proba(X)
+sys.exit("numba" in sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_disabled_numba_is_named_as_the_cause(monkeypatch):
+    monkeypatch.setattr("numba.config.DISABLE_JIT", 1)
+    with pytest.raises(kernreg.KernelError, match="NUMBA_DISABLE_JIT is set"):
+        values_at(lambda x: x if x > 0 else 0.0, [1])

@@ -1,1 +1,1 @@
-"""Kernels given as a formula, which Numba compiles."""
+"""Kernels given as a formula, which the compiled core runs."""

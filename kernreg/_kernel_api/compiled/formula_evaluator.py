@@ -25,6 +25,7 @@ from kernreg._native import core
 # Wide data with at most this share of non-zeros is quicker as a sparse matrix.
 SPARSE_DENSITY = 0.3
 SPARSE_WIDTH = 48
+FEWEST_ACROSS = 24  # Samples that are worth laying across the vector lanes.
 
 
 def compiled_evaluator(kernel: Any, reference: Samples) -> Evaluator:
@@ -120,6 +121,14 @@ class FormulaEvaluator(Evaluator):
 
     def block(self, A: Encoded, rows: Array, B: Encoded, columns: Array, threads: int = 1) -> Array:
         return self.compiled.block(A.table, rows, B.table, columns, threads)
+
+    def transposed_block(
+        self, A: Encoded, rows: Array, B: Encoded, columns: Array, threads: int
+    ) -> Array:
+        """A formula is symmetric, so the sides can swap if there are rows to fill the lanes."""
+        if len(rows) < FEWEST_ACROSS:
+            return super().transposed_block(A, rows, B, columns, threads)
+        return self.block(B, columns, A, rows, threads)
 
     def product(
         self, A: Encoded, rows: Array, B: Encoded, columns: Array, weights: Array, threads: int = 1
