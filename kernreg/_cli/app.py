@@ -63,8 +63,9 @@ def fit(
 ) -> None:
     """Train a model on a data file."""
     from kernreg._cli.fit import run
+    from kernreg._cli.machine_flags import split_parameters
 
-    run(request, solver, cv, validation, outputs)
+    run(split_parameters(request), solver, cv, validation, outputs)
 
 
 @app.command()
@@ -81,9 +82,10 @@ def tune(
     solver: SolverName = "auto",
 ) -> None:
     """Choose C and the kernel's parameters by cross-validation, and train the best model."""
+    from kernreg._cli.machine_flags import split_parameters
     from kernreg._cli.tune import run
 
-    run(request, solver, grid or [], cv, validation, outputs)
+    run(split_parameters(request), solver, grid or [], cv, validation, outputs)
 
 
 @app.command()
@@ -121,8 +123,9 @@ def compare(
 ) -> None:
     """Train with several backends. Exits with 1 unless they agree."""
     from kernreg._cli.compare import run
+    from kernreg._cli.machine_flags import split_parameters
 
-    if not run(request, solver or [], reference, report, as_json):
+    if not run(split_parameters(request), solver or [], reference, report, as_json):
         raise typer.Exit(CHECK_FAILED)
 
 

@@ -11,6 +11,7 @@ from kernreg._cli.check import mercer_values
 from kernreg._cli.flags import OutputFlags, Request, ValidationFlags
 from kernreg._cli.job import Job, start
 from kernreg._cli.kernel_flags import describe_kernel, describe_values, plain_parameters
+from kernreg._cli.machine_flags import own_fields
 from kernreg._cli.metrics import require_known
 from kernreg._cli.outputs import require_outputs
 from kernreg._cli.results import describe_folds, held_out_values, show_held_out
@@ -80,7 +81,13 @@ def train(job: Job, output: Path | None, **settings: Any) -> Any:
 
 
 def _settings(svm: Any) -> dict[str, Any]:
-    return {name: getattr(svm, name) for name in ("C", "nu", "epsilon") if hasattr(svm, name)}
+    """The machine's own arguments that are numbers, and the others if they were changed."""
+    values = {name: getattr(svm, name) for name in own_fields(type(svm)) if name != "class_weight"}
+    return {
+        name: value
+        for name, value in values.items()
+        if type(value) in (int, float) or value != getattr(type(svm), name, None)
+    }
 
 
 def model_values(job: Job, model: Any, output: Path | None) -> dict[str, Any]:

@@ -2,11 +2,11 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, field, is_dataclass
 from enum import StrEnum
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_origin
 
 import typer
 
@@ -73,7 +73,8 @@ class KernelFlags:
     degree: Annotated[str | None, _kernel("Any real number from 0 up.", metavar="NUMBER")] = None
     coef0: Annotated[str | None, _kernel("The constant term.", metavar="NUMBER")] = None
     param: Annotated[
-        list[str] | None, _kernel("Any parameter of the kernel. Repeatable.", metavar="NAME=VALUE")
+        list[str] | None,
+        _kernel("A parameter of the kernel, or of --machine. Repeatable.", metavar="NAME=VALUE"),
     ] = None
 
 
@@ -82,6 +83,9 @@ class ModelFlags:
     task: Annotated[
         TaskName | None,
         _model("classification, regression or outliers. Default: by the target.", metavar="NAME"),
+    ] = None
+    machine: Annotated[
+        str | None, _model("A name from `kernreg plugins`. Default: by the task.", metavar="NAME")
     ] = None
     C: Annotated[
         float | None, _model("The cost of an error. Default: 1.", "-C", metavar="NUMBER")
@@ -102,6 +106,7 @@ class ModelFlags:
     tol: Annotated[float | None, _model("The KKT gap to reach.", metavar="NUMBER")] = None
     time_limit: Annotated[float | None, _model("For each fit.", metavar="SECONDS")] = None
     seed: Annotated[int, _model("For folds and samples. Default: 0.", metavar="N", min=0)] = 0
+    fields: dict[str, Any] = field(default_factory=dict)  # No flag: the machine's part of --param.
 
 
 @dataclass(frozen=True)
@@ -185,7 +190,7 @@ def _flatten(function: Any) -> list[inspect.Parameter]:
     for parameter in inspect.signature(function).parameters.values():
         if is_dataclass(parameter.annotation):
             flat += _flatten(parameter.annotation)
-        else:
+        elif get_origin(parameter.annotation) is Annotated:
             flat.append(parameter.replace(kind=parameter.KEYWORD_ONLY))
     return flat
 
@@ -194,5 +199,6 @@ def _call(function: Any, values: dict[str, Any]) -> Any:
     arguments = {
         name: _call(p.annotation, values) if is_dataclass(p.annotation) else values[name]
         for name, p in inspect.signature(function).parameters.items()
+        if is_dataclass(p.annotation) or name in values
     }
     return function(**arguments)

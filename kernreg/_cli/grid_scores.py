@@ -14,7 +14,7 @@ from sklearn.exceptions import FitFailedWarning
 
 from kernreg._base.errors import InputError, KernregError
 from kernreg._cli import terminal
-from kernreg._cli.grids import MODEL_AXES, Grid, extended, kernel_values
+from kernreg._cli.grids import Grid, extended, split_setting
 from kernreg._cli.job import Job
 from kernreg._cli.kernel_flags import as_arguments, brief, describe_values, kernel_parameters
 from kernreg._cli.tally import score_name
@@ -173,10 +173,10 @@ def _arguments(job: Job, settings: list[dict[str, Any]]) -> list[dict[str, Any]]
     fixed, everything = kernel_parameters(job.request.parameters), []
     kernels: dict[str, dict[str, Any]] = {}
     for values in settings:
-        own = kernel_values(values)
+        of_model, own = split_setting(job, values)
         # The search shares kernel values only where `kernel_params` is the very same object.
         arguments = kernels.setdefault(repr(own), as_arguments(fixed | own))
-        everything.append(arguments | {name: values[name] for name in MODEL_AXES if name in values})
+        everything.append(arguments | of_model)
         estimator = clone(job.estimator).set_params(**everything[-1])
         check_arguments(estimator)
         choose_kernel(estimator)

@@ -14,10 +14,11 @@ from kernreg._cli.kernel_flags import (
     parse_value,
     split_assignments,
 )
+from kernreg._cli.machine_flags import own_fields
 
 Grid = dict[str, list[Any]]
 
-MODEL_AXES = ("C", "nu", "epsilon", "indefinite")
+_FLAG_AXES = ("C", "nu", "epsilon", "indefinite")  # Each has a flag of its own.
 _OF_KERNEL = "kernel__"
 _MOST_CANDIDATES = 10_000
 _COSTS = [0.1, 1, 10, 100]
@@ -72,27 +73,37 @@ def extended(values: list[Any], end: Any) -> list[Any] | None:
     return [new, *values] if end == values[0] else [*values, new]
 
 
-def kernel_values(values: dict[str, Any]) -> dict[str, Any]:
-    """Return the part of a setting that is the kernel's, under the kernel's own names."""
-    return {k.removeprefix(_OF_KERNEL): v for k, v in values.items() if k not in MODEL_AXES}
+def split_setting(job: Job, values: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return a setting's part for the model, and that for the kernel under the kernel's names."""
+    of_model = {name: values[name] for name in _model_axes(job) if name in values}
+    return of_model, {k.removeprefix(_OF_KERNEL): v for k, v in values.items() if k not in of_model}
+
+
+def _model_axes(job: Job) -> list[str]:
+    named = job.request.model.machine is not None
+    return [*_FLAG_AXES, *(own_fields(type(job.estimator)) if named else ())]
 
 
 def _axes(job: Job) -> set[str]:
-    of_model = {name for name in MODEL_AXES if hasattr(job.estimator, name)}
-    return of_model | set(map(_axis, parameter_names(job.request.kernel)))
+    of_model = {name for name in _model_axes(job) if hasattr(job.estimator, name)}
+    return of_model | {_axis(job, name) for name in parameter_names(job.request.kernel)}
 
 
 def _fixed(job: Job) -> set[str]:
-    of_model = {name for name in MODEL_AXES if getattr(job.request.model, name) is not None}
-    return of_model | set(map(_axis, kernel_parameters(job.request.parameters)))
+    flags = job.request.model
+    of_model = {name for name in _FLAG_AXES if getattr(flags, name) is not None} | set(flags.fields)
+    return of_model | {_axis(job, name) for name in kernel_parameters(job.request.parameters)}
 
 
-def _axis(parameter: str) -> str:
+def _axis(job: Job, parameter: str) -> str:
     """The Matern kernel has a nu, and so may the model."""
-    return _OF_KERNEL + parameter if parameter in MODEL_AXES else parameter
+    return _OF_KERNEL + parameter if parameter in _model_axes(job) else parameter
 
 
 def _default(job: Job) -> Grid:
     grid: Grid = {"nu": _OUTLIER_SHARES} if job.task == "outliers" else {"C": _COSTS}
     X = as_samples(job.prepared()[0])
-    return grid | make_kernel(job.request.kernel, job.request.parameters, X).default_grid(X)
+    of_kernel = make_kernel(job.request.kernel, job.request.parameters, X).default_grid(X)
+    # A kernel may suggest values of C as well as of its own parameters.
+    own = parameter_names(job.request.kernel)
+    return grid | {_axis(job, k) if k in own else k: values for k, values in of_kernel.items()}

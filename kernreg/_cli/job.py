@@ -13,6 +13,7 @@ from kernreg._base.parameters import field_names
 from kernreg._cli import terminal
 from kernreg._cli.flags import ColumnFlags, FileFlags, ModelFlags, Request
 from kernreg._cli.kernel_flags import kernel_arguments, make_kernel, require_suited
+from kernreg._cli.machine_flags import named_task
 from kernreg._cli.preparation import describe_preparation
 from kernreg._plugins import registry
 from kernreg._svm.arguments import check_arguments
@@ -100,15 +101,12 @@ def start(
     request: Request, solver: str = "auto", *, nu_form: bool = False, groups: str | None = None
 ) -> Job:
     """Read the data and set up the model. Names are looked up before a long read."""
+    task = named_task(request.model)
     kernel = make_kernel(request.kernel, request.parameters)
     if solver != "auto":
         registry.find("solver", solver)
     data = read_training(request.data, request.file, request.columns, request.kernel)
-    task: Task
-    if request.model.task is None:
-        task = guess_task(data, request.columns.target, data.notes)
-    else:
-        task = request.model.task.value
+    task = task or guess_task(data, request.columns.target, data.notes)
     estimator = _estimator(task, request.model, nu_form)
     estimator.set_params(solver=solver, **kernel_arguments(request.kernel, request.parameters))
     require_suited(request.kernel, kernel, request.columns.text is not None)
@@ -159,6 +157,7 @@ def choose_columns(
 
 def _estimator(task: Task, flags: ModelFlags, nu_form: bool) -> Any:
     cls = _ESTIMATORS[task][nu_form or flags.nu is not None]
+    cls = cls if flags.machine is None else registry.find("machine", flags.machine)
     settings = {
         "C": ("-C", flags.C),
         "nu": ("--nu", flags.nu),
@@ -170,13 +169,18 @@ def _estimator(task: Task, flags: ModelFlags, nu_form: bool) -> Any:
         "time_limit": ("--time-limit", flags.time_limit),
         "random_state": ("--seed", flags.seed),
     }
+    for name, value in flags.fields.items():
+        if settings.get(name, ("", None))[1] is not None:
+            raise InputError(f"{name} is given twice. Give it once.")
+        settings[name] = f"--param {name}", value
     estimator = cls()
     for name, (flag, value) in settings.items():
-        if value is None:
+        if value is None and name not in flags.fields:
             continue
         if name not in field_names(cls):
             form = " with --nu" if name in field_names(_ESTIMATORS[task][0]) else ""
-            raise InputError(f"{flag} does not apply to {task}{form}. Leave it out.")
+            subject = f"the machine {flags.machine!r}" if flags.machine else task + form
+            raise InputError(f"{flag} does not apply to {subject}. Leave it out.")
         try:
             check_arguments(estimator.set_params(**{name: value}))
         except ArgumentError as error:
