@@ -1,4 +1,4 @@
-"""Each way to install gives a package that runs. Each builds the core, so `make installs` runs this."""
+"""Each way to install gives a package that runs. These are slow, so `make installs` runs them."""
 
 import shutil
 import sys
