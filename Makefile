@@ -5,11 +5,15 @@ PLUGINS := $(wildcard plugins/*)
 CPP := $(wildcard kernreg/_native/*/*.[ch]pp tests/native/*.cpp)
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
+<<<<<<< HEAD
 # pip only points the environment at this checkout. The core is built into the checkout below, so
 # that a change to the C++ rebuilds only what it touches.
 EDITABLE := SKBUILD_EDITABLE_MODE=inplace SKBUILD_WHEEL_CMAKE=false
 CMAKE := PATH="$(CURDIR)/$(BIN):$$PATH" cmake --log-level=warning
 CORES := $(shell getconf _NPROCESSORS_ONLN)
+=======
+.PHONY: demo test oldest lint docs bench bench-backends bench-cluster bench-linear bench-saving bench-probabilities scikit-learn-tests first-fits many-seeds bundle
+>>>>>>> 7875cba (Add the backend linear, for matrices with a factor)
 
 # $(call configure,NAME,options) and $(call build,NAME,options) work in build/NAME.
 configure = $(CMAKE) -S . -B build/$1 -G Ninja -DCMAKE_BUILD_TYPE=Release \
@@ -99,6 +103,11 @@ bench-backends: .venv/dev
 	@test -d "$(DATA)" || { echo "Name the data folder: make bench-backends DATA=folder"; exit 2; }
 	$(BIN)/python tests/benchmarks/dense_backends.py "$(DATA)" $(ARGS)
 	$(BIN)/python tests/benchmarks/profiles.py
+
+# make bench-linear DATA=folder
+bench-linear: .venv/dev
+	@test -d "$(DATA)" || { echo "Name the data folder: make $@ DATA=folder"; exit 2; }
+	$(BIN)/python tests/benchmarks/linear.py "$(DATA)" $(ARGS)
 
 # make bench-probabilities DATA=folder
 bench-probabilities: .venv/dev

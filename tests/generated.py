@@ -39,6 +39,9 @@ MEDIUM_EVERY, LARGE_EVERY = 197, 997
 # The first release lacks "overlap" and "minmax". They take turns on seeds of their own, which a
 # comparison leaves out.
 OVERLAP_EVERY = 53
+# The backend "linear" is named for some linear and low-rank problems. Wide sparse rows take it to
+# coordinate descent. On the large seeds, "auto" chooses it.
+LINEAR_EVERY, WIDE_EVERY = 3, 499
 
 
 @dataclass
@@ -72,11 +75,15 @@ def draw(seed):
     kind, kernel = KINDS[seed % len(KINDS)], pick(rng, *KERNELS)
     large, medium = (seed + 1) % LARGE_EVERY == 0, (seed + 1) % MEDIUM_EVERY == 0
     n = 2600 if large else int(rng.integers(520, 1300) if medium else between(rng, 2, 60))
+    wide = (seed + 1) % WIDE_EVERY == 0 and (seed + 1) % OVERLAP_EVERY != 0
     if (seed + 1) % OVERLAP_EVERY == 0:
         kernel = "minmax" if (seed + 1) % (3 * OVERLAP_EVERY) == 0 else "overlap"
+    elif wide:
+        kernel, n, medium = "linear", 700, True
     elif large:
         kernel = pick(rng, "poly", "sigmoid", "rbf", "linear")
     X = _rows(rng, n, pick(rng, 1, 2, 2, 3, 5, 8 if n > 60 else 60))
+    X = _rows(rng, n, 650) * (rng.random((n, 650)) < 0.2) if wide else X
     signal = X @ rng.normal(size=X.shape[1]) + np.sin(2 * X[:, 0])
     signal += pick(rng, 0, 0.3, 1) * rng.normal(size=n)
     if large or medium or rng.random() < 0.3:  # Some of the duplicates have another target.
@@ -98,6 +105,8 @@ def draw(seed):
     weights = pick(rng, None, None, rng.integers(large, 4, n) * 1.0, 10 ** rng.uniform(-2, 2, n))
     forms = (sparse.csr_array, sparse.csr_matrix, sparse.csc_array, sparse.coo_matrix)
     form = pick(rng, *forms) if rng.random() < 0.25 else pick(rng, np.array, np.asfortranarray)
+    if wide or (seed % LINEAR_EVERY == 1 and (kernel == "linear" or "rank" in arguments)):
+        arguments["solver"], form = "linear", forms[0] if wide else form
     case = Case(kind, arguments, X.astype(pick(rng, *[float] * 7, np.float32)), y, weights, form)
     return case if seed < FURTHER_FROM else _for_a_further_machine(rng, case)
 

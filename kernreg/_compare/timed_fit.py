@@ -22,7 +22,7 @@ from kernreg._svm.fitted import findings_of
 from kernreg._svm.wrappers import deliver, unwrap
 
 Solvers = Iterable[str | Solver] | str | Solver | None
-BUILT_IN_ORDER = ("smo", "osqp", "cvxopt")
+BUILT_IN_ORDER = ("smo", "osqp", "cvxopt", "linear")
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
+
+from scipy import sparse
 
 from kernreg._base.errors import InputError, KernregError, SolverError, UnsolvableError
 from kernreg._base.memory import available_memory
+from kernreg._gram.views import Gram
 from kernreg._plugins import registry
 from kernreg._qp.solver import Solver, get_solver
 
@@ -14,6 +17,8 @@ from kernreg._qp.solver import Solver, get_solver
 WHOLE_UP_TO, FIRST_SIZE = 800, 200
 # The matrix, its check, the backend's copies and its factorisation.
 DENSE_BYTES_PER_ENTRY = 80
+# The backend "linear" beats SMO beyond so many variables, if dense columns are few beside them.
+LINEAR_BEYOND, VARIABLES_PER_COLUMN = 2000, 10
 
 
 @dataclass(frozen=True)
@@ -22,10 +27,27 @@ class Backend:
     name: str
     automatic: bool = False
     working_set: int | Literal["auto"] | None = "auto"
+    lacks_factor: bool = False  # It needs one, so the core forms the matrix and decomposes it.
 
     @property
     def is_dense(self) -> bool:
-        return self.solver.capabilities.needs_dense
+        return self.solver.capabilities.needs_dense or self.lacks_factor
+
+    def reads_factor(self, gram: Gram, variables: int) -> bool:
+        """Whether a problem over this matrix goes whole to a backend that works on its factor."""
+        if not (self.automatic or self.solver.capabilities.needs_factor):
+            return False
+        factor = gram.factored()
+        return factor is not None and self.reads_features(factor[0], variables)
+
+    def reads_features(self, features: Any, variables: int) -> bool:
+        """The same for the matrix `features @ features.T`."""
+        if self.at_once(variables) < variables:
+            return False
+        if not self.automatic:
+            return self.solver.capabilities.needs_factor
+        is_tall = variables >= VARIABLES_PER_COLUMN * features.shape[1]
+        return variables > LINEAR_BEYOND and (is_tall or sparse.issparse(features))
 
     def at_once(self, variables: int) -> int:
         """The size of its first working set, or `variables` if it gets the whole problem."""

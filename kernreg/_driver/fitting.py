@@ -178,6 +178,8 @@ class Fit:
         rows = self.batch.rows_of(k)
         if repaired.rank is not None or len(rows) < FEWEST_ROWS:
             return None
+        if self.settings.backend.reads_factor(problem.Q.gram, len(problem.p)):
+            return None  # Sorting the rows would take about as long as solving.
         return Duplicates.find(problem, self.matrix.copies[rows])
 
 

@@ -12,6 +12,7 @@ from kernreg._driver.backend import Backend, blamed_on
 from kernreg._driver.route import Route
 from kernreg._driver.solved import Solved
 from kernreg._qp.certificate import is_ray, judge, measure, reduced_gradient
+from kernreg._qp.factor import with_factor
 from kernreg._qp.feasible import ROUNDING, extent, project, rebalance, snapped
 from kernreg._qp.problem import Problem
 from kernreg._qp.problem_data import rescaled
@@ -52,10 +53,12 @@ def solve(backend: Backend, problem: Problem, options: Options) -> Solved:
     # The backend gets its own copy of the arrays, so that it cannot change what it is judged by.
     scaled, handed = (rescaled(problem, size, slope, tol) for _ in range(2))
     posed, start = scaled, options.start if solver.capabilities.warm_start else None
-    if not len(problem.b):
+    if solver.capabilities.needs_equality and not len(problem.b):
         posed, handed = with_slack(scaled), with_slack(handed)
         start = None if start is None else point_with_slack(start)
         tol /= 2  # Two violations that it sees on one side may lie on either side of ours.
+    if solver.capabilities.needs_factor:
+        handed = with_factor(handed)
     inner = Options(
         tol,
         options.max_iter,
@@ -129,7 +132,7 @@ def _accepted(problem: Problem, solution: Solution, name: str) -> Array:
         raise refuse("non-finite values")
     size = extent(problem, alpha).max()
     outside = max((-alpha).max(), (alpha - problem.upper).max())
-    residual = np.abs(problem.A @ alpha - problem.b).max()
+    residual = np.abs(problem.A @ alpha - problem.b).max(initial=0)
     total = max(np.abs(alpha).sum(), size)
     if solution.stopped_early and (outside > 0 or residual > ROUNDING * total):
         return project(problem, alpha)

@@ -19,6 +19,9 @@ def placed_for(matrix: Matrix, batch: Batch, settings: Settings, refits: int = 0
     """`refits` is the number of times that the problems are solved again, on most of their rows."""
     if settings.rank is not None:
         return matrix
+    features = matrix.features
+    if features is not None and settings.backend.reads_features(features, int(batch.sizes.max())):
+        return matrix.factored(batch.balanced)
     rows, n, client = batch.row_counts, matrix.size, active_client()
     several = len(batch) > 1 or refits > 0
     if matrix.is_proven:

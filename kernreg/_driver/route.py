@@ -1,6 +1,6 @@
 """How a problem came to its answer, as values. `Route.sentence` puts them into words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 
 from kernreg._mercer.report import MercerReport
@@ -11,6 +11,7 @@ class HandOver(IntEnum):
     """What became of `solver="auto"`, from the best case to the worst."""
 
     NOT_NEEDED = auto()
+    LINEAR = auto()  # The backend "linear" went first, and SMO had no part.
     CONVERGED = auto()  # cvxopt took over from SMO.
     NOT_POSSIBLE = auto()
     IMPROVED = auto()  # cvxopt did not converge either, but its answer was the better one.
@@ -34,6 +35,7 @@ class Route:
     limit: Limit | None = None
     hand_over: HandOver | None = None  # None if the backend was asked for.
     smo_reached: tuple[float, int] = (0.0, 0)  # Its KKT gap and its steps, when it handed over.
+    linear_left: float | None = None  # The KKT gap from which SMO went on after "linear".
     failure: str = ""  # cvxopt's error, for messages alone.
 
     @property
@@ -41,12 +43,23 @@ class Route:
         return self.working_sets[1] if self.working_sets else 0
 
     @property
-    def effort(self) -> tuple[int, bool, int]:
+    def effort(self) -> tuple[bool, int, bool, int]:
         """Orders routes by the help that their backend needed."""
-        return self.hand_over or 0, self.convex_steps, self.largest_set
+        return (
+            self.linear_left is not None,
+            self.hand_over or 0,
+            self.convex_steps,
+            self.largest_set,
+        )
 
     @property
     def sentence(self) -> str:
+        if self.hand_over is HandOver.LINEAR:
+            return "auto chose linear, since the matrix has a factor"
+        if self.linear_left is not None:
+            first = f"linear left a KKT gap of {self.linear_left:.3g}, so auto went on with smo"
+            is_end = self.hand_over in (HandOver.NOT_NEEDED, HandOver.NOT_POSSIBLE)
+            return first if is_end else f"{first}; {replace(self, linear_left=None).sentence}"
         if self.hand_over is None:
             return f"{self.solver} was asked for{self._method}"
         if self.hand_over is HandOver.NOT_NEEDED:

@@ -26,11 +26,26 @@ LONG_WORK = 3e7  # Steps times variables.
 
 def route(problem: Problem, definite: bool, backend: Backend, options: Options) -> Solved:
     """`definite` says whether the matrix is PSD as it stands, to float64's precision."""
-    n = len(problem.p)
+    n, gram = len(problem.p), problem.Q.gram
+    if backend.solver.capabilities.needs_factor and gram.factored() is None:
+        backend = replace(backend, lacks_factor=True)
     if not backend.automatic:
         by_convex_steps = backend.solver.capabilities.convex_only and problem.convex is False
         answer = _see_through(problem, definite, backend, options)
         return answer.after(whole_matrix=backend.forms_matrix(n), convex_steps=by_convex_steps)
+    # SMO tells a hard margin from an unbounded problem sooner.
+    if not (backend.reads_factor(gram, n) and np.isfinite(problem.upper).all()):
+        return _from_smo(problem, definite, backend, options)
+    first = _see_through(problem, definite, Backend(get_solver("linear"), "linear"), options)
+    if first.certificate.converged or first.route.limit:
+        return first.after(hand_over=HandOver.LINEAR)
+    later = _from_smo(problem, definite, backend, resumed(options, first))
+    return later.after(first.steps + later.steps, linear_left=first.certificate.kkt_gap)
+
+
+def _from_smo(problem: Problem, definite: bool, backend: Backend, options: Options) -> Solved:
+    """SMO, and then cvxopt if SMO crawls on a problem that is small enough."""
+    n = len(problem.p)
     # About the pair steps that an interior-point solve is worth.
     budget = 300_000 + n**3 // 4000
     limited = options.max_iter is not None and options.max_iter <= budget
@@ -107,6 +122,8 @@ def _method(problem: Problem, definite: bool, backend: Backend) -> Run:
             most = math.isqrt(available_memory() // (2 * DENSE_BYTES_PER_ENTRY))
         whole = partial(_solve_part, definite, replace(backend, working_set=None))
         return partial(solve_by_working_sets, backend, whole, most)
+    if backend.reads_factor(problem.Q.gram, n):  # A factor proves the matrix PSD.
+        return partial(solve, backend)
     if backend.solver.capabilities.convex_only and (not definite or _nearly_constant(problem)):
         require_room(backend, n)
         return partial(solve_by_convex_steps, backend)

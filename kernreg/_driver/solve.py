@@ -21,7 +21,7 @@ from kernreg._mercer.examiner import EXACT_ROWS, SAMPLE_ROWS, sample_of
 from kernreg._mercer.matrix import examine
 from kernreg._mercer.report import Verdict
 from kernreg._mercer.symmetry import SINGLE_EPS
-from kernreg._qp.batch import tightened
+from kernreg._qp.batch import Batch
 from kernreg._qp.certificate import FEASIBLE, Certificate
 from kernreg._qp.feasible import rebalance
 from kernreg._qp.problem import Problem
@@ -177,11 +177,7 @@ def _convexity(problem: Problem) -> tuple[bool | None, bool]:
 
 
 def _tolerance(problem: Problem, tol: float) -> float:
-    """`tol`, tightened by how much the scores `-signs * gradient` vary at a first point."""
-    if problem.per_margin:
-        return tol
-    scores, Q = problem.signs * problem.p, problem.Q
-    total = float(np.abs(problem.b).max(initial=0))
-    varies = np.ptp(scores if len(problem.b) else np.append(scores, 0))
-    varies += total * Q.scale * np.ptp(Q.gram.probe[1])
-    return float(tightened(tol, float(np.abs(scores).max()) + total * Q.magnitude, float(varies)))
+    """`tol`, tightened by the rule of a fit, whose problems come as a batch."""
+    gram, edges = problem.Q.gram, np.array([0, len(problem.p)])
+    alone = Batch(edges, gram.everything, problem.signs, problem.p, problem.upper, problem.b[None])
+    return float(alone.tolerance(tol, gram)[0])

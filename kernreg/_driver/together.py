@@ -25,6 +25,8 @@ ATTEMPTS = 3
 def is_small(batch: Batch, gram: Gram, backend: Backend) -> bool:
     """Whether the backend takes these problems as a batch, and none needs a cache of its own."""
     largest = int(batch.sizes.max())
+    if backend.reads_factor(gram, largest):
+        return False
     if not batch.b.size:  # `solve_batch` may count on an equality.
         return False
     if largest > backend.solver.batch_limit or backend.at_once(largest) < largest:

@@ -3,9 +3,13 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
+from kernreg._base.lazy import lazy
 from kernreg._base.samples import Array
 from kernreg._gram.views import Gram
+
+MOST_FACTOR_ENTRIES = 2**25
 
 
 class MappedGram(Gram):
@@ -34,6 +38,21 @@ class MappedGram(Gram):
             return (self.T @ self.base.product(self.base.everything, used, combined[used]))[rows]  # type: ignore[no-any-return]
         left, above = self._compact(rows)
         return left @ self.base.product(above, used, combined[used])  # type: ignore[no-any-return]
+
+    def factored(self) -> tuple[Any, Array] | None:
+        return self._factor
+
+    @lazy
+    def _factor(self) -> tuple[Any, Array] | None:
+        """T times the base's factor, unless that would take much memory."""
+        if (factor := self.base.factored()) is None:
+            return None
+        features, rows = factor
+        # A sparse array's size counts only its stored entries.
+        entries = self.T.nnz * features.size / features.shape[0]
+        if min(entries, self.size * features.shape[1]) > MOST_FACTOR_ENTRIES:
+            return None
+        return sparse.csr_array(self.T) @ features[rows], self.everything
 
     def fast(self) -> Gram:
         base = self.base.fast()

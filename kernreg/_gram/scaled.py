@@ -1,6 +1,9 @@
 """A matrix with its rows and columns multiplied by the same numbers."""
 
+from typing import Any
+
 import numpy as np
+from scipy import sparse
 
 from kernreg._base.samples import Array
 from kernreg._gram.views import Gram
@@ -35,6 +38,16 @@ class ScaledGram(Gram):
             weights = (self.scales[columns] * weights)[across]
             values[inside] = self.base.product(rows[inside], columns[across], weights)
         return values * self.scales[rows]
+
+    def factored(self) -> tuple[Any, Array] | None:
+        """The factor is a scaled copy of the base's."""
+        if (factor := self.base.factored()) is None:
+            return None
+        features, rows = factor
+        scaling = sparse.csr_array(
+            (self.scales[: len(rows)], (np.arange(len(rows)), rows)), (self.size, features.shape[0])
+        )
+        return scaling @ features, self.everything
 
     def fast(self) -> Gram:
         base = self.base.fast()

@@ -1,6 +1,7 @@
 """Block views of a real symmetric matrix. None forms the whole matrix unless asked to."""
 
 import copy
+from typing import Any
 
 import numpy as np
 
@@ -89,6 +90,14 @@ class Gram:
     def native(self) -> core.Matrix:
         """The matrix as compiled code reads it. By default that calls `block` and `product`."""
         return core.PythonMatrix(self)
+
+    def factored(self) -> tuple[Any, Array] | None:
+        """Return `features` and `rows` such that K is `features[rows] @ features[rows].T`, or None.
+
+        The linear kernel and low-rank matrices have such a factor. `features` is a float64 array
+        or a CSR array, and must not be written to. `rows` may skip some rows, and repeat others.
+        """
+        return None
 
     def fast(self) -> "Gram":
         """The same in single precision, whose values may be non-finite; or the view itself."""
@@ -186,6 +195,9 @@ class FactoredGram(NativeGram):
     def native(self) -> core.Matrix:
         return core.factored_matrix(core.Table(self.factor), self._signs)
 
+    def factored(self) -> tuple[Any, Array] | None:
+        return (self.factor, self.everything) if np.all(self.signs == 1) else None
+
     def block(self, rows: Array, columns: Array) -> Array:
         """By BLAS, which is quicker than the core on a large block with many columns."""
         left = self.factor[rows]
@@ -219,6 +231,10 @@ class IndexedGram(NativeGram):
 
     def native(self) -> core.Matrix:
         return core.indexed_matrix(self.base.native(), self.index, self.repeats)
+
+    def factored(self) -> tuple[Any, Array] | None:
+        factor = self.base.factored()
+        return factor and (factor[0], factor[1][self.index])
 
     @property
     def is_stored(self) -> bool:  # type: ignore[override]

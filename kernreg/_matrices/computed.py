@@ -109,6 +109,15 @@ class Matrix:
         )
         return placed
 
+    @property
+    def features(self) -> Samples | None:
+        """The matrix's factor, if the rows themselves are one."""
+        return None
+
+    def factored(self, centre: bool) -> Self:
+        """The same matrix with no values stored, and with its factor if it has one."""
+        return self.placed(0, centre)
+
     def with_gram(self, gram: Gram) -> Self:
         """The same matrix, whose values `gram` already has."""
         other = copy.copy(self)
@@ -138,7 +147,12 @@ class Matrix:
     @lazy
     def copies(self) -> Array:
         """For each row, the same number as for the rows that are known to give the same values."""
-        if not is_table(self.X) or not self.is_proven:
+        return self.equal_rows if self.is_proven else np.arange(self.size)
+
+    @lazy
+    def equal_rows(self) -> Array:
+        """The same for any formula, although a repair may then tell equal rows apart."""
+        if not (is_table(self.X) and (self.is_proven or Internals(self.kernel).is_compiled)):
             return np.arange(self.size)
         with np.errstate(all="ignore"):  # Huge values are for the kernel to refuse.
             return first_copies(self.X)

@@ -10,7 +10,7 @@ import numpy as np
 
 from kernreg._base.samples import Array, spans
 from kernreg._base.threads import spread
-from kernreg._gram.views import FactoredGram, Gram, ShiftedGram
+from kernreg._gram.views import FactoredGram, Gram, IndexedGram, ShiftedGram
 from kernreg._mercer.repair import Repaired, spectral_factors
 
 # Directions below this share of the largest eigenvalue are rounding, which an inverse magnifies.
@@ -67,19 +67,22 @@ def features_of(gram: Gram, rows: Array, landmarks: Array, to_features: Array) -
 
 
 def approximate(
-    gram: Gram, weights: Array, chosen: Landmarks, policy: str, centre: bool
+    gram: Gram, weights: Array, copies: Array, chosen: Landmarks, policy: str, centre: bool
 ) -> Repaired:
-    """Return the matrix to train on.
+    """Return the matrix to train on. Rows with the same number in `copies` share their features.
 
     With `centre`, the mean is taken out in feature space first. That changes no problem whose
     signed variables sum to 0, and it leaves a conditionally PSD kernel nothing to repair.
     """
     landmarks, to_features, signs = chosen.rows, chosen.to_features, chosen.signs
-    features, width = features_of(gram, gram.everything, landmarks, to_features), len(signs)
-    mean = weights / weights.sum() @ features if centre else np.zeros(width)
-    features -= mean
+    _, distinct, places = np.unique(copies, return_index=True, return_inverse=True)
+    features, width = features_of(gram, distinct, landmarks, to_features), len(signs)
+    merged, mean = np.bincount(places, weights), np.zeros(width)
+    if centre:
+        mean = merged / merged.sum() @ features
+        features -= mean
     if policy != "keep" and (signs < 0).any():
-        rotation, eigenvalues = _diagonalise(features, signs, weights)
+        rotation, eigenvalues = _diagonalise(features, signs, merged)
         factors = np.sign(eigenvalues) * (
             1 if policy == "shift" else spectral_factors(eigenvalues, policy)
         )
@@ -91,13 +94,14 @@ def approximate(
         def turn(span: slice) -> None:
             features[span] = features[span] @ rotation
 
-        spread(turn, spans(gram.size, SLAB), gram.threads)
+        spread(turn, spans(len(features), SLAB), gram.threads)
         to_features, mean = to_features @ rotation, mean @ rotation
     definite = bool((signs > 0).all())
-    factored = FactoredGram(features, 1.0 if definite else signs, gram.threads)
+    of_distinct = FactoredGram(features, 1.0 if definite else signs, gram.threads)
+    factored = IndexedGram(of_distinct, places, repeats=len(distinct) < len(places))
 
     def expand(beta: Array) -> tuple[Array, float]:
-        direction = signs * (beta @ factored.factor)
+        direction = signs * (np.bincount(places, beta) @ features)
         coefficients = np.zeros(len(beta))
         coefficients[landmarks] = to_features @ direction
         return coefficients, -float(mean @ direction)

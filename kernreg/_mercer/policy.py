@@ -75,7 +75,9 @@ def check_and_repair(examiner: Examiner, rows: Array, weights: Array, plan: Plan
     if plan.rank is not None and (matrix.is_proven or not plan.check):
         landmarks = Landmarks.of(gram, weights, plan.rank, plan.seed, matrix.intake.eps)
         report = None if matrix.is_proven else UNCHECKED
-        return _on_landmarks(gram, weights, landmarks, plan, "flip", report)
+        return _on_landmarks(
+            gram, weights, matrix.equal_rows[rows], landmarks, plan, "flip", report
+        )
     examined = examiner.examine(rows, plan.most_checked(n), SAMPLE_ROWS, plan.seed, spectrum=False)
     _refuse_if_hopeless(kernel, examined, plan.policy)
     report, policy = examined.report, _choose(kernel, examined, plan)
@@ -84,9 +86,13 @@ def check_and_repair(examiner: Examiner, rows: Array, weights: Array, plan: Plan
         report = replace(report, repair=policy)
     if plan.rank is not None:
         landmarks = Landmarks.of(gram, weights, plan.rank, plan.seed, examined.eps)
-        return _on_landmarks(gram, weights, landmarks, plan, policy, report)
+        return _on_landmarks(
+            gram, weights, matrix.equal_rows[rows], landmarks, plan, policy, report
+        )
     if report.repair in ("flip", "clip") and n > EXACT_ROWS:
-        return _approximately(gram, weights, plan, policy, report, examined.eps)
+        return _approximately(
+            gram, weights, matrix.equal_rows[rows], plan, policy, report, examined.eps
+        )
     if report.exhaustive and examined.real is not None:
         gram = DenseGram(examined.real, threads=matrix.threads)
     if report.repair == "shift" and plan.policy == "auto" and examined.cause is Cause.ROUNDING:
@@ -119,7 +125,13 @@ def _with_ridge(gram: Gram, examined: Examined, report: MercerReport) -> Repaire
 
 
 def _approximately(
-    gram: Gram, weights: Array, plan: Plan, policy: str, report: MercerReport, eps: float
+    gram: Gram,
+    weights: Array,
+    copies: Array,
+    plan: Plan,
+    policy: str,
+    report: MercerReport,
+    eps: float,
 ) -> Repaired:
     """Flip or clip in the cheapest way whose measured error is small, or else in the best."""
     ranks = [rank for rank in RANKS if rank == RANKS[0] or rank <= most_features(gram.size)]
@@ -138,12 +150,13 @@ def _approximately(
             tried.append(Landmarks.of(gram, weights, ranks[-1], plan.seed, eps))
     # With an indefinite matrix, more landmarks can be worse.
     best = min(tried, key=lambda each: each.error)
-    return _on_landmarks(gram, weights, best, plan, policy, report)
+    return _on_landmarks(gram, weights, copies, best, plan, policy, report)
 
 
 def _on_landmarks(
     gram: Gram,
     weights: Array,
+    copies: Array,
     landmarks: Landmarks,
     plan: Plan,
     policy: str,
@@ -151,7 +164,7 @@ def _on_landmarks(
 ) -> Repaired:
     centre = plan.balanced and not (report and report.verdict is Verdict.INDEFINITE)
     report = report and replace(report, approximation_error=landmarks.error)
-    return replace(approximate(gram, weights, landmarks, policy, centre), report=report)
+    return replace(approximate(gram, weights, copies, landmarks, policy, centre), report=report)
 
 
 def _refuse_if_hopeless(kernel: Kernel, examined: Examined, policy: str) -> None:

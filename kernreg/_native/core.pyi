@@ -9,6 +9,26 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 def instruction_set() -> str: ...
+def descend_by_coordinates(
+    starts: _Array,
+    columns: _Array,
+    values: _Array,
+    rows: _Array,
+    signs: _Array,
+    p: _Array,
+    upper: _Array,
+    curvatures: _Array,
+    scale: float,
+    penalty: float,
+    alpha: _Array,
+    w: _Array,
+    multipliers: _Array,
+    excesses: _Array,
+    gap: float,
+    sweeps: int,
+    visits: int,
+    seed: int,
+) -> int: ...
 
 # Threads
 

@@ -27,6 +27,11 @@ class Capabilities:
         It is given only positive semidefinite matrices.
     warm_start : bool
         It makes use of `options.start`.
+    needs_factor : bool
+        It calls `Q.gram.factored()`, which then never gives None. Where the matrix has no factor,
+        the core forms and decomposes it, a working set at a time.
+    needs_equality : bool
+        A problem with no equality is given one, through a slack variable.
 
     Examples
     --------
@@ -39,6 +44,8 @@ class Capabilities:
     needs_dense: bool = True
     convex_only: bool = True
     warm_start: bool = False
+    needs_factor: bool = False
+    needs_equality: bool = True
 
 
 class Limit(StrEnum):

@@ -30,8 +30,8 @@ _PARTS = {
     kernel_params : dict, optional
         The fields of a kernel that is given by name. An unknown key is an error.
     solver : str or Solver, default="auto"
-        A name from `list_solvers()`, or a `Solver`. "auto" starts with SMO, and hands over to
-        cvxopt where that crawls.
+        A name from `list_solvers()`, or a `Solver`. "auto" takes "linear" for a large linear or
+        low-rank problem. Otherwise it starts with SMO, and hands over to cvxopt where that crawls.
     working_set : int, "auto" or None, default="auto"
         How many variables the backend is handed at a time, at first; the set grows where
         progress is slow. "auto" uses sets for a dense backend on more than 800 variables.

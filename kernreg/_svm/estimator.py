@@ -193,7 +193,7 @@ class KernelMachine(Pickled):
         if len(batch) > 1:
             raise InputError("build_problem takes two classes. Pass the rows of one pair.")
         # Centred rows would give other multipliers than the rows as given.
-        matrix = matrix_for(self, kernel, data).placed(0, centre=False)
+        matrix = matrix_for(self, kernel, data).factored(centre=False)
         repaired = Fit(matrix, data.weights, problems.on_rows, settings).repaired(0)
         gram = repaired.gram
         if problems.terms:

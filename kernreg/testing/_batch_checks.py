@@ -41,7 +41,7 @@ def _batches(gram: Gram, most: int) -> Iterator[Known]:
 
     def batch_of(name: str, rows: list[Array], signs: Array, nu: bool, runs: int = 1) -> Known:
         cases = [
-            planted(name, K[np.ix_(own, own)], 0.5 + k, signs=signs[: len(own)], nu=nu)
+            planted(name, K[np.ix_(own, own)], 0.5 + k, signs=signs[: len(own)], equalities=1 + nu)
             for k, own in enumerate(rows)
         ]
         parts = [(case.problem.signs, case.problem.p, case.problem.upper) for case in cases]

@@ -6,13 +6,16 @@ KKT conditions.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from kernreg._base.samples import Array
+from kernreg._gram.sparse_factored import SparseFactoredGram
+from kernreg._gram.views import FactoredGram, IndexedGram
+from kernreg._qp.hessian import Hessian
 from kernreg._qp.problem import Problem
 
 TOL = 1e-6
@@ -39,7 +42,7 @@ def violation(problem: Problem, alpha: Array) -> str | None:
             f"its answer is infeasible: it ignores the bounds 0 <= a <= upper. a[{i}] is "
             f"{alpha[i]:.6g}, and problem.upper[{i}] is {problem.upper[i]:.6g}."
         )
-    if np.abs(problem.A @ alpha - problem.b).max() > MOST_MISSED * size:
+    if np.abs(problem.A @ alpha - problem.b).max(initial=0) > MOST_MISSED * size:
         return (
             f"its answer is infeasible: it breaks an equality. A a is {problem.A @ alpha}, and "
             f"must be b = {problem.b}. Use every row of problem.A, and problem.b."
@@ -60,7 +63,7 @@ def planted(
     upper: Array | float = 1.0,
     *,
     signs: Array = SIGNS,
-    nu: bool = False,
+    equalities: int = 1,
     reached: bool = True,
     convex: bool = True,
 ) -> Case:
@@ -74,7 +77,7 @@ def planted(
     share = np.choose(place, [0, np.repeat(rng.uniform(0.2, 0.8, n // 2), 2), 1])
     alpha = share * (upper if reached else 1.0)
     reduced = np.choose(place, [1, 0, -1.0 * reached]) * rng.uniform(0.2, 1, n)
-    A = np.array([signs, np.ones(n)][: 1 + nu])
+    A = np.array([signs, np.ones(n)])[:equalities]
     p = reduced - signs * (K @ (signs * alpha)) - np.array([0.3, 0.5])[: len(A)] @ A
     b = np.array([math.fsum(row * alpha) for row in A])
     return Case(description, _problem(K, signs, p, upper, A, b, convex), alpha)
@@ -110,11 +113,12 @@ def formulations() -> Iterator[Case]:
     K = _gaussian(_points())
     yield planted("a bound for each variable", K, np.repeat(np.linspace(0.2, 3, N // 2), 2))
     yield planted("one class, where b is not 0", K, signs=np.ones(N))
-    yield planted("a nu form, with two equalities", K, nu=True)
+    yield planted("a nu form, with two equalities", K, equalities=2)
     twice = _gaussian(np.tile(_points()[: N // 2], (2, 1)))
     yield planted(
         "regression, with two variables a row", twice, signs=np.repeat([1.0, -1.0], N // 2)
     )
+    yield planted("no equality", K, equalities=0)
 
 
 def degenerate() -> Iterator[Case]:
@@ -133,6 +137,19 @@ def badly_scaled() -> Iterator[Case]:
     yield planted("C = 1e-6", K, 1e-6)
     yield planted("C = 1e6, which no variable reaches", K, 1e6, reached=False)
     yield planted("bounds from 1e-3 to 10", K, np.repeat(np.logspace(-3, 1, N // 2), 2))
+
+
+def factored() -> Iterator[Case]:
+    """The factor has rows that no variable uses, and rows that two do."""
+    rng = np.random.default_rng(4)
+    rows = rng.permutation(N)[np.arange(N) % (N - 4)]
+    for columns, share in ((3, 1.0), (100, 0.04)):
+        features = rng.normal(size=(N, columns)) * (rng.random((N, columns)) < share)
+        forms = {"dense": FactoredGram(features), "sparse": SparseFactoredGram(features)}
+        for form, gram in forms.items():
+            case = planted(f"a {form} factor of {columns} columns", gram.block(rows, rows))
+            Q = Hessian(IndexedGram(gram, rows, repeats=True), SIGNS)
+            yield replace(case, problem=replace(case.problem, Q=Q))
 
 
 def indefinite() -> Case:

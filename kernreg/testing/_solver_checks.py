@@ -127,6 +127,12 @@ def warm_start(backend: Backend) -> None:
         )
 
 
+def needs_factor(backend: Backend) -> None:
+    """The other checks' matrices get a dense factor from the core. These come with their own."""
+    if backend.solver.capabilities.needs_factor:
+        _solves(_known_problems.factored, backend)
+
+
 def clone_and_pickle(backend: Backend) -> None:
     # Solve first, since whatever that leaves on the solver must pickle too.
     _require_optimal(backend, _known_problems.ordinary())
@@ -144,7 +150,15 @@ CHECKS: dict[str, Callable[[Backend], None]] = {
     **{cases.__name__: partial(_solves, cases) for cases in _FAMILIES},
     **{
         check.__name__: check
-        for check in (limits, needs_dense, convex_only, warm_start, solve_batch, clone_and_pickle)
+        for check in (
+            limits,
+            needs_dense,
+            convex_only,
+            warm_start,
+            needs_factor,
+            solve_batch,
+            clone_and_pickle,
+        )
     },
 }
 

@@ -67,7 +67,7 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("name", BACKENDS)
+@pytest.mark.parametrize("name", [*BACKENDS, "linear"])
 def test_built_ins_pass(name):
     assert check_solver(name) is None
 

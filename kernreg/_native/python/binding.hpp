@@ -18,6 +18,7 @@ using namespace nb::literals;
 void bind_threads(nb::module_ &module);
 void bind_tiles(nb::module_ &module);
 void bind_certificate(nb::module_ &module);
+void bind_linear(nb::module_ &module);
 void bind_matrices(nb::module_ &module);
 void bind_smo(nb::module_ &module);
 void bind_svm(nb::module_ &module);

@@ -46,6 +46,7 @@ NB_MODULE(core, module) {
     module.def("instruction_set", [isa] { return name_of(isa); });
     bind_threads(module);
     bind_tiles(module);
+    bind_linear(module);
     bind_matrices(module);
     bind_smo(module);
     bind_svm(module);
