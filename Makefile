@@ -5,15 +5,11 @@ PLUGINS := $(wildcard plugins/*)
 CPP := $(wildcard kernreg/_native/*/*.[ch]pp tests/native/*.cpp)
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
-<<<<<<< HEAD
 # pip only points the environment at this checkout. The core is built into the checkout below, so
 # that a change to the C++ rebuilds only what it touches.
 EDITABLE := SKBUILD_EDITABLE_MODE=inplace SKBUILD_WHEEL_CMAKE=false
 CMAKE := PATH="$(CURDIR)/$(BIN):$$PATH" cmake --log-level=warning
 CORES := $(shell getconf _NPROCESSORS_ONLN)
-=======
-.PHONY: demo test oldest lint docs bench bench-backends bench-cluster bench-linear bench-saving bench-probabilities scikit-learn-tests first-fits many-seeds bundle
->>>>>>> 7875cba (Add the backend linear, for matrices with a factor)
 
 # $(call configure,NAME,options) and $(call build,NAME,options) work in build/NAME.
 configure = $(CMAKE) -S . -B build/$1 -G Ninja -DCMAKE_BUILD_TYPE=Release \
@@ -25,7 +21,7 @@ variant = $(call build,$1,-DKERNREG_WERROR=ON $2) && rm -rf build/$1/site && mkd
 	&& $(BIN)/cmake --install build/$1 --prefix build/$1/site
 
 .PHONY: installs instruction-sets no-avx sanitize neon
-.PHONY: demo test oldest lint docs bench bench-backends bench-cluster bench-saving bench-probabilities scikit-learn-tests first-fits many-seeds bundle bench-machines reference
+.PHONY: demo test oldest lint docs bench bench-backends bench-cluster bench-linear bench-saving bench-probabilities scikit-learn-tests first-fits many-seeds bundle bench-machines reference
 
 demo: .venv/core .venv/native
 	$(BIN)/kernreg compare breast_cancer --kernel poly --degree 2.5 --coef0 1 --solver smo,osqp,cvxopt
