@@ -38,6 +38,7 @@ lint: .venv/dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python tests/private_names.py
 	$(BIN)/clang-format --dry-run --Werror $(CPP)
 	$(call build,lint,-DKERNREG_WERROR=ON -DKERNREG_BUILDS=baseline -DCMAKE_EXPORT_COMPILE_COMMANDS=ON)
 	echo $(filter kernreg/%.cpp,$(CPP)) | xargs -n 1 -P $(CORES) $(BIN)/clang-tidy --quiet -p build/lint

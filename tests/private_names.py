@@ -10,7 +10,7 @@ from collections import defaultdict
 from pathlib import Path
 
 BY_NAME = ("getattr", "setattr", "hasattr", "delattr")
-PUBLIC = ("_asdict", "_fields")  # Of named tuples.
+PUBLIC = ("_asdict", "_fields", "_replace")  # Of named tuples.
 
 
 def is_private(name):

@@ -25,3 +25,14 @@ def test_the_code_of_a_page_runs(page, tmp_path):
     (tmp_path / "page.py").write_text(code_of(page), "utf-8")
     done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_architecture_names_files_and_functions_that_exist():
+    text = " ".join((ROOT / "docs/architecture.md").read_text("utf-8").split())
+    for name in re.findall(r"`(_\w+/[\w/]+\.py)`", text):
+        assert (ROOT / "kernreg" / name).exists(), name
+    places = re.findall(r"`(?:\w+\.)?(\w+)` in `(_\w+/[\w/]+\.py)`", text)
+    assert places
+    for function, name in places:
+        source = (ROOT / "kernreg" / name).read_text("utf-8")
+        assert re.search(rf"(def|class) {function}\b", source), (function, name)

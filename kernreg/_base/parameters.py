@@ -57,36 +57,40 @@ class Parametrised:
         params = ", ".join(f"{name}={value!r}" for name, value in self.get_params(False).items())
         return f"{type(self).__name__}({params})"
 
-    def _replace(self, **params: Any) -> Self:
+    def _copied_with(self, **params: Any) -> Self:
         """A copy with other values for some of its own fields. Nested parts are copied too."""
         new = copy.copy(self)
         for name, part in self.get_params(deep=False).items():
             if isinstance(part, Parametrised):
-                object.__setattr__(new, name, part._replace())
+                object.__setattr__(new, name, part._copied_with())
             elif isinstance(part, np.ndarray) or type(part) is list:
                 object.__setattr__(new, name, part.copy())
         return new.set_params(**params) if params else new
 
-    def _require_number(self, name: str, low: float = -math.inf, *, strict: bool = False) -> None:
-        """Raise unless the field is a finite real number from `low` up (above it, if `strict`)."""
-        value: Any = getattr(self, name)
-        finite = isinstance(value, Real) and math.isfinite(value)
-        if finite and (value > low or (value == low and not strict)):
-            return
-        bound = "" if low == -math.inf else f" above {low:g}" if strict else f" from {low:g} up"
-        raise self._error(
-            f"{name} of {type(self).__name__} must be a finite number{bound}, not {value!r}."
-        )
 
-    def _require_whole(self, name: str, advice: str = "") -> None:
-        """Raise unless the field is a whole number from 0 up, which 2.0 is too."""
-        value: Any = getattr(self, name)
-        whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-        if not whole or value < 0:
-            raise self._error(
-                f"{name} of {type(self).__name__} must be a whole number from 0 up, "
-                f"not {value!r}. {advice}".strip()
-            )
+def require_number(
+    owner: Parametrised, name: str, low: float = -math.inf, *, strict: bool = False
+) -> None:
+    """Raise unless the field is a finite real number from `low` up (above it, if `strict`)."""
+    value: Any = getattr(owner, name)
+    finite = isinstance(value, Real) and math.isfinite(value)
+    if finite and (value > low or (value == low and not strict)):
+        return
+    bound = "" if low == -math.inf else f" above {low:g}" if strict else f" from {low:g} up"
+    raise owner._error(
+        f"{name} of {type(owner).__name__} must be a finite number{bound}, not {value!r}."
+    )
+
+
+def require_whole(owner: Parametrised, name: str, advice: str = "") -> None:
+    """Raise unless the field is a whole number from 0 up, which 2.0 is too."""
+    value: Any = getattr(owner, name)
+    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if not whole or value < 0:
+        raise owner._error(
+            f"{name} of {type(owner).__name__} must be a whole number from 0 up, "
+            f"not {value!r}. {advice}".strip()
+        )
 
 
 def error_type(cls: type[Parametrised]) -> type[KernregError]:

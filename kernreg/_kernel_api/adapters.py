@@ -29,7 +29,7 @@ class Function(Kernel):
     def fit(self, X: Samples, sample_weight: Array | None = None) -> Self:
         # Such a kernel has `set_params`, which must not reach a fitted model.
         own = copy.deepcopy(self.function) if self._of_gaussian_process else self.function
-        return self._replace(function=own)
+        return self._copied_with(function=own)
 
     @property
     def accepts_sparse(self) -> bool:

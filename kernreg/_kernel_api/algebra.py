@@ -6,6 +6,7 @@ from numbers import Real
 import numpy as np
 
 from kernreg._base.errors import KernelError
+from kernreg._base.parameters import require_number, require_whole
 from kernreg._base.samples import Array, Samples, count, precision, spans, take
 from kernreg._kernel_api.compiled.steps import OUTER_PRODUCT, Program, View
 from kernreg._kernel_api.compiled.symbol import Symbol
@@ -43,7 +44,7 @@ class Scaled(Wrapper):
                 f"A negative factor, {self.factor!r}, turns a valid kernel into an invalid one. "
                 "Use a factor from 0 up."
             )
-        self._require_number("factor", 0)
+        require_number(self, "factor", 0)
 
     def gram(self, X: Samples, Z: Samples) -> Array:
         values = values_of(self.kernel, X, Z)
@@ -66,7 +67,7 @@ class Shifted(Wrapper):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._require_number("offset", 0)
+        require_number(self, "offset", 0)
 
     def gram(self, X: Samples, Z: Samples) -> Array:
         return values_of(self.kernel, X, Z) + float(self.offset)
@@ -87,7 +88,7 @@ class Raised(Wrapper):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._require_whole("exponent", 'For a fractional power, see the kernel "poly".')
+        require_whole(self, "exponent", 'For a fractional power, see the kernel "poly".')
 
     def gram(self, X: Samples, Z: Samples) -> Array:
         values = values_of(self.kernel, X, Z)

@@ -56,12 +56,12 @@ class OnColumns(Wrapper):
         return values_of(self.kernel, *self._encodings(X), *self._encodings(Z))
 
     def fit(self, X: Samples, sample_weight: Array | None = None) -> Self:
-        chosen = self._replace(form=None)._samples_for(self.kernel, self._as_samples(X))
+        chosen = self._copied_with(form=None)._samples_for(self.kernel, self._as_samples(X))
         form = "list" if isinstance(chosen, list) else "float64" if is_table(chosen) else None
         if form is None and getattr(chosen, "dtype", None) in (np.int64, np.uint64):
             form = chosen.dtype.name
         fitted = self.kernel._fitted(chosen, sample_weight)
-        return self._replace(kernel=fitted, form=form if self._form_is_open else None)
+        return self._copied_with(kernel=fitted, form=form if self._form_is_open else None)
 
     @property
     def _learns(self) -> bool:

@@ -192,7 +192,7 @@ class Wrapper(Composite):
 
     def fit(self, X: Samples, sample_weight: Array | None = None) -> Self:
         chosen = self._samples_for(self.kernel, self._as_samples(X))
-        return self._replace(kernel=self.kernel._fitted(chosen, sample_weight))
+        return self._copied_with(kernel=self.kernel._fitted(chosen, sample_weight))
 
     @property
     def valid(self) -> bool | None:
@@ -251,7 +251,7 @@ class Combination(Composite):
                 while name in parts or name == "parts":
                     number += 1
                     name = f"{stem}_{number}"
-                parts[name] = part._replace()
+                parts[name] = part._copied_with()
         return cls(parts)
 
     def prepare(self, X: Samples) -> Bundle:
@@ -273,7 +273,7 @@ class Combination(Composite):
             name: part._fitted(self._samples_for(part, X), sample_weight)
             for name, part in self.parts.items()
         }
-        return self._replace(parts=fitted)
+        return self._copied_with(parts=fitted)
 
     @property
     def valid(self) -> bool | None:
@@ -310,9 +310,9 @@ class Combination(Composite):
         parts = [part._emit(program, self._view_for(part, view)) for part in self._members]
         return reduce(self._join, parts)
 
-    def _replace(self, **params: object) -> Self:
-        copies = {name: part._replace() for name, part in self.parts.items()}
-        return super()._replace(**{"parts": copies} | params)
+    def _copied_with(self, **params: object) -> Self:
+        copies = {name: part._copied_with() for name, part in self.parts.items()}
+        return super()._copied_with(**{"parts": copies} | params)
 
 
 def _coarser(result: Array, *operands: Array) -> Array:

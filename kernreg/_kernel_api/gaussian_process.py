@@ -30,7 +30,7 @@ class FixedKernel:
     theta = _Fallback(lambda kernel: np.empty(0))
     bounds = _Fallback(lambda kernel: np.empty((0, 2)))
     hyperparameters = _Fallback(lambda kernel: [])
-    clone_with_theta = _Fallback(lambda kernel: lambda theta: kernel._replace())
+    clone_with_theta = _Fallback(lambda kernel: lambda theta: kernel._copied_with())
     is_stationary = _Fallback(lambda kernel: lambda: False)  # It is not known to be.
     requires_vector_input = _Fallback(lambda kernel: kernel._takes_vectors)
 

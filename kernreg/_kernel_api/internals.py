@@ -66,7 +66,7 @@ class Internals:
         return self.kernel._learn_gamma(rule, X, weights)
 
     def replace(self, **fields: Any) -> Kernel:
-        return self.kernel._replace(**fields)
+        return self.kernel._copied_with(**fields)
 
     def evaluator(self, reference: Samples) -> Evaluator:
         return self.kernel._evaluator(reference)

@@ -122,9 +122,9 @@ class Kernel(PickledByName, FixedKernel, Traits):
         """
         gamma = getattr(self, "gamma", None)
         if not isinstance(gamma, str) or gamma not in ("scale", "auto"):
-            return self._replace()
+            return self._copied_with()
         rows = rows_for_gamma(self, as_samples(X), sample_weight)
-        return self._replace(gamma=self._learn_gamma(gamma, rows, sample_weight))
+        return self._copied_with(gamma=self._learn_gamma(gamma, rows, sample_weight))
 
     @property
     def valid(self) -> bool | None:
@@ -287,7 +287,7 @@ class Kernel(PickledByName, FixedKernel, Traits):
             return cast(Kernel, unlisted("sum").of(self, other))
         if not isinstance(other, Number):
             return NotImplemented
-        return self._wrapped("shifted", other) if other else self._replace()
+        return self._wrapped("shifted", other) if other else self._copied_with()
 
     def __mul__(self, other: "Kernel | float") -> "Kernel":
         if isinstance(other, Kernel):
@@ -350,7 +350,7 @@ class Kernel(PickledByName, FixedKernel, Traits):
         return object.__new__(unlisted(name)) if name in PICKLED else super()._blank(name)
 
     def _wrapped(self, name: str, *arguments: object) -> "Kernel":
-        return cast(Kernel, unlisted(name)(self._replace(), *arguments))
+        return cast(Kernel, unlisted(name)(self._copied_with(), *arguments))
 
     @property
     def _proven(self) -> bool:
@@ -378,7 +378,9 @@ class Kernel(PickledByName, FixedKernel, Traits):
         """Call `fit` on a copy, in case it works in place, with the weights where it wants them."""
         fit = type(self).fit
         try:
-            fitted = caller_of_fit(fit)(self if fit is Kernel.fit else self._replace(), X, weights)
+            fitted = caller_of_fit(fit)(
+                self if fit is Kernel.fit else self._copied_with(), X, weights
+            )
         except KernregError:
             raise
         except Exception as error:

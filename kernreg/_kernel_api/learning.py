@@ -34,7 +34,7 @@ def rows_for_gamma(kernel: Any, X: Samples, weights: Array | None) -> Samples:
     if hasattr(kernel.prepare, "is_identity"):
         return X
     # `prepare` may read gamma itself, or what the kernel's own `fit` learns.
-    prepared = Evaluator(kernel._replace(gamma=1.0)._fitted(X, weights)).encode(X)
+    prepared = Evaluator(kernel._copied_with(gamma=1.0)._fitted(X, weights)).encode(X)
     if not (isinstance(prepared, list | np.ndarray) or sparse.issparse(prepared)):
         return X
     return rows if is_table(rows := as_samples(prepared)) else X

@@ -67,7 +67,7 @@ def _ordered(value: Any, columns: list[Any]) -> Any:
         ]
     fields = value.get_params(deep=False)
     named = (name for name in fields if _has_named_widths(fields[name]))
-    return value._replace(**{name: _ordered(fields[name], columns) for name in named})
+    return value._copied_with(**{name: _ordered(fields[name], columns) for name in named})
 
 
 def _listed(widths: NamedWidths, columns: list[Any]) -> list[float]:

@@ -6,8 +6,10 @@ from numbers import Real
 from typing import Any, TypeAlias
 
 from kernreg._base.errors import InputError, KernelError
+from kernreg._base.parameters import require_number
 from kernreg._base.samples import Samples
 from kernreg._kernel_api.formula import require_table
+from kernreg._kernel_api.internals import is_precomputed
 from kernreg._kernel_api.widths import NamedWidths, as_widths
 
 Widths: TypeAlias = float | Sequence[float]
@@ -29,7 +31,7 @@ def require_widths(kernel: Any, name: str, *, strict: bool = False) -> None:
     if isinstance(values, NamedWidths):
         values = list(values.values())
     if not isinstance(values, list | tuple):
-        kernel._require_number(name, 0, strict=strict)
+        require_number(kernel, name, 0, strict=strict)
         return
     numbers = all(isinstance(value, Real) and 0 <= float(value) < math.inf for value in values)
     if not (values and numbers) or (strict and 0 in values):
@@ -37,7 +39,7 @@ def require_widths(kernel: Any, name: str, *, strict: bool = False) -> None:
             f"{name} of {type(kernel).__name__} must be a finite number "
             f"{'above 0' if strict else 'from 0 up'}, or one for each column, not {values!r:.80}."
         )
-    if kernel._precomputed:
+    if is_precomputed(kernel):
         raise KernelError(f"Distances have no columns to weigh. Give {name} a single number.")
 
 

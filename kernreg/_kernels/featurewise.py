@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kernreg._base.parameters import require_number, require_whole
 from kernreg._base.samples import VECTORS, Array, Samples
 from kernreg._kernel_api.compiled.steps import GAUSSIANS, MANHATTAN
 from kernreg._kernel_api.formula import FormulaKernel, Value, require_one_for_each_column
@@ -90,7 +91,7 @@ class Anova(Featurewise):
 
     def __post_init__(self) -> None:
         require_gamma(self)
-        self._require_whole("degree")
+        require_whole(self, "degree")
 
     @staticmethod
     def formula(total: Value, degree: float) -> Value:
@@ -125,7 +126,7 @@ class Periodic(ValidOnVectors):
     length_scale: Widths = 1.0
 
     def __post_init__(self) -> None:
-        self._require_number("period", 0, strict=True)
+        require_number(self, "period", 0, strict=True)
         require_widths(self, "length_scale", strict=True)
 
     def gram(self, X: Samples, Z: Samples) -> Array:

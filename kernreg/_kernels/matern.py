@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from kernreg._base.errors import KernelError
+from kernreg._base.parameters import require_number
 from kernreg._base.samples import Array, Samples
 from kernreg._kernel_api.formula import Value, follows_formula
 from kernreg._kernels.checks import Widths, require_metric, require_widths
@@ -50,7 +51,7 @@ class Matern(ValidOnPoints):
         require_widths(self, "length_scale", strict=True)
         require_metric(self)
         if self.nu != math.inf:
-            self._require_number("nu", 0, strict=True)
+            require_number(self, "nu", 0, strict=True)
             if self.nu > LARGEST_NU:
                 raise KernelError(
                     f"nu of Matern can be at most {LARGEST_NU}, not {self.nu!r}. "

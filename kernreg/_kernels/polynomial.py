@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from kernreg._base.errors import KernelError
+from kernreg._base.parameters import require_number
 from kernreg._base.samples import EPS, Array, Samples, as_samples, densified, is_complex, moments
 from kernreg._kernel_api.formula import DotProductKernel, Value, follows_formula
 from kernreg._kernels.checks import Widths, require_gamma
@@ -123,8 +124,8 @@ class Polynomial(DotProductKernel):
 
     def __post_init__(self) -> None:
         require_gamma(self)
-        self._require_number("degree", 0)
-        self._require_number("coef0")
+        require_number(self, "degree", 0)
+        require_number(self, "coef0")
         if not isinstance(self.center, bool | np.bool_):
             raise KernelError(f"center must be True or False, not {self.center!r}.")
 
@@ -167,7 +168,7 @@ class Polynomial(DotProductKernel):
             return super().fit(X, sample_weight)
         mean, variance = moments(as_samples(X), sample_weight)
         gamma = float(1 / (variance.sum() or 1)) if self.gamma == "scale" else self.gamma
-        return DotProductKernel.fit(self._replace(mean=mean, gamma=gamma), X, sample_weight)
+        return DotProductKernel.fit(self._copied_with(mean=mean, gamma=gamma), X, sample_weight)
 
     @property
     def valid(self) -> bool | None:

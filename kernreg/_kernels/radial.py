@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from kernreg._base.parameters import require_number
 from kernreg._base.samples import Samples
 from kernreg._kernel_api.formula import DistanceKernel, Value
 from kernreg._kernels.checks import Widths, require_gamma, require_metric, require_widths
@@ -115,7 +116,7 @@ class RationalQuadratic(ValidOnPoints):
 
     def __post_init__(self) -> None:
         require_widths(self, "length_scale", strict=True)
-        self._require_number("alpha", 0, strict=True)
+        require_number(self, "alpha", 0, strict=True)
         require_metric(self)
 
     @staticmethod
@@ -145,7 +146,7 @@ class Power(DistanceKernel):
     metric: str = "euclidean"
 
     def __post_init__(self) -> None:
-        self._require_number("beta", 0, strict=True)
+        require_number(self, "beta", 0, strict=True)
         require_metric(self)
 
     def default_grid(self, X: Samples) -> dict[str, list[Any]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kernreg._base.parameters import require_number
 from kernreg._kernel_api.formula import DotProductKernel, Value
 from kernreg._kernels.checks import Widths, require_gamma
 
@@ -35,7 +36,7 @@ class Sigmoid(DotProductKernel):
 
     def __post_init__(self) -> None:
         require_gamma(self)
-        self._require_number("coef0")
+        require_number(self, "coef0")
 
     @staticmethod
     def formula(dot: Value, gamma: float, coef0: float) -> Value:

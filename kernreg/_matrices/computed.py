@@ -71,6 +71,7 @@ class Matrix:
 
     expansion_type: ClassVar[type[Expansion]] = Expansion
     gains_from_storing: ClassVar[bool] = True
+    has_samples: ClassVar[bool] = True  # Whether X holds them.
     origin: Array | None = None  # What was subtracted from explicit features.
     # The kernel's own values, if all are stored, and each row's place among them.
     _stored: tuple[Array, Array] | None = None
@@ -174,7 +175,7 @@ class Matrix:
 
     def points(self, rows: Array) -> Samples | None:
         """The samples behind these rows, if there are any."""
-        return take(self.X, rows)
+        return take(self.X, rows) if self.has_samples else None
 
     def as_new_samples(self, rows: Array) -> Samples:
         """Training rows as `predict` takes them."""

@@ -16,7 +16,7 @@ from kernreg._matrices.computed import Excerpt, Intake, Matrix
 
 class GivenMatrix(Matrix):
     expansion_type = GivenExpansion
-    gains_from_storing = False
+    gains_from_storing = has_samples = False
 
     def __init__(self, kernel: Kernel, X: Samples, intake: Intake, threads: int = 1) -> None:
         super().__init__(kernel, X, intake, threads)
@@ -34,9 +34,6 @@ class GivenMatrix(Matrix):
 
     def require_repeatable(self) -> None:
         """Given values do not change."""
-
-    def points(self, rows: Array) -> None:
-        return None
 
     def as_new_samples(self, rows: Array) -> Samples:
         return self._against_all_rows(take(self.X, rows))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kernreg._expansion.class_pairs import class_pairs
-from kernreg._kernel_api.internals import Internals
+from kernreg._matrices.kinds import matrix_type
 from kernreg._qp.batch import Batch
 from kernreg._svm.dataset import Dataset
 from kernreg._training.copies import copy_groups
@@ -18,7 +18,7 @@ def calibration_folds(data: Dataset, pairs: Batch, seed: int) -> tuple[Folds, tu
     """The user's groups, or else the copies of a row."""
     (classes, codes), groups = data.classes, data.groups
     if groups is None or np.ptp(groups) == 0:
-        copies = copy_groups(data.X, codes, not Internals(data.kernel).is_precomputed)
+        copies = copy_groups(data.X, codes, matrix_type(data.kernel, data.X).has_samples)
         message = "All rows are of one group, so the probabilities hold only for that group."
         found = () if groups is None else (FewGroups(message),)
         return Folds(deal(codes, seed, copies)), found

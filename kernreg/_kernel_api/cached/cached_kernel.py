@@ -105,7 +105,7 @@ class Cached(Wrapper):
         return _Memory()
 
     def __sklearn_clone__(self) -> Self:
-        return self._replace()
+        return self._copied_with()
 
     @property
     def n_evaluations(self) -> int:
