@@ -138,7 +138,7 @@ class Fit:
         return self.settings.max_iter if stop_at is None or time.time() < stop_at else 0
 
     def first_point(self) -> Array | None:
-        """From the start, unless the solve could end near it only because it began there."""
+        """The warm start, or None if it could bias the result."""
         start, batch, settings = self.start, self.batch, self.settings
         if start is None or (settings.max_iter is not None and not start.resumes):
             return None

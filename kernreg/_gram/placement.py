@@ -41,7 +41,7 @@ class Layout:
 
 
 def bytes_to_store(rows: int, checked: bool) -> int:
-    """A kernel that is checked also has its own values and a repair stored."""
+    """A kernel that needs a Mercer check takes more: its raw values and a repair are stored too."""
     return rows * rows * (32 if checked else 8)
 
 

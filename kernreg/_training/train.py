@@ -36,8 +36,8 @@ def train(
 ) -> Model:
     """Check and repair the matrix, solve the problems, and assemble and check the model.
 
-    The caller has placed the matrix, and gives the warnings that the model's findings hold. One
-    who trains again with other bounds passes the same `memo`.
+    The caller places the matrix beforehand, and issues `model.warnings` afterwards. To train again
+    with other bounds, pass the same `memo`.
     """
     intake = matrix.intake
     fit = Fit(matrix, problems.weights, problems.on_rows, settings, start, memo or Memo())
