@@ -21,7 +21,7 @@ variant = $(call build,$1,-DKERNREG_WERROR=ON $2) && rm -rf build/$1/site && mkd
 	&& $(BIN)/cmake --install build/$1 --prefix build/$1/site
 
 .PHONY: installs instruction-sets no-avx sanitize neon
-.PHONY: demo test oldest lint docs bench bench-backends bench-cluster bench-linear bench-saving bench-probabilities scikit-learn-tests first-fits many-seeds bundle bench-machines reference
+.PHONY: demo test oldest lint docs bench bench-backends bench-cluster bench-linear bench-saving bench-probabilities bench-held-out scikit-learn-tests first-fits many-seeds bundle bench-machines reference
 
 demo: .venv/core .venv/native
 	$(BIN)/kernreg compare breast_cancer --kernel poly --degree 2.5 --coef0 1 --solver smo,osqp,cvxopt
@@ -110,6 +110,11 @@ bench-linear: .venv/dev
 bench-probabilities: .venv/dev
 	@test -d "$(DATA)" || { echo "Name the data folder: make $@ DATA=folder"; exit 2; }
 	$(BIN)/python tests/benchmarks/probabilities.py "$(DATA)" $(ARGS)
+
+# make bench-held-out DATA=folder
+bench-held-out: .venv/dev
+	@test -d "$(DATA)" || { echo "Name the data folder: make $@ DATA=folder"; exit 2; }
+	$(BIN)/python tests/benchmarks/held_out.py "$(DATA)" $(ARGS)
 
 # make bench-machines DATA=folder
 bench-machines: .venv/dev

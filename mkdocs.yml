@@ -37,6 +37,7 @@ nav:
       - Choosing a backend: choosing-a-backend.md
       - Comparing backends: comparing-backends.md
       - Tuning: tuning.md
+      - Cross-validation: cross-validation.md
       - Clusters: clusters.md
       - The command line: command-line.md
       - Data files: data-files.md

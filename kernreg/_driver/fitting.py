@@ -53,6 +53,7 @@ class Fit:
     known: Repaired | None = None  # The whole matrix, if an earlier check has cleared it.
     # A fold's classes may overlap by more than nu allows, although those of all rows do not.
     margin_may_vanish: bool = False
+    starts_near: bool = False  # If so, few steps remain, and no row is read often enough to cache.
 
     def solve(self) -> Solved:
         batch, settings = self.batch, self.settings
@@ -64,7 +65,7 @@ class Fit:
         with watching(settings.verbose, len(batch), settings.tol) as reporter:
             whole = self.cleared
             plain = whole and whole.convex is not False and whole.rank is None
-            if whole and plain and is_small(batch, whole.gram, settings.backend):
+            if whole and plain and is_small(batch, whole.gram, settings.backend, self.starts_near):
                 return self._together(whole, reporter)
             unsolved = dict.fromkeys(range(len(batch)), 0)
             return Solved.joined(self._one_by_one(unsolved, self.first_point(), reporter))

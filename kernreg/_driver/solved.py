@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from kernreg._base.lazy import lazy
+from kernreg._base.parameters import field_names
 from kernreg._base.samples import Array
 from kernreg._driver.route import Route
 from kernreg._qp.batch import Batch
@@ -144,4 +145,4 @@ class Solved:
 
 def _places_by_field(problems: Places, variables: Places, rows: Places) -> dict[str, Places]:
     others = {"alpha": variables, "sums": variables, "ridges": variables, "coefficients": rows}
-    return {field.name: others.get(field.name, problems) for field in fields(Solved)}
+    return dict.fromkeys(field_names(Solved), problems) | others

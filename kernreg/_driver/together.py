@@ -22,7 +22,7 @@ MOST_VARIABLES = 2**15
 ATTEMPTS = 3
 
 
-def is_small(batch: Batch, gram: Gram, backend: Backend) -> bool:
+def is_small(batch: Batch, gram: Gram, backend: Backend, starts_near: bool = False) -> bool:
     """Whether the backend takes these problems as a batch, and none needs a cache of its own."""
     largest = int(batch.sizes.max())
     if backend.reads_factor(gram, largest):
@@ -31,7 +31,7 @@ def is_small(batch: Batch, gram: Gram, backend: Backend) -> bool:
         return False
     if largest > backend.solver.batch_limit or backend.at_once(largest) < largest:
         return False
-    if gram.is_stored or largest <= SMALL_ROWS:
+    if gram.is_stored or starts_near or largest <= SMALL_ROWS:
         return True
     return len(batch) > 1 and not (gram.latency or is_worth_caching(gram))
 

@@ -28,8 +28,8 @@ from kernreg._matrices.computed import Matrix
 from kernreg._svm.arguments import check_arguments
 from kernreg._svm.dataset import Dataset
 from kernreg._svm.fitted import set_fitted
-from kernreg._svm.known_values import unfitted_copy
 from kernreg._svm.posing import matrix_for, pose, read, settings_of
+from kernreg._svm.shortcuts import unfitted_copy
 from kernreg._training.model import Model
 from kernreg._training.problems import Problems
 from kernreg._training.train import train

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from kernreg._base import foreign
 from kernreg._base.samples import Array, take
 from kernreg._held_out.splits import Split
@@ -52,11 +54,12 @@ class Job:
     config: dict[str, Any]  # scikit-learn's, which each thread has for itself.
 
     def targets(self, split: Split, rows: Array) -> Any:
-        if self.y is None:
-            return None
-        rows = split.targets_of(rows)
-        is_plain = isinstance(self.y, list) or hasattr(self.y, "flags")  # scikit-learn is slower.
-        return take(self.y, rows) if is_plain else foreign.safe_indexing(self.y, rows)
+        return None if self.y is None else targets_at(self.y, split.targets_of(rows))
+
+
+def targets_at(y: Any, rows: Array) -> Any:
+    """scikit-learn's indexing takes as long as a small fit, so it gets only the unusual types."""
+    return take(y, rows) if isinstance(y, list | np.ndarray) else foreign.safe_indexing(y, rows)
 
 
 class Outcome(NamedTuple):

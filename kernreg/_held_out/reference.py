@@ -10,68 +10,76 @@ Two facts spare a refit, where the fold has the same kernel, bounds and equaliti
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from kernreg._base.lazy import lazy
 from kernreg._base.samples import Array
 from kernreg._driver.solved import Solved
+from kernreg._held_out.posed import Posed
+from kernreg._held_out.splits import Split
 from kernreg._qp.batch import Batch
-from kernreg._training.problems import Problems
 
 SURELY = 10  # Times tol: how far beyond the boundary a row must be to count as misclassified.
 
 
-class Carried(NamedTuple):
-    kept: Array  # Marks the fold's variables among those of all rows.
-    changes: Array  # Marks the problems whose solution may be another in the fold.
-    stays_wrong: bool  # The one held-out row gets the same wrong label as in training.
-
-
 @dataclass(frozen=True, eq=False)
 class Reference:
-    problems: Problems
-    batch: Batch  # Theirs, with the rows' places in the whole matrix.
+    posed: Posed
     solved: Solved
-    has_same_kernel: bool  # As every fold. If not, it is only a start.
+    n_rows: int
+    # Whether every fold has this kernel, and these problems less its variables. If not, the
+    # solution is only a start.
+    is_exact: bool
 
-    def carried_to(self, fold: Batch, held_out: Array, n_rows: int) -> Carried | None:
-        """None if the fold's variables are not simply those of the other rows."""
-        batch, is_kept = self.batch, np.ones(n_rows, bool)
-        is_kept[held_out] = False
-        kept = is_kept[batch.rows]
+    def answers(self, split: Split, labels_suffice: bool) -> bool:
+        """Whether the fold needs no refit."""
+        if not self.is_exact:
+            return False
+        if len(split.test) != 1:
+            return not self._matters[split.test].any()
+        row = split.test[0]
+        return not self._matters[row] or (labels_suffice and self._is_misclassified[row])
 
-        def is_same(name: str) -> bool:
-            return np.array_equal(getattr(batch, name)[kept], getattr(fold, name))
+    def variables_of(self, split: Split, fold: Batch) -> Array | None:
+        """A mask of the fold's variables; None if they are not simply those of the other rows."""
+        batch = self.posed.batch
+        kept = split.is_trained_on[batch.rows]
+        is_same = len(fold) == len(batch) and np.array_equal(batch.rows[kept], fold.rows)
+        return kept if is_same and np.array_equal(batch.signs[kept], fold.signs) else None
 
-        if len(fold) != len(batch) or not (is_same("rows") and is_same("signs")):
+    def changed_by(self, kept: Array) -> Array | None:
+        """A mask of the problems that need a refit with only these variables; None if all do."""
+        batch = self.posed.batch
+        if not self.is_exact or len(batch) == 1:
             return None
-        same_terms = self.has_same_kernel and np.array_equal(batch.b, fold.b)
-        if not (same_terms and is_same("p") and is_same("upper")):
-            return Carried(kept, np.ones(len(batch), bool), False)
-        gone = np.flatnonzero(~kept)
-        changes, in_support = ~self._is_pinned, gone[self.solved.alpha[gone] > 0]
-        changes[batch.edges.searchsorted(in_support, "right") - 1] = True
-        stays_wrong = len(held_out) == len(gone) == 1 and bool(self._is_misclassified[gone[0]])
-        return Carried(kept, changes, stays_wrong)
+        changes = batch.reduce(np.logical_or, self._holds_solution & ~kept)
+        return changes if changes.any() and not changes.all() else None
 
     @lazy
-    def _is_pinned(self) -> Array:
-        """For each problem, whether its multipliers are unique. Rows at 0 can move other ones."""
-        batch, alpha = self.batch, self.solved.alpha
-        free, equalities = (alpha > 0) & (alpha < batch.upper), batch.b.shape[1]
-        if equalities < 2:
-            return batch.reduce(np.logical_or, free) | (equalities == 0)  # type: ignore[no-any-return]
-        plus, minus = (batch.reduce(np.logical_or, free & (batch.signs == s)) for s in (1, -1))
-        return plus & minus
+    def _holds_solution(self) -> Array:
+        """For each variable. Without a free one, those at 0 bound the intercept too."""
+        batch, alpha = self.posed.batch, self.solved.alpha
+        has_free = batch.reduce(np.logical_or, (alpha > 0) & (alpha < batch.upper))
+        return (alpha > 0) | batch.repeat(~has_free & bool(batch.b.size))
+
+    @lazy
+    def _matters(self) -> Array:
+        """For each row. A class with no support vector counts, since a fold may lose it."""
+        matters = np.zeros(self.n_rows, bool)
+        matters[self.posed.batch.rows[self._holds_solution]] = True
+        if labels := self.posed.problems.labels:
+            without_support = np.bincount(labels.codes, matters[self.posed.rows]) == 0
+            matters[self.posed.rows] |= without_support[labels.codes]
+        return matters
 
     @lazy
     def _is_misclassified(self) -> Array:
-        """For each variable. All are False unless this is one problem with the hinge loss."""
-        batch, solved = self.batch, self.solved
+        """For each row. None is, unless this is one problem of two classes with the hinge loss."""
+        (problems, _, _, batch), solved = self.posed, self.solved
+        wrong = np.zeros(self.n_rows, bool)
         is_hinge = len(batch) == 1 and (batch.p == -1).all() and not batch.b.any()
-        if not (self.problems.labels and is_hinge):
-            return np.zeros(len(batch.rows), bool)
-        margins = batch.signs * (solved.sums + self.problems.intercept_rule(solved)[0])
-        return margins < -SURELY * solved.tol  # type: ignore[no-any-return]
+        if problems.labels and is_hinge and np.bincount(problems.labels.codes).min() > 1:
+            margins = batch.signs * (solved.sums + problems.intercept_rule(solved)[0])
+            wrong[batch.rows] = margins < -SURELY * solved.tol
+        return wrong

@@ -23,21 +23,23 @@ class Split:
         cls, train: Array, test: Array, n_rows: int, permutation: Array | None = None
     ) -> "Split":
         """From a splitter's indices or masks."""
-        rows = np.arange(n_rows)
-        train, test = (rows[side] if len(side) else rows[:0] for side in (train, test))
+        test = _places(test, n_rows)
         if len(test) <= FEW * n_rows and permutation is None:
             compact = cls(test, n_rows, None)
-            if np.array_equal(compact.train, train):
+            if compact.n_train == len(train) and np.array_equal(compact.train, train):
                 return compact
-        return cls(test, n_rows, train, permutation)
+        return cls(test, n_rows, _places(train, n_rows), permutation)
 
     @property
     def train(self) -> Array:
-        if self.kept is not None:
-            return self.kept
-        others = np.ones(self.n_rows, bool)
-        others[self.test] = False
-        return others.nonzero()[0]
+        return self.is_trained_on.nonzero()[0] if self.kept is None else self.kept
+
+    @property
+    def is_trained_on(self) -> Array:
+        """For each row."""
+        mask = np.full(self.n_rows, self.kept is None)
+        mask[self.test if self.kept is None else self.kept] = self.kept is not None
+        return mask
 
     @property
     def n_train(self) -> int:
@@ -50,3 +52,7 @@ class Split:
     def targets_of(self, rows: Array) -> Array:
         """The places in y of these rows' targets."""
         return rows if self.permutation is None else self.permutation[rows]
+
+
+def _places(rows: Array, n_rows: int) -> Array:
+    return np.arange(n_rows)[rows] if len(rows) else np.arange(0)

@@ -1,7 +1,7 @@
 """scikit-learn's three cross-validation functions, with fits that share their work."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
@@ -27,6 +27,7 @@ from kernreg._held_out.job import FittedFold
 from kernreg._held_out.splits import Split
 from kernreg._held_out.targets import innermost
 from kernreg._search.scoring import Scoring
+from kernreg._search.splitting import Resplitter, splits_of
 
 Folds: TypeAlias = int | BaseCrossValidator | Iterable[tuple[Array, Array]] | None
 Scorer = str | Callable[..., float] | None
@@ -105,7 +106,7 @@ def cross_val_score(
     with as_input_error():
         call = Call.of("cross_val_score", arguments, check_scoring(estimator, scoring))
         ask = Scoring(scoring, call.scorer, call.routed.scorer.score, error_score)
-        splits = list(call.splits(call.y))
+        splits = call.splits(call.y)
         done = call.run(call.y, splits, ask, needs=ask.needs, catches=error_score != "raise")
         done.warn(stacklevel=2)
         (outcomes,) = done.outcomes
@@ -153,7 +154,7 @@ def cross_val_predict(
         return model_selection.cross_val_predict(**arguments)  # type: ignore[no-any-return]
     with as_input_error():
         call = Call.of("cross_val_predict", arguments, None)
-        splits = list(call.splits(call.y))
+        splits = call.splits(call.y)
         order = np.concatenate([split.test for split in splits])
         if not np.array_equal(np.sort(order), np.arange(count(call.X))):
             raise InputError(
@@ -218,11 +219,10 @@ def permutation_test_score(
         call = Call.of("permutation_test_score", arguments, check_scoring(estimator, scoring))
         ask = Scoring(scoring, call.scorer, call.routed.scorer.score, "raise")
         n, rng = count(call.X), check_random_state(random_state)
+        resplitter = Resplitter(call.splitter, call.y, call.splits)
         outcomes, sizes, waiting = [], [], []
         for number in range(n_permutations + 1):
-            order = foreign.shuffle(np.arange(n), call.groups, rng) if number else None
-            shuffled = call.y if order is None else foreign.safe_indexing(call.y, order)
-            own = list(call.splits(shuffled, order))
+            own = resplitter.splits(_permutation(n, call.groups, rng) if number else None)
             sizes.append(len(own))
             waiting += own
             if number == n_permutations or len(waiting) * n >= INDICES_AT_ONCE:
@@ -280,9 +280,8 @@ class Call:
         running = arguments["n_jobs"], arguments["verbose"]
         return cls(estimator, X, y, groups, splitter, scorer, routed, *running)
 
-    def splits(self, y: Any, permutation: Array | None = None) -> Iterator[Split]:
-        for train, test in self.splitter.split(self.X, y, **self.routed.splitter.split):
-            yield Split.of(train, test, count(self.X), permutation)
+    def splits(self, y: Any, permutation: Array | None = None) -> list[Split]:
+        return splits_of(self.splitter, self.X, y, self.routed.splitter.split, permutation)
 
     def run(self, y: Any, splits: list[Split], ask: Any, **options: Any) -> Done:
         if not splits:
@@ -302,6 +301,11 @@ class Call:
             side_by_side=self.n_jobs is not None,
             **options,
         )
+
+
+def _permutation(n: int, groups: Any, rng: np.random.RandomState) -> Array:
+    """scikit-learn's next one, without its checks where there are no groups."""
+    return rng.permutation(n) if groups is None else foreign.shuffle(np.arange(n), groups, rng)
 
 
 def _encoded(y: Array) -> tuple[Array, int | list[int]]:

@@ -15,13 +15,13 @@ from sklearn.utils import indexable
 
 from kernreg._base import foreign
 from kernreg._base.errors import InputError, InputTypeError, as_input_error
-from kernreg._base.samples import Array, Samples, count
+from kernreg._base.samples import Array, Samples
 from kernreg._held_out.engine import hold_out
 from kernreg._held_out.job import FittedFold, Outcome
-from kernreg._held_out.splits import Split
 from kernreg._held_out.targets import innermost
 from kernreg._plugins.by_name import HoldsParts
 from kernreg._search.scoring import Scoring
+from kernreg._search.splitting import splits_of
 from kernreg._svm.estimator import KernelMachine
 
 Grid = Mapping[str, Iterable[object]]
@@ -164,8 +164,7 @@ def run_search(
     if not (isinstance(search.cache_size, Real) and float(search.cache_size) >= 0):
         raise InputError(f"cache_size must be a number of megabytes, not {search.cache_size!r}.")
     splitter = check_cv(search.cv, y, classifier=is_classifier(search.estimator))
-    folds = splitter.split(X, y, **routed.splitter.split)
-    splits = [Split.of(train, test, count(X)) for train, test in folds]
+    splits = splits_of(splitter, X, y, routed.splitter.split)
     grid = list(ParameterGrid(search.param_grid))
     if not (grid and splits):
         raise InputError("No fits were performed: there are no candidates, or no folds.")

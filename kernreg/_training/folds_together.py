@@ -41,14 +41,18 @@ def solve_folds(fit: Fit, batches: Sequence[Batch], starts: Sequence[Array | Non
 
 def restricted(batch: Batch, kept: Array) -> Batch:
     """The same problems with only the variables that the mask `kept` marks."""
-    edges = np.concatenate([[0], batch.reduce(np.add, kept.astype(np.intp)).cumsum()])
-    return replace(batch, edges=edges, **{name: getattr(batch, name)[kept] for name in BY_VARIABLE})
+    places = kept.nonzero()[0]
+    rows, signs, p, upper = (getattr(batch, name).take(places) for name in BY_VARIABLE)
+    edges = places.searchsorted(batch.edges)
+    return Batch(edges, rows, signs, p, upper, batch.b, batch.runs, batch.per_margin)
 
 
 def decision_of(kernel: Kernel, problems: Problems, batch: Batch, solved: Solved) -> Expansion:
     """The decision function without its vectors, for `decide_from`. It counts rows as `batch`."""
     intercepts, scales = problems.intercept_rule(solved)
-    coefficients = solved.coefficients * scales.repeat(batch.row_counts)
+    coefficients = solved.coefficients * (
+        scales if len(batch) == 1 else scales.repeat(batch.row_counts)
+    )
     parts = problems.arranged(batch, coefficients, (intercepts + solved.additions) * scales)
     return Expansion(kernel, [], *parts)
 

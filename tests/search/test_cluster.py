@@ -10,6 +10,7 @@ import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import noisy_plane, standardised
+from sklearn.model_selection import KFold, cross_val_predict, permutation_test_score
 
 import kernreg
 from kernreg import SVC, KernelSearchCV
@@ -123,3 +124,17 @@ def test_any_machine_runs_on_the_cluster(client):
     alone = results()
     with on_cluster():
         np.testing.assert_allclose(results(), alone, atol=1e-5, equal_nan=False)
+
+
+def test_cross_validation_runs_on_the_workers(client):
+    def process(model, X, y):
+        return os.getpid()
+
+    model, options = SVC(gamma=0.5, tol=1e-8), {"cv": KFold(20), "method": "decision_function"}
+    with on_cluster():
+        processes = kernreg.cross_val_score(model, X, y, scoring=process)
+        values = kernreg.cross_val_predict(model, X, y, **options)
+        shuffled = kernreg.permutation_test_score(model, X, y, n_permutations=3)[1]
+    assert os.getpid() not in processes
+    assert_allclose(values, cross_val_predict(model, X, y, **options), atol=1e-6)
+    assert_allclose(shuffled, permutation_test_score(model, X, y, n_permutations=3)[1])

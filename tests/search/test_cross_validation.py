@@ -151,9 +151,36 @@ def test_the_fit_on_all_rows_does_not_shape_a_fold(model, target):
     assert_same("cross_val_predict", model, X, target, cv=LEAVE_ONE_OUT)
 
 
+@pytest.mark.parametrize("cv", [3, LEAVE_ONE_OUT])
+@pytest.mark.parametrize(
+    ("model", "data"),
+    [
+        (SVC(), X),
+        (NuSVC(gamma=1, nu=0.3, class_weight="balanced"), pd.DataFrame(X)),
+        (SVC(kernel="precomputed"), gaussian_gram(X)),
+        (SVR(kernel="linear"), sparse.csr_array(X)),
+        (OneClassSVM(), X),
+    ],
+)
+def test_a_bare_estimator_is_not_trained_fold_by_fold(model, data, cv, monkeypatch):
+    """That route is the fallback for any error, so a broken batch would only show as slowness."""
+    monkeypatch.setattr("kernreg._held_out.fold.train", None)
+    assert len(kernreg.cross_val_predict(model, data, THREE, cv=cv)) == len(X)
+
+
 def test_permutations_are_one_batch(solved):
     kernreg.permutation_test_score(SVC(kernel="linear"), X, THREE, n_permutations=9)
     assert solved == [10 * 5 * 3]
+
+
+@pytest.mark.parametrize("classes", [2, 3, 5])
+def test_each_permutation_gets_the_stratified_folds_of_scikit_learn(classes):
+    def fingerprint(model, X, y):
+        return X.sum() + X[y == 0].sum() ** 2
+
+    labels = np.random.default_rng(classes).permutation(np.arange(59) % 7 % classes)
+    options = {"scoring": fingerprint, "n_permutations": 8, "cv": 3}
+    assert_same("permutation_test_score", SVC(), X[:59], labels, **options)
 
 
 def test_a_step_that_reads_the_labels_sees_each_permutation():
@@ -190,6 +217,42 @@ def test_metadata_is_routed_to_the_fit_the_splitter_and_the_scorer():
         assert_same("permutation_test_score", model, X, y, n_permutations=2, **options)
         with pytest.raises(ValueError, match="params="):
             kernreg.cross_val_score(model, X, y, groups=params["groups"])
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Neighbours(kernreg.KernelMachine):
+    """Each variable stands for the difference of two rows, and the target has two columns."""
+
+    def formulate(self, data):
+        steps = sparse.csr_array(np.diff(np.eye(len(data.y)), axis=0))
+        return kernreg.Dual(p=-steps @ data.y.sum(axis=1), lower=-1, upper=1, terms=steps)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ByGroup(kernreg.KernelMachine):
+    """Its bounds depend on the diagonal, and on how the groups are numbered."""
+
+    def formulate(self, data):
+        most = (1 + data.groups) / data.diagonal
+        return kernreg.Dual(p=-data.y, lower=-most, upper=most, total=0)
+
+
+@pytest.mark.parametrize("cv", [3, theirs.KFold(20)])
+@pytest.mark.parametrize(
+    ("model", "data", "target", "method"),
+    [
+        (kernreg.SVDD(kernel="poly", gamma=0.1, coef0=1), X, None, "decision_function"),
+        (kernreg.QuantileSVR(gamma=0.3, quantile=0.8), X, X[:, 0], "predict"),
+        (SVC(gamma=0.3, fit_intercept=False), X, THREE, "decision_function"),
+        (SVR(kernel="linear", fit_intercept=False), X + 3, X[:, 0] ** 2, "predict"),
+        (Neighbours(gamma=0.3), X, X[:, :2], "predict"),
+        (ByGroup(kernel="precomputed"), gaussian_gram(X) + X @ X.T, X[:, 0] ** 2, "predict"),
+    ],
+    ids=lambda value: type(value).__name__ if hasattr(value, "fit") else "",
+)
+def test_any_machine_gives_the_same_result(model, data, target, method, cv):
+    options = {"cv": cv, "method": method, "params": {"groups": np.arange(60) // 10}}
+    assert_same("cross_val_predict", model.set_params(**TIGHT), data, target, **options)
 
 
 class Mirrored(SVC):
