@@ -113,8 +113,13 @@ def canonical_csr(X: Any) -> Any:
     return X
 
 
+def is_sparse(X: Samples) -> bool:
+    """As SciPy's test, which is slow enough to count in the prediction of one row."""
+    return type(X) is not np.ndarray and bool(sparse.issparse(X))
+
+
 def count(X: Samples) -> int:
-    return int(X.shape[0]) if sparse.issparse(X) else len(X)
+    return int(X.shape[0]) if is_sparse(X) else len(X)
 
 
 def take(X: Samples, rows: Array) -> Samples:
@@ -127,12 +132,12 @@ def take(X: Samples, rows: Array) -> Samples:
 
 
 def densified(X: Samples) -> Samples:
-    return X.toarray() if sparse.issparse(X) else X
+    return X.toarray() if is_sparse(X) else X
 
 
 def moved(X: Samples, origin: Array) -> Samples:
     """`X - origin`. A sparse matrix stays one, and fills only the columns that move."""
-    if not sparse.issparse(X):
+    if not is_sparse(X):
         return X - origin
     return X - sparse.csr_array(np.ones((count(X), 1))) @ sparse.csr_array(origin[None])
 

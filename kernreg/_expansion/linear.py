@@ -5,7 +5,7 @@ from typing import Any
 from scipy import sparse
 
 from kernreg._base.lazy import lazy
-from kernreg._base.samples import Array, Samples, densified, moved, spans
+from kernreg._base.samples import Array, Samples, densified, is_sparse, moved, spans
 from kernreg._expansion.expansion import WORKING_VALUES, Expansion
 
 
@@ -34,7 +34,7 @@ class LinearExpansion(Expansion):
         if self._weights is None or X.dtype != float:
             return super()._sums(X, threads)
         X = self._centred(X)
-        return densified(X @ self._weights.T).T if sparse.issparse(X) else self._weights @ X.T  # type: ignore[no-any-return]
+        return densified(X @ self._weights.T).T if is_sparse(X) else self._weights @ X.T  # type: ignore[no-any-return]
 
     def _numbers_per_sample(self, X: Samples) -> int:
         made_dense = self.origin is not None and self._is_dense
@@ -48,7 +48,7 @@ class LinearExpansion(Expansion):
             return X
         return moved(densified(X) if self._is_dense else X, self.origin)
 
-    @property
+    @lazy
     def _is_dense(self) -> bool:
         return not sparse.issparse(self.vectors)
 
