@@ -27,7 +27,6 @@ void add_rows(Values values, Indices rows, std::span<const double> weights,
         const std::array own{values[rows[first + i]]...};
         const std::array factors{static_cast<T>(weights[first + i])...};
         for_each_range([=](Index begin, Index end, auto column_at) {
-#pragma GCC ivdep
             for (Index at = begin; at < end; ++at) {
                 total[at] += (... + (factors[i] * own[i][column_at(at)]));
             }
