@@ -56,3 +56,4 @@ nav:
       - Speed: speed.md
       - API: api.md
       - Architecture: architecture.md
+      - Building: building.md

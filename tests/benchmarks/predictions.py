@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import geometric_mean, median
 
-LARGE = "spam magic letter-26 mnist5k a9a w8a basehock cal_housing codrna".split()
+LARGE = "spam", "magic", "letter-26", "mnist5k", "a9a", "w8a", "basehock", "cal_housing", "codrna"
 MANY_ROWS = 3000
 calls = {}  # In a worker: what to time, by its name.
 
@@ -84,7 +84,8 @@ def main():
             for checkout in (None, arguments.against)
         )
         other = arguments.against and other
-        print("| case | one row, µs | one row: sk |" + " one row: other | many: other |" * bool(other))
+        more = " one row: other | many: other |" if other else ""
+        print(f"| case | one row, µs | one row: sk |{more}")
         for title, case in cases(arguments.data, arguments.large):
             for worker in filter(None, (ours, other)):
                 worker.submit(fit, *case, worker is ours).result()
