@@ -55,7 +55,7 @@ def solve(backend: Backend, problem: Problem, options: Options) -> Solved:
     posed, start = scaled, options.start if solver.capabilities.warm_start else None
     if solver.capabilities.needs_equality and not len(problem.b):
         posed, handed = with_slack(scaled), with_slack(handed)
-        start = None if start is None else point_with_slack(start)
+        start = None if start is None else point_with_slack(problem, start)
         tol /= 2  # Two violations that it sees on one side may lie on either side of ours.
     if solver.capabilities.needs_factor:
         handed = with_factor(handed)

@@ -10,7 +10,7 @@ from kernreg._gram.views import Gram
 
 
 class ScaledGram(Gram):
-    """`diag(scales) K diag(scales)`. Scales beyond the size of K add rows and columns of zeros."""
+    """`diag(scales) K diag(scales)`."""
 
     def __init__(self, base: Gram, scales: Array) -> None:
         self.base, self.scales = base, scales
@@ -18,26 +18,13 @@ class ScaledGram(Gram):
         self.latency = base.latency
 
     def block(self, rows: Array, columns: Array) -> Array:
-        inside, across = rows < self.base.size, columns < self.base.size
-        if inside.all() and across.all():
-            block = self.base.block(rows, columns)
-        elif inside.any() and across.any():
-            known = self.base.block(rows[inside], columns[across])
-            block = np.zeros((len(rows), len(columns)), known.dtype)
-            block[np.ix_(inside, across)] = known
-        else:
-            return np.zeros((len(rows), len(columns)))
+        block = self.base.block(rows, columns)
         block *= self.scales[rows, None]
         block *= self.scales[columns]
         return block
 
     def product(self, rows: Array, columns: Array, weights: Array) -> Array:
-        inside, across = rows < self.base.size, columns < self.base.size
-        values = np.zeros(len(rows))
-        if inside.any() and across.any():
-            weights = (self.scales[columns] * weights)[across]
-            values[inside] = self.base.product(rows[inside], columns[across], weights)
-        return values * self.scales[rows]
+        return self.base.product(rows, columns, self.scales[columns] * weights) * self.scales[rows]
 
     def factored(self) -> tuple[Any, Array] | None:
         """The factor is a scaled copy of the base's."""
@@ -45,7 +32,7 @@ class ScaledGram(Gram):
             return None
         features, rows = factor
         scaling = sparse.csr_array(
-            (self.scales[: len(rows)], (np.arange(len(rows)), rows)), (self.size, features.shape[0])
+            (self.scales, (np.arange(len(rows)), rows)), (self.size, features.shape[0])
         )
         return scaling @ features, self.everything
 

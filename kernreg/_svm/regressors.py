@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from kernreg._base.errors import Advising, InputError
-from kernreg._base.samples import Array
+from kernreg._base.samples import Array, Samples
 from kernreg._svm.dataset import Dataset
 from kernreg._svm.docstrings import documented
 from kernreg._svm.estimator import KernelMachine
@@ -156,3 +157,18 @@ class QuantileSVR(RegressorMixin, KernelMachine):  # type: ignore[misc]
         return Dual(
             p=-data.y, lower=(self.quantile - 1) * most, upper=self.quantile * most, total=0
         )
+
+    def score(self, X: Samples, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return D^2, the share of the best constant's pinball loss that the model saves.
+
+        R^2 would reward a curve for lying near the mean, and so mislead a search.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+        """
+        from sklearn.metrics import d2_pinball_score
+
+        options = {"sample_weight": sample_weight, "alpha": self.quantile}
+        return float(d2_pinball_score(y, self.predict(X), **options))

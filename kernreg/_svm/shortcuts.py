@@ -13,7 +13,7 @@ from kernreg._svm.regressors import SVR, QuantileSVR
 METHODS = {"predict", "decision_function", "score_samples", "score"}
 METHODS |= {"_decide", "_decisions", "_predictions", "_own_attributes"}
 # Their methods hand X to `_decide`, and read nothing of the model but its classes and intercepts.
-PLAIN = (KernelMachine, KernelClassifier, OutlierDetector, OneClassSVM)
+PLAIN = (KernelMachine, KernelClassifier, OutlierDetector, OneClassSVM, QuantileSVR)
 MIXINS = (ClassifierMixin, RegressorMixin)
 
 

@@ -51,6 +51,20 @@ def test_a_quantile_bounds_the_shares_on_both_sides(quantile):
     assert np.mean(residuals > 1e-7) <= 1 - quantile
 
 
+def test_a_quantile_is_scored_by_its_own_loss():
+    model = QuantileSVR(kernel="linear", quantile=0.9, C=100).fit([[0], [1]], [1, 2])
+    # It is 1 too high once. The best constant, 3, is 3 too high once.
+    assert model.score([[0], [2]], [0, 3]) == pytest.approx(1 - 0.1 * 1 / (0.1 * 3))
+
+
+def test_without_an_intercept_smo_takes_about_as_many_steps():
+    X = np.random.default_rng(0).normal(size=(2500, 4))
+    usual, without = (
+        SVR(fit_intercept=flag).fit(X, np.sin(X.sum(axis=1))) for flag in (True, False)
+    )
+    assert without.n_iter_ < 2 * usual.n_iter_
+
+
 def test_with_a_constant_diagonal_the_ball_is_the_one_class_boundary():
     ours, theirs = (cls(nu=0.2, gamma=0.2, tol=1e-8).fit(X) for cls in (SVDD, OneClassSVM))
     scaled = 2 * theirs.decision_function(NEW) / (0.2 * len(X))

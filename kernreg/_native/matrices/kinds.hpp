@@ -31,6 +31,9 @@ MatrixPointer indexed_matrix(const Matrix &base, Indices index, bool repeats);
 // base + diag(shift)
 MatrixPointer shifted_matrix(const Matrix &base, std::span<const double> shift);
 
+// The base, which is not empty, with one more row and column of zeros.
+MatrixPointer padded_matrix(const Matrix &base);
+
 // The base, of which the `capacity` rows that products used last are kept in T.
 template <class T> MatrixPointer cached_matrix(const Matrix &base, Index capacity);
 

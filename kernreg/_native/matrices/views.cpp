@@ -1,4 +1,4 @@
-// Matrices that are another one, indexed or shifted.
+// Matrices that are another one, indexed, shifted or padded.
 #include <unordered_map>
 
 #include "matrices/kinds.hpp"
@@ -94,7 +94,51 @@ class ShiftedMatrix final : public MatrixWithFill<ShiftedMatrix> {
     std::span<const double> shift_;
 };
 
+// The base is asked for its first row in the place of the last, and that answer is then cleared.
+class PaddedMatrix final : public MatrixWithFill<PaddedMatrix> {
+  public:
+    explicit PaddedMatrix(const Matrix &base)
+        : MatrixWithFill({base.size + 1, base.cost, base.latency, base.is_single}), base_(base) {}
+
+    template <class T> void fill(Indices rows, Indices columns, View<T> out, int threads) const {
+        base_.block(within_base(rows), within_base(columns), out, threads);
+        for (Index i = 0; i < std::ssize(rows); ++i) {
+            if (rows[i] == base_.size) {
+                std::fill_n(out[i], columns.size(), T{0});
+            }
+        }
+        for (Index j = 0; j < std::ssize(columns); ++j) {
+            for (Index i = 0; columns[j] == base_.size && i < std::ssize(rows); ++i) {
+                out[i][j] = 0;
+            }
+        }
+    }
+
+    void product(Indices rows, Indices columns, std::span<const double> weights,
+                 std::span<double> out, int threads) const override {
+        std::vector<double> own_weights(weights.size());
+        for (Index j = 0; j < std::ssize(columns); ++j) {
+            own_weights[j] = columns[j] == base_.size ? 0 : weights[j];
+        }
+        base_.product(within_base(rows), within_base(columns), own_weights, out, threads);
+        for (Index i = 0; i < std::ssize(rows); ++i) {
+            out[i] = rows[i] == base_.size ? 0 : out[i];
+        }
+    }
+
+  private:
+    std::vector<Index> within_base(Indices given) const {
+        std::vector<Index> found(given.begin(), given.end());
+        std::ranges::replace(found, base_.size, Index{0});
+        return found;
+    }
+
+    const Matrix &base_;
+};
+
 } // namespace
+
+MatrixPointer padded_matrix(const Matrix &base) { return std::make_unique<PaddedMatrix>(base); }
 
 MatrixPointer indexed_matrix(const Matrix &base, Indices index, bool repeats) {
     return std::make_unique<IndexedMatrix>(base, index, repeats);

@@ -157,6 +157,11 @@ nb::object shifted(const Matrix &base, const In<double> &shift) {
     return owning(shifted_matrix(base, span_of(shift)), nb::find(base), shift);
 }
 
+nb::object padded(const Matrix &base) {
+    require(base.size > 0, "The matrix must have a row.");
+    return owning(padded_matrix(base), nb::find(base));
+}
+
 nb::object cached(const Matrix &base, Index capacity, bool is_single) {
     require(0 <= capacity && capacity <= base.size, "The capacity must be from 0 to the size.");
     const auto make = is_single ? cached_matrix<float> : cached_matrix<double>;
@@ -194,6 +199,7 @@ void bind_matrices(nb::module_ &module) {
         .def("factored_matrix", factored)
         .def("indexed_matrix", indexed)
         .def("shifted_matrix", shifted)
+        .def("padded_matrix", padded)
         .def("cached_matrix", cached);
 }
 
