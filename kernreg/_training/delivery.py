@@ -56,14 +56,14 @@ def prediction_error(
     sizes = np.sqrt(np.add.reduceat(terms * terms, batch.row_edges[:-1])) * scales
     may_round = (KERNEL_ROUNDING * EPS * sizes > allowed / 8).any()
     if may_round and not Internals(model.kernel).is_inner_product:
-        doubts = np.maximum(doubts, _rounding(model, matrix))
+        doubts = np.maximum(doubts, kernel_rounding(model, matrix))
     elif (doubts <= allowed).all():
         return 0.0
     failed = ~(doubts <= allowed)
     return float(np.nan_to_num(doubts[failed], nan=math.inf, posinf=math.inf).max(initial=0))
 
 
-def _rounding(model: Expansion, matrix: Matrix) -> Array:
+def kernel_rounding(model: Expansion, matrix: Matrix) -> Array:
     """For each output, about the error that its terms' own rounding leaves in it."""
     n, outputs = matrix.size, len(model.intercepts)
     rows = np.arange(0, n, -(-n // max(1, min(ROUNDING_ROWS, 2**22 // outputs))))

@@ -16,10 +16,11 @@ from kernreg._expansion.expansion import Expansion
 from kernreg._gram.mapped import MappedGram
 from kernreg._gram.placement import Readers, place
 from kernreg._gram.views import Gram, ShiftedGram
+from kernreg._kernel_api.internals import Internals
 from kernreg._matrices.computed import Matrix
 from kernreg._mercer.repair import Repaired
 from kernreg._qp.batch import Batch
-from kernreg._training.delivery import TRIAL_ROWS
+from kernreg._training.delivery import TRIAL_ROWS, kernel_rounding
 from kernreg._training.problems import Problems, Terms
 
 
@@ -78,5 +79,7 @@ def solve_with_terms(fit: Fit, problems: Problems) -> tuple[Solved, Expansion, f
     if isinstance(repaired.gram, ShiftedGram):  # Predictions lack a shift of the diagonal.
         sums += (repaired.gram.shift * c)[rows]
     rounding = EPS * (abs(T[:, rows]) @ np.abs(values)).max()
+    if not Internals(matrix.kernel).is_inner_product:  # Both sums may share their kernel values.
+        rounding += kernel_rounding(expansion, matrix)[0] * np.sqrt(T.power(2).sum(axis=1).max())
     error = float(np.abs(T[:, rows] @ sums - solved.sums[trial]).max() * scale + rounding)
     return solved, expansion, 0.0 if error <= (solved.tol - solved.kkt_gap / 2)[0] else error

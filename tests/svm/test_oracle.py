@@ -20,6 +20,7 @@ X, y = noisy_plane(40)
 SAFE = ("certified and right", "flagged", "refused")
 # Each of these was once certified and wrong, or hung.
 ONCE_WRONG = (747, 752, 917, 1375, 6520, 7796, 10397, 10643, 12098, 13068, 14548, 17410, 18303)
+ONCE_WRONG += (20311,)
 
 
 def plain(kind, X=X, **arguments):
