@@ -21,7 +21,7 @@ variant = $(call build,$1,-DKERNREG_WERROR=ON $2) && rm -rf build/$1/site && mkd
 	&& $(BIN)/cmake --install build/$1 --prefix build/$1/site
 
 .PHONY: installs instruction-sets no-avx sanitize neon
-.PHONY: demo test oldest lint docs bench bench-backends bench-cluster bench-linear bench-saving bench-probabilities bench-held-out scikit-learn-tests first-fits many-seeds bundle bench-machines reference
+.PHONY: demo test oldest lint docs bench bench-backends bench-cluster bench-linear bench-saving bench-probabilities bench-held-out bench-scores scikit-learn-tests first-fits many-seeds bundle bench-machines reference
 
 demo: .venv/core .venv/native
 	$(BIN)/kernreg compare breast_cancer --kernel poly --degree 2.5 --coef0 1 --solver smo,osqp,cvxopt
@@ -125,6 +125,11 @@ bench-machines: .venv/dev
 references: .venv/dev
 	test -d .venv/references || $(BIN)/pip install -q --target .venv/references cvxpy scikit-survival
 	PYTHONPATH=.venv/references $(BIN)/python tests/benchmarks/references.py
+
+# make bench-scores DATA=folder: the command's scores on noise, its intervals, its outlier threshold.
+bench-scores: .venv/dev
+	@test -d "$(DATA)" || { echo "Name the data folder: make $@ DATA=folder"; exit 2; }
+	$(BIN)/python tests/benchmarks/held_out_scores.py "$(DATA)" $(ARGS)
 
 # Some fail by design: docs/estimators.md counts them.
 scikit-learn-tests: .venv/dev

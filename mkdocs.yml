@@ -40,6 +40,7 @@ nav:
       - Cross-validation: cross-validation.md
       - Clusters: clusters.md
       - The command line: command-line.md
+      - Held-out scores: held-out-scores.md
       - Data files: data-files.md
       - Model files: model-files.md
       - Converting models: converting-models.md

@@ -1,6 +1,6 @@
 """`kernreg check`: Mercer's condition, on data or by a search for a counterexample."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from kernreg._base.errors import InputError
@@ -50,10 +50,12 @@ def _samples(kernel: str, data: str, columns: ColumnFlags, file: FileFlags) -> A
     from kernreg._cli.job import choose_columns, read_training
 
     rows = read_training(data, file, columns, kernel)
-    training = choose_columns(rows, columns, file, "outliers", kernel)
+    training, _ = choose_columns(rows, columns, file, "outliers", kernel)
     if training.step.schema.kind == "table" and training.step.schema.target is None:
         terminal.note("No column is set aside as the target. If there is one, pass --target.")
-    return training.step.fit_transform(training.X)
+    # Unlike a true outlier model, most have no feature for unseen categories.
+    step = training.step.set_params(schema=replace(training.step.schema, marks_unseen=False))
+    return step.fit_transform(training.X)
 
 
 def show_mercer(kernel: str, report: MercerReport) -> None:

@@ -92,7 +92,7 @@ class ModelFlags:
     ] = None
     nu: Annotated[
         float | None,
-        _model("Use the nu form: about this share of rows may be errors.", metavar="SHARE"),
+        _model("The share of errors in the nu form, or of outliers (0.05).", metavar="SHARE"),
     ] = None
     epsilon: Annotated[
         float | None,
@@ -117,7 +117,20 @@ class ValidationFlags:
     ] = None
     groups: Annotated[
         str | None,
-        _validation("Rows with the same value here stay in one fold.", metavar="COLUMN"),
+        _validation(
+            "Equal values stay in one fold; or none. Default: an identifier that repeats.",
+            metavar="COLUMN",
+        ),
+    ] = None
+    time: Annotated[
+        str | None,
+        _validation(
+            "Train on the past, score on what follows; or none. Default: dates in order.",
+            metavar="COLUMN",
+        ),
+    ] = None
+    test: Annotated[
+        str | None, _validation("Also score this file, which was kept apart.", metavar="FILE")
     ] = None
 
 

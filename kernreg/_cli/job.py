@@ -1,6 +1,7 @@
 """From flags to prepared data and an unfitted model, the same way for every command."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from sklearn.base import clone
@@ -11,8 +12,9 @@ from sklearn.preprocessing import StandardScaler
 from kernreg._base.errors import ArgumentError, InputError
 from kernreg._base.parameters import field_names
 from kernreg._cli import terminal
-from kernreg._cli.flags import ColumnFlags, FileFlags, ModelFlags, Request
+from kernreg._cli.flags import ColumnFlags, FileFlags, ModelFlags, Request, ValidationFlags
 from kernreg._cli.kernel_flags import kernel_arguments, make_kernel, require_suited
+from kernreg._cli.links import Links, find_links
 from kernreg._cli.machine_flags import named_task
 from kernreg._cli.preparation import describe_preparation
 from kernreg._plugins import registry
@@ -20,7 +22,7 @@ from kernreg._svm.arguments import check_arguments
 from kernreg._svm.classifiers import SVC, NuSVC
 from kernreg._svm.outliers import OneClassSVM
 from kernreg._svm.regressors import SVR, NuSVR
-from kernreg._svm.wrappers import deliver
+from kernreg._svm.wrappers import deliver, unwrap
 from kernreg._tables import (
     ReadOptions,
     Selection,
@@ -35,6 +37,7 @@ from kernreg._tables import (
 )
 from kernreg._tables.wording import count, quote
 
+_OUTLIER_SHARE = 0.05
 # For each task, the usual estimator and the one that --nu chooses.
 _ESTIMATORS: dict[Task, tuple[Any, Any]] = {
     "classification": (SVC, NuSVC),
@@ -49,6 +52,7 @@ class Job:
     training: TrainingSet
     estimator: Any
     outlier_labels: list[str]  # The target's cells, which an outlier model does not train on.
+    column_links: Links  # What columns say about the rows.
 
     @property
     def task(self) -> Task:
@@ -57,6 +61,18 @@ class Job:
     @property
     def rows(self) -> int:
         return int(self.training.X.shape[0])
+
+    @cached_property
+    def links(self) -> Links:
+        """With the copies of rows, which take some time to find."""
+        has_columns = self.training.step.schema.kind != "precomputed"
+        return self.column_links.with_copies(self.prepared()[0], self.training.y, has_columns)
+
+    def balanced(self) -> "Job":
+        """Return the job that --balanced would have given."""
+        request = replace(self.request, model=replace(self.request.model, balanced=True))
+        estimator = clone(self.estimator).set_params(class_weight="balanced")
+        return replace(self, request=request, estimator=estimator)
 
     def with_kernel(self, request: Request) -> "Job":
         """Return the same data and model with the kernel of this request."""
@@ -71,6 +87,14 @@ class Job:
         if self.task == "regression":
             model = TransformedTargetRegressor(regressor=model, transformer=StandardScaler())
         return Pipeline([("prepare", clone(self.training.step)), ("model", model)])
+
+    def fit_params(self, pipeline: Any) -> dict[str, Any]:
+        """Return what its `fit` needs, to calibrate on folds like those of the scores."""
+        svm, prefix, _ = unwrap(pipeline)
+        if getattr(svm, "probability", False) is not True:
+            return {}
+        groups = self.column_links.for_calibration(self.rows)
+        return {} if groups is None else {f"{prefix}groups": groups}
 
     def prepared(self) -> tuple[Any, Any]:
         """Return X and y as the estimator inside `pipeline` gets them."""
@@ -98,7 +122,11 @@ class Job:
 
 
 def start(
-    request: Request, solver: str = "auto", *, nu_form: bool = False, groups: str | None = None
+    request: Request,
+    solver: str = "auto",
+    *,
+    nu_form: bool = False,
+    validation: ValidationFlags | None = None,
 ) -> Job:
     """Read the data and set up the model. Names are looked up before a long read."""
     task = named_task(request.model)
@@ -110,14 +138,16 @@ def start(
     estimator = _estimator(task, request.model, nu_form)
     estimator.set_params(solver=solver, **kernel_arguments(request.kernel, request.parameters))
     require_suited(request.kernel, kernel, request.columns.text is not None)
-    training = choose_columns(data, request.columns, request.file, task, request.kernel, groups)
+    training, links = choose_columns(
+        data, request.columns, request.file, task, request.kernel, validation
+    )
     if len(labels := training.step.schema.labels) == 1:
         raise InputError(
             f"Every row has the target {quote(labels[0])}, and classification needs two classes. "
             "Check --target, or pass --task outliers."
         )
     cells = target_cells(data, request.columns.target) if task == "outliers" else []
-    return Job(request, training, estimator, cells)
+    return Job(request, training, estimator, cells, links)
 
 
 def read_training(
@@ -139,20 +169,21 @@ def choose_columns(
     file: FileFlags,
     task: Task,
     kernel: str,
-    groups: str | None = None,
-) -> TrainingSet:
+    validation: ValidationFlags | None = None,
+) -> tuple[TrainingSet, Links]:
     """Prepare the data, and say how."""
-    lists = flags.columns or (), flags.drop or (), flags.categorical or ()
+    links = find_links(data, flags, validation or ValidationFlags(), task)
+    lists = flags.columns or (), [*(flags.drop or ()), *links.no_inputs], flags.categorical or ()
     # --zero-based says that index 0 is a feature, whatever the file looks like.
     precomputed = kernel == "precomputed" or (False if file.zero_based else None)
-    selection = Selection(flags.target, *lists, flags.text, not flags.no_scale, groups, precomputed)
+    selection = Selection(flags.target, *lists, flags.text, not flags.no_scale, precomputed)
     selection = replace(selection, include=flags.include or ())
     with terminal.waiting():
         training = prepare(data, selection, task)
     terminal.note(*training.notes)
     for sentence in describe_preparation(training.step):
         terminal.tell(sentence)
-    return training
+    return training, links.of_rows(training.rows)
 
 
 def _estimator(task: Task, flags: ModelFlags, nu_form: bool) -> Any:
@@ -174,6 +205,8 @@ def _estimator(task: Task, flags: ModelFlags, nu_form: bool) -> Any:
             raise InputError(f"{name} is given twice. Give it once.")
         settings[name] = f"--param {name}", value
     estimator = cls()
+    if task == "outliers" and hasattr(estimator, "nu"):
+        estimator.set_params(nu=_OUTLIER_SHARE)
     for name, (flag, value) in settings.items():
         if value is None and name not in flags.fields:
             continue

@@ -13,7 +13,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from kernreg._base.errors import InputError, suggest
 from kernreg._base.samples import Array
 from kernreg._cli import terminal
-from kernreg._cli.folds import Folds
+from kernreg._cli.folds import Fold
 from kernreg._cli.job import Job
 from kernreg._tables import Task
 from kernreg._tables.cells import to_number
@@ -21,6 +21,7 @@ from kernreg._tables.wording import quote
 
 _OF_QUANTITIES = re.compile("^r2$|variance|error|deviance")
 _OF_PROBABILITIES = re.compile("log_loss|brier|roc_auc_ov")
+_OF_RANKS = re.compile("roc_auc|average_precision|top_k")
 _OF_ONE_CLASS = re.compile("f1|precision|recall|jaccard|average_precision|.*likelihood_ratio")
 _AFFIRMATIVE = {"yes", "y", "true", "t", "positive", "pos"}
 _ABBREVIATIONS = {
@@ -62,6 +63,17 @@ def needs_probabilities(metric: str) -> bool:
     return bool(_OF_PROBABILITIES.search(metric))
 
 
+def needs_decision_values(metric: str) -> bool:
+    return bool(_OF_RANKS.search(metric))
+
+
+def judges_labels(metric: str | None) -> bool:
+    """Whether the user has chosen a score that says what each wrong label costs."""
+    if metric is None or metric == "balanced_accuracy":
+        return False
+    return not (needs_probabilities(metric) or needs_decision_values(metric))
+
+
 def trivial_model(task: Task, y: Array) -> Any:
     """Return the fitted model that gives the mean, or the classes' shares, whatever its input."""
     return (DummyRegressor() if task == "regression" else DummyClassifier()).fit(y, y)
@@ -74,7 +86,7 @@ def trivial_score(metric: str, model: Any, y: Array) -> float:
         return float(get_scorer(metric)(model, y, y))
 
 
-def require_defined(metric: str, task: Task, y: Array, folds: Folds) -> None:
+def require_defined(metric: str, task: Task, y: Array, folds: list[Fold]) -> None:
     """Refuse, before any fit, a score that the target or one of the folds leaves undefined."""
     try:
         overall = trivial_score(metric, trivial_model(task, y), y)
@@ -87,9 +99,11 @@ def require_defined(metric: str, task: Task, y: Array, folds: Folds) -> None:
             f"--scoring {metric} is not defined for one target of {len(set(y.tolist()))} classes. "
             f"Use --scoring {other}."
         ) from None
-    for kept, held in () if task == "regression" or math.isnan(overall) else folds:
+    for fold in () if task == "regression" or math.isnan(overall) else folds:
         with suppress(ValueError):
-            if not math.isnan(trivial_score(metric, trivial_model(task, y[kept]), y[held])):
+            if not math.isnan(
+                trivial_score(metric, trivial_model(task, y[fold.train]), y[fold.test])
+            ):
                 continue
         raise InputError(
             f"--scoring {metric} needs every class in every fold, and a class has too few rows or "

@@ -23,9 +23,11 @@ def require_writable(path: Path | None, flag: str, *others: str | Path | None) -
         raise InputError(f"{flag} would overwrite {path}, which this command also uses.")
 
 
-def require_outputs(outputs: OutputFlags, data: str) -> None:
-    require_writable(outputs.output, "-o", data)
-    require_report(outputs.report, data, outputs.output)
+def require_outputs(outputs: OutputFlags, data: str, test: str | None) -> None:
+    if test is not None and Path(test).resolve() == Path(data).resolve():
+        raise InputError(f"--test needs a file that was kept apart, and {data} is trained on.")
+    require_writable(outputs.output, "-o", data, test)
+    require_report(outputs.report, data, test, outputs.output)
 
 
 def require_report(path: Path | None, *others: str | Path | None) -> None:

@@ -15,13 +15,12 @@ from kernreg._base.errors import KernregError
 from kernreg._base.samples import densified
 from kernreg._cli import terminal
 from kernreg._cli.grid_scores import Search
-from kernreg._cli.held_out_page import held_out_sections
+from kernreg._cli.held_out_page import result_sections
 from kernreg._cli.html_page import Section, picture, write_page
 from kernreg._cli.job import Job
 from kernreg._cli.preparation import describe_preparation
-from kernreg._cli.results import Rows
+from kernreg._cli.results import ONLY_TO_CHOOSE, Results, Rows
 from kernreg._cli.tally import score_name
-from kernreg._cli.validation import HeldOut
 from kernreg._compare.comparison import Comparison, Row, backend_table
 from kernreg._compare.timed_fit import measures_of
 from kernreg._mercer.report import MercerReport, Verdict, facts_of
@@ -66,7 +65,7 @@ def search_sections(searches: Sequence[Search], kernels: Rows) -> list[Section]:
         varied = len(search.candidates) > 1
         drawn = picture(search_heat_map, SimpleNamespace(cv_results_=results)) if varied else ""
         name = score_name(search.metric)
-        caption = f"The mean {name} on held-out folds. The best setting is framed."
+        caption = f"The mean {name} over folds, with the best framed. {ONLY_TO_CHOOSE}"
         title = f"Search of {search.kernel}"
         sections.append(Section(title, table=search.table(), picture=drawn, caption=caption))
     return sections
@@ -75,10 +74,9 @@ def search_sections(searches: Sequence[Search], kernels: Rows) -> list[Section]:
 def write_model(
     path: Path,
     what: str,
-    job: Job,
     svm: Any,
     facts: Mapping[str, str],
-    held: HeldOut | None,
+    results: Results,
     searched: Sequence[Section] = (),
 ) -> None:
     row = Row(solver=svm.solver_, **measures_of(svm))
@@ -86,12 +84,12 @@ def write_model(
     backend = dict(zip(*table, strict=True))  # A row is too wide for a phone.
     sections = [
         Section("Best model" if searched else "Model", facts=facts),
-        *(held_out_sections(job, held) if held is not None and held.baseline else ()),
+        *result_sections(results),
         *searched,
         _mercer(svm.mercer_),
         Section("Backend", facts=backend, remarks=[f"Route: {svm.route_}."]),
     ]
-    _write(path, what, job, facts["kernel"], sections)
+    _write(path, what, results.job, facts["kernel"], sections)
 
 
 def _write(path: Path, what: str, job: Job, kernel: str, sections: list[Section]) -> None:

@@ -17,6 +17,7 @@ from kernreg._cli import terminal
 from kernreg._cli.flags import FileFlags
 from kernreg._cli.libsvm_model import is_libsvm_model, libsvm_pipeline
 from kernreg._cli.outputs import require_writable
+from kernreg._cli.rare_classes import describe_label_change, label_change
 from kernreg._cli.sheets import CsvSheet, JsonSheet, Values, Write
 from kernreg._cli.tally import Tally, describe_scores, score_text
 from kernreg._cli.unusual import Unusual, has_inputs
@@ -61,6 +62,8 @@ def run(
     terminal.tell(
         f"Predicted {count(rows, 'row')}{where}{f': {describe_scores(score)}' if score else ''}."
     )
+    if change := label_change(model):
+        terminal.tell(f"The label changes {describe_label_change(change)}.")
     if score and (classes := tally.classes()):
         commonest = max(classes, key=lambda each: each.rows)
         share = score_text(commonest.rows / rows)
@@ -80,7 +83,8 @@ def _predict(
         predictions = svm.predict(X)
         if step.schema.task == "classification":
             predictions = predictions.astype(str)  # LIBSVM's labels are numbers.
-        tally.add(None if batch.y is None else batch.y[filled], predictions)
+        is_labelled = batch.labelled[filled].all()
+        tally.add(np.asarray(batch.y)[filled] if is_labelled else None, predictions)
         if step.schema.task == "outliers":
             predictions = np.where(predictions < 0, "outlier", "inlier")
         columns = [predictions.astype(object)]

@@ -1,24 +1,84 @@
 """Held-out results as values and as tables, the same for the terminal, JSON and the report."""
 
-from dataclasses import asdict
+import math
+from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from rich.cells import cell_len
 
 from kernreg._cli import terminal
+from kernreg._cli.intervals import CONFIDENCE
 from kernreg._cli.job import Job
+from kernreg._cli.plan import Plan
 from kernreg._cli.tally import Tally, score_name, score_text
 from kernreg._cli.validation import HeldOut
-from kernreg._tables.wording import quote
+from kernreg._tables.wording import count, quote
 
 Rows = list[list[str]]  # The first is the header.
 
 MATRIX_CLASSES = 40  # With more, only the commonest mistakes are shown.
+ONLY_TO_CHOOSE = "These scores chose the setting, so the best is too good. Trust the held-out one."
 _MISTAKES = 10
+_INTERVAL = f"{CONFIDENCE:.0%} interval"
 
 
-def held_out_values(held: HeldOut) -> dict[str, Any]:
-    values = {"folds": held.folds, "grouped": held.grouped, **held.scores}
+@dataclass(frozen=True, eq=False)
+class Results:
+    """All that a command has measured on rows that the model has not seen."""
+
+    job: Job
+    plan: Plan | None = None
+    held: HeldOut | None = None
+    test: HeldOut | None = None
+    test_source: str = ""
+
+    def facts(self) -> dict[str, str]:
+        facts = {}
+        if self.plan and self.held:
+            facts = {"held out": _headline(self.held, self.plan.metric)}
+            facts["held out as"] = self.plan.describe()
+        if self.test:
+            headline = _headline(self.test, self.plan.metric if self.plan else None)
+            facts["test"] = f"{headline}, on {count(self.test.tally.rows, 'row')}"
+        return facts
+
+    def values(self) -> dict[str, Any]:
+        held, test = None, self.test and {"file": self.test_source} | _values(self.test)
+        if self.plan and self.held:
+            links = self.plan.dealer.links
+            held = {
+                "how": self.plan.describe(),
+                "folds": len(self.plan.folds),
+                "grouped": links.groups is not None,
+                "groups": links.group_column,
+                "time": links.time_column,
+            } | _values(self.held)
+        return {"held_out": held, "test": test}
+
+    def titled(self) -> list[tuple[str, HeldOut]]:
+        """The results that have true targets to compare with, each with where they come from."""
+        both = ("held-out rows", self.held), (Path(self.test_source).name, self.test)
+        return [(title, held) for title, held in both if held and held.baseline]
+
+    def show(self) -> None:
+        for title, held in self.titled():
+            _show(self.job, f"On {title}", held)
+
+
+def _headline(held: HeldOut, metric: str | None) -> str:
+    name = metric if metric in held.scores else next(iter(held.scores))
+    score, interval = held.scores[str(name)], _interval_text(held, str(name))
+    return f"{score_name(str(name))} {score_text(score)} ({_INTERVAL} {interval})"
+
+
+def _interval_text(held: HeldOut, name: str) -> str:
+    low, high = held.intervals[name]
+    return "unknown" if math.isnan(low) else f"{score_text(low, 3)} to {score_text(high, 3)}"
+
+
+def _values(held: HeldOut) -> dict[str, Any]:
+    values = {"rows": held.tally.rows, **held.scores, "intervals": held.intervals}
     return values | {"baseline": held.baseline or None} | class_values(held.tally)
 
 
@@ -29,18 +89,15 @@ def class_values(tally: Tally) -> dict[str, Any]:
     return {"per_class": list(map(asdict, classes)), "confusion": confusion}
 
 
-def describe_folds(held: HeldOut) -> str:
-    return f"{held.folds} folds{' of whole groups' if held.grouped else ''}"
-
-
 def score_table(held: HeldOut) -> Rows:
     def name(metric: str) -> str:
         return score_name(metric) + (" (mean of folds)" if metric == held.averaged else "")
 
-    return [
-        ["score", "model", "trivial"],
-        *([name(m), score_text(x), score_text(held.baseline[m])] for m, x in held.scores.items()),
-    ]
+    rows = (
+        [name(m), score_text(x), _interval_text(held, m), score_text(held.baseline[m])]
+        for m, x in held.scores.items()
+    )
+    return [["score", "model", _INTERVAL, "trivial"], *rows]
 
 
 def explain_scores(job: Job) -> str:
@@ -76,11 +133,9 @@ def mistake_table(tally: Tally) -> Rows:
     return [["true", "predicted", "rows"], *wrong[:_MISTAKES]]
 
 
-def show_held_out(job: Job, held: HeldOut) -> None:
-    if not held.baseline:
-        return
+def _show(job: Job, title: str, held: HeldOut) -> None:
     terminal.show()
-    terminal.show(f"On held-out rows ({describe_folds(held)})", "bold")
+    terminal.show(title, "bold")
     terminal.show_table(score_table(held))
     terminal.show(explain_scores(job))
     if not (classes := held.tally.classes()):

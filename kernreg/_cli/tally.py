@@ -25,11 +25,11 @@ def score_name(metric: str) -> str:
     return _SCORE_NAMES.get(metric, metric)
 
 
-def score_text(score: float) -> str:
-    """Four digits, and an error of thousands in full."""
+def score_text(score: float, digits: int = 4) -> str:
+    """An error of thousands is written in full."""
     if math.isnan(score):
         return "-"
-    return f"{score:.0f}" if 1e3 <= abs(score) < 1e12 else f"{score:.4g}"
+    return f"{score:.0f}" if 1e3 <= abs(score) < 1e12 else f"{score:.{digits}g}"
 
 
 def describe_scores(scores: Mapping[str, float]) -> str:
@@ -53,6 +53,12 @@ class Tally:
         self._task = task
         self._outliers = 0
         self._mean = self._variation = self._squared_error = self._absolute_error = 0.0
+
+    @classmethod
+    def of(cls, task: Task, truth: Array | None, predicted: Array) -> "Tally":
+        tally = cls(task)
+        tally.add(truth, predicted)
+        return tally
 
     def add(self, truth: Array | None, predicted: Array) -> None:
         """Count a batch. Outliers need no truth; other batches without it are passed over."""
@@ -110,5 +116,5 @@ class Tally:
 
 def _in_order(label: str) -> tuple[Any, ...]:
     """Class 10 comes after class 9."""
-    number = to_number(label, ".")
+    number = to_number(str(label), ".")
     return (number is None, number or 0, label)

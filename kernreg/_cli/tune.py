@@ -1,5 +1,6 @@
 """`kernreg tune`: the best setting of each kernel's grid, and the best of all trained."""
 
+from dataclasses import replace
 from typing import Any
 
 from kernreg._base.errors import InputError, KernregError
@@ -9,12 +10,16 @@ from kernreg._cli.flags import OutputFlags, Request, ValidationFlags
 from kernreg._cli.grid_scores import Search, search
 from kernreg._cli.grids import Grid, choose_grids, parse_grid
 from kernreg._cli.job import Job, start
+from kernreg._cli.kept_apart import read_test, score_test
 from kernreg._cli.kernel_flags import describe_values, split_kernels
 from kernreg._cli.metrics import require_known
 from kernreg._cli.outputs import require_outputs
-from kernreg._cli.results import describe_folds, held_out_values, show_held_out
-from kernreg._cli.tally import score_name, score_text
-from kernreg._cli.validation import Plan, cross_validate, make_plan
+from kernreg._cli.plan import Plan, make_plan
+from kernreg._cli.rare_classes import weigh_rare_classes
+from kernreg._cli.results import ONLY_TO_CHOOSE, Results
+from kernreg._cli.tally import score_name
+from kernreg._cli.thresholds import ignore_false_alarms
+from kernreg._cli.validation import Choice, cross_validate
 from kernreg._svm.wrappers import unwrap
 
 _SHOWN = 5
@@ -28,31 +33,32 @@ def run(
     validation: ValidationFlags,
     outputs: OutputFlags,
 ) -> None:
-    require_outputs(outputs, request.data)
-    output, report = outputs.output, outputs.report
-    require_known(validation.scoring)
+    require_outputs(outputs, request.data, validation.test)
+    output, report, scoring = outputs.output, outputs.report, validation.scoring
+    require_known(scoring)
     given, requests = parse_grid(assignments), split_kernels(request)
-    first = start(requests[0], solver, nu_form="nu" in given, groups=validation.groups)
+    first = start(requests[0], solver, nu_form="nu" in given, validation=validation)
     extra = probability_setting(first, outputs.probabilities)
-    jobs = [first.with_kernel(each) for each in requests]
+    first = weigh_rare_classes(first, scoring, outputs.probabilities)
+    jobs = [first.with_kernel(replace(each, model=first.request.model)) for each in requests]
     grids = choose_grids(jobs, given)
-    plan = make_plan(first, cv, validation.scoring, must_score=True)
-    searches = _search_all(jobs, grids, plan, extend=not given)
-    winner = max(searches, key=lambda each: each.best.score)  # Of equals, the first named.
+    test = None if validation.test is None else read_test(validation.test, first, scoring)
+    plan = make_plan(first, cv, scoring, chooses=True)
+    ignore_false_alarms()
+    searches, *by_fold = _search_all(jobs, grids, plan, extend=not given)
+    choices = [Choice(own.job, own.best.arguments) for own in map(_winner, by_fold)]
+    winner = _winner(searches)
     job, best = winner.job, winner.best
-    held = cross_validate(job, plan, **best.arguments)
-    if held.averaged:  # The two agree only within the solver's tolerance, and one figure is enough.
-        held.scores[held.averaged] = best.score
+    results = Results(job, plan, cross_validate(plan, choices, report is not None))
     model = train(job, output, **best.arguments, **extra)
+    if test is not None:
+        results = replace(results, test=score_test(test, job, model), test_source=test.source)
     tried = sum(len(each.candidates) for each in searches)
-    score = f"{score_name(winner.metric)} {score_text(best.score)}"
-    facts = model_facts(job, model) | {
-        "best setting": f"{describe_values(best.values) or 'the default'}, of {tried:,} tried",
-        "held out": f"{score} (mean of the {describe_folds(held)} that chose the setting)",
-    }
+    chosen = f"{describe_values(best.values) or 'the default'}, of {tried:,} tried"
+    facts = model_facts(job, model) | {"best setting": chosen} | results.facts()
     kernels = _kernel_table(searches) if len(jobs) > 1 else []
     if outputs.as_json:
-        searched = {"metric": plan.metric, "folds": cv, "held_out": held_out_values(held)}
+        searched = {"metric": plan.metric, "folds": cv} | results.values()
         everything = {
             "kernels": [_best_values(each) for each in searches],
             "candidates": [
@@ -65,18 +71,22 @@ def run(
         terminal.show_json(values | searched | _best_values(winner) | everything)
     else:
         terminal.show_table(kernels or winner.table()[: _SHOWN + 1], left=2 if kernels else 0)
+        terminal.show(ONLY_TO_CHOOSE)
         terminal.show()
         terminal.show_facts(facts | saved_fact(output))
-        show_held_out(job, held)
+        results.show()
     if report is not None:
         from kernreg._cli.pages import search_sections, write_model
 
         sections = search_sections(searches, kernels)
-        write_model(report, "Tuning", job, unwrap(model).svm, facts, held, sections)
+        write_model(report, "Tuning", unwrap(model).svm, facts, results, sections)
 
 
-def _search_all(jobs: list[Job], grids: list[Grid], plan: Plan, extend: bool) -> list[Search]:
-    """One kernel that cannot be fitted at all does not cost the others' results."""
+def _search_all(jobs: list[Job], grids: list[Grid], plan: Plan, extend: bool) -> list[list[Search]]:
+    """Return every kernel's search for the final model, and then for each fold's.
+
+    One kernel that cannot be fitted at all does not cost the others' results.
+    """
     searches = []
     for job, grid in zip(jobs, grids, strict=True):
         try:
@@ -88,7 +98,11 @@ def _search_all(jobs: list[Job], grids: list[Grid], plan: Plan, extend: bool) ->
             terminal.note(f"Passed over the kernel {job.request.kernel}: {reason}")
     if not searches:
         raise InputError("No kernel could be scored. The notes above say why.")
-    return searches
+    return list(map(list, zip(*searches, strict=True)))
+
+
+def _winner(searches: list[Search]) -> Search:
+    return max(searches, key=lambda each: each.best.score)  # Of equals, the first named.
 
 
 def _best_values(found: Search) -> dict[str, Any]:

@@ -1,122 +1,151 @@
-"""Cross-validation: what a model, and the trivial one, make of rows that they have not seen."""
+"""What a model, and the trivial one, make of rows that they have not seen."""
 
-from collections import Counter
-from dataclasses import dataclass, field
-from typing import Any
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.metrics import get_scorer
 
-from kernreg._base.errors import InputError, KernregError
 from kernreg._base.samples import Array
 from kernreg._cli import metrics, terminal
-from kernreg._cli.folds import Folds, make_folds
+from kernreg._cli.answers import Answers
+from kernreg._cli.importance import Importance, column_parts, losses
+from kernreg._cli.intervals import ACROSS_FOLDS, Interval, intervals
 from kernreg._cli.job import Job
+from kernreg._cli.plan import Plan
 from kernreg._cli.tally import Tally
-from kernreg._tables.wording import quote
+from kernreg._cli.thresholds import move_boundary, outlier_threshold
+from kernreg._held_out.engine import hold_out
+from kernreg._held_out.job import FittedFold
+from kernreg._held_out.splits import Split
+from kernreg._tables import Task
 
 
-@dataclass(frozen=True)
-class Plan:
-    """The folds, target and score that every setting is judged by."""
+class Choice(NamedTuple):
+    """A kernel's job, and the arguments to train it with."""
 
-    folds: Folds
-    metric: str | None  # None for outliers without labels.
-    y: Array | None
-    labels: dict[int, str] = field(default_factory=dict)  # Where y holds numbers for classes.
-
-    @property
-    def arguments(self) -> dict[str, Any]:
-        """Probabilities take five more fits, so folds have them only if the score needs them."""
-        return {"probability": True} if metrics.needs_probabilities(self.metric or "") else {}
-
-    def spelt(self, y: Array) -> Array:
-        return np.array([self.labels[code] for code in y.tolist()]) if self.labels else y
+    job: Job
+    settings: dict[str, Any]
 
 
-@dataclass(frozen=True)
+class Part(NamedTuple):
+    """Rows that one model has not seen."""
+
+    answers: Answers
+    truth: Array | None
+    trained_on: Array | None  # The targets of the rows that it has seen.
+
+
+@dataclass(frozen=True, eq=False)
 class HeldOut:
-    folds: int
-    grouped: bool
     tally: Tally
     scores: dict[str, float]
+    intervals: dict[str, Interval]
     baseline: dict[str, float]  # The trivial model's scores.
-    averaged: str | None  # The score that is a mean over folds; the others are of all rows at once.
+    averaged: str | None  # A score that is a mean over folds; the others are of all rows at once.
     truth: Array | None
     predicted: Array
+    importances: Sequence[Importance] = ()
 
 
-def make_plan(job: Job, cv: int, scoring: str | None, *, must_score: bool = False) -> Plan:
-    """Outliers are scored against labels only if `scoring` or `must_score` asks for that."""
-    groups, seed, y = job.training.groups, job.request.model.seed, job.training.y
-    if job.task == "outliers" and not (scoring or must_score):
-        return Plan(make_folds(job.rows, None, groups, cv, seed), None, None)
-    metric = metrics.choose_metric(job, scoring)
-    y = _normal_or_not(job) if y is None else y
-    classes, labels = None if job.task == "regression" else y, {}
-    folds = make_folds(job.rows, classes, groups, cv, seed)
-    if job.task == "outliers":
-        y, labels = np.where(y == "normal", 1, -1), {1: "normal", -1: "unusual"}
-    elif scoring and len(job.training.step.schema.labels) == 2:
-        # scikit-learn's scorers take 1 for the positive class, and have no rule for words.
-        labels = dict(enumerate(metrics.positive_last(y, metric)))
-        y = (y == labels[1]).astype(int)
-    if scoring:
-        metrics.require_defined(metric, job.task, y, folds)
-    return Plan(folds, metric, y, labels)
+def cross_validate(plan: Plan, choices: Sequence[Choice], with_importances: bool) -> HeldOut:
+    """Train each fold's choice as the final model is trained, and score it on that fold."""
+    job, y, folds = choices[0].job, plan.y, plan.folds
+    schema, seed = job.training.step.schema, job.request.model.seed
+    names = list(column_parts(schema)) if with_importances and plan.metric else []
+    found: dict[int, tuple[Answers, Array | None]] = {}
+
+    def run(choice: Choice, numbers: list[int], advance: Any) -> None:
+        cuts = [outlier_threshold(choice.job, folds[n].train, choice.settings) for n in numbers]
+
+        def ask(fold: FittedFold) -> tuple[Answers, Array | None]:
+            model, X, truth = fold.held_out()
+            move_boundary(model, cuts[fold.number])
+            lost = losses(model, X, truth, schema, str(plan.metric), seed) if names else None
+            return Answers.of(model, X, plan.metric, job.task), lost
+
+        pipeline = choice.job.pipeline(**choice.settings, **plan.arguments)
+        splits = [Split.of(folds[n].train, folds[n].test, job.rows) for n in numbers]
+        how = {"fit_params": job.fit_params(pipeline), "progress": advance}
+        done = hold_out(pipeline, job.training.X, y, splits, ask, needs="models", **how)
+        done.warn()
+        found.update(zip(numbers, (outcome.answer for outcome in done.outcomes[0]), strict=True))
+
+    keys = [(id(choice.job), repr(choice.settings)) for choice in choices]
+    with terminal.warnings_summarised(), terminal.working("Scoring.", len(folds)) as advance:
+        for key in dict.fromkeys(keys):
+            run(choices[keys.index(key)], [n for n, own in enumerate(keys) if own == key], advance)
+    parts = [
+        Part(found[n][0], *((None, None) if y is None else (y[fold.test], y[fold.train])))
+        for n, fold in enumerate(folds)
+    ]
+    inflation = 1.0 if plan.keeps_part_back else ACROSS_FOLDS
+    held = judge(parts, plan.metric, plan.kind, plan.labels, _units(plan), inflation)
+    lost = np.array([found[n][1] for n in range(len(folds))]).T if names else ()
+    return replace(held, importances=list(map(Importance, names, lost)))
 
 
-def cross_validate(job: Job, plan: Plan, **settings: Any) -> HeldOut:
-    rows, y = getattr(job.training.X, "iloc", job.training.X), plan.y
-    kind = "classification" if plan.labels else job.task
-    tally, trivial_tally = Tally(kind), Tally(kind)
-    predictions, by_fold = [], []
-    what = f"Scoring on {len(plan.folds)} folds."
-    with terminal.warnings_summarised(), terminal.working(what, len(plan.folds)) as advance:
-        for kept, held in plan.folds:
-            model = job.pipeline(**settings, **plan.arguments)
-            model.fit(rows[kept], None if y is None else y[kept])
-            predictions.append(plan.spelt(model.predict(rows[held])))
-            truth = None if y is None else plan.spelt(y[held])
-            tally.add(truth, predictions[-1])
-            if y is not None and plan.metric is not None:
-                trivial = metrics.trivial_model(kind, y[kept])
-                trivial_tally.add(truth, plan.spelt(trivial.predict(held)))
-                if plan.metric not in tally.scores():
-                    score = _score(plan.metric, model, rows[held], y[held])
-                    by_fold.append((score, metrics.trivial_score(plan.metric, trivial, y[held])))
-            advance()
-    scores, baseline = tally.scores(), {} if y is None else trivial_tally.scores()
-    averaged = plan.metric if by_fold else None
-    if averaged is not None:
-        ours, theirs = np.mean(by_fold, axis=0).tolist()
-        scores, baseline = {averaged: ours} | scores, {averaged: theirs} | baseline
-    order = np.concatenate([held for _, held in plan.folds])
-    grouped, truth = job.training.groups is not None, None if y is None else plan.spelt(y[order])
-    predicted = np.concatenate(predictions)
-    return HeldOut(len(plan.folds), grouped, tally, scores, baseline, averaged, truth, predicted)
+def _units(plan: Plan) -> Array:
+    """For each held-out row, a number that it shares with the rows that it depends on."""
+    links, tests = plan.dealer.links, [fold.test for fold in plan.folds]
+    if links.times is not None:
+        return np.repeat(np.arange(len(tests)), list(map(len, tests)))
+    rows = np.concatenate(tests)
+    return rows if links.groups is None else links.groups[rows]
 
 
-def _score(metric: str, model: Any, X: Any, y: Array) -> float:
-    try:
-        return float(get_scorer(metric)(model, X, y))
-    except KernregError:
-        raise
-    except ValueError as error:  # Such as the logarithm of a negative prediction.
-        raise metrics.undefined(metric, error) from None
+def judge(
+    parts: Sequence[Part],
+    metric: str | None,
+    kind: Task,
+    labels: dict[int, str],
+    units: Array,
+    inflation: float = 1.0,
+) -> HeldOut:
+    """Score the parts together. `labels` names the classes, if the parts hold numbers for them."""
 
+    def joined(arrays: Any) -> Array:
+        whole = np.concatenate(list(arrays))
+        return np.array([labels[code] for code in whole.tolist()]) if labels else whole
 
-def _normal_or_not(job: Job) -> Array:
-    """Without known outliers, no setting is better than another."""
-    labels = Counter(job.outlier_labels)
-    if len(labels) < 2 or "" in labels:
-        raise InputError(
-            "To tune or score for outliers, --target must label every row, and mark some as "
-            "unusual. Without labels, use `kernreg fit --task outliers` and choose --nu."
-        )
-    ((normal, _),) = labels.most_common(1)
-    terminal.note(
-        f"For scoring, the commonest label, {quote(normal)}, marks the normal rows. "
-        "They are the positive class."
+    predicted = joined(part.answers.predicted for part in parts)
+    truth = None if parts[0].truth is None else joined(part.truth for part in parts)
+    tally = Tally.of(kind, truth, predicted)
+    averaged = None if metric in tally.scores() else metric
+    edges = np.cumsum([len(part.answers.predicted) for part in parts])[:-1]
+
+    def scores_of(mask: Array) -> dict[str, float]:
+        scores = Tally.of(kind, None if truth is None else truth[mask], predicted[mask]).scores()
+        if averaged is None:
+            return scores
+        each = [
+            part.answers.part(own).score_or_nan(averaged, np.asarray(part.truth)[own])
+            for part, own in zip(parts, np.split(mask, edges), strict=True)
+        ]
+        return {averaged: float(np.nanmean(each))} | scores
+
+    baseline: dict[str, float] = {}
+    if truth is not None:
+        pairs: Any = [
+            (metrics.trivial_model(kind, np.asarray(p.trained_on)), p.truth) for p in parts
+        ]
+        baseline = Tally.of(kind, truth, joined(model.predict(y) for model, y in pairs)).scores()
+        if averaged is not None:
+            _require_defined(averaged, parts)
+            theirs = np.mean([metrics.trivial_score(averaged, *pair) for pair in pairs])
+            baseline = {averaged: float(theirs)} | baseline
+    with warnings.catch_warnings(action="ignore"):  # Of rows that are left out only for this.
+        scores = scores_of(np.ones(len(predicted), bool))
+        found = intervals(scores_of, units, truth if kind == "classification" else None, inflation)
+    return HeldOut(
+        tally, scores, found, baseline, averaged if len(parts) > 1 else None, truth, predicted
     )
-    return np.where(np.array(job.outlier_labels) == normal, "normal", "unusual")
+
+
+def _require_defined(metric: str, parts: Sequence[Part]) -> None:
+    for part in parts:
+        try:
+            part.answers.score(metric, np.asarray(part.truth))
+        except ValueError as error:  # Such as the logarithm of a negative prediction.
+            raise metrics.undefined(metric, error) from None

@@ -29,10 +29,17 @@ class Batch:
     """Consecutive rows of a file."""
 
     X: Any  # for the fitted `Preparation`, or a pipeline that starts with it
-    y: NDArray[Any] | None  # the true targets, if every row of the batch has a usable one
+    y: NDArray[Any] | None  # the true targets, if the file has them; "" or NaN where unusable
     lines: Sequence[int]
     kept: dict[str, Sequence[str]]  # the cells of the columns to `keep`, as written, by name
     beyond: int = 0  # LIBSVM values that are ignored, as training had no such features
+
+    @property
+    def labelled(self) -> NDArray[np.bool_]:
+        """Which rows have a true target."""
+        if self.y is None:
+            return np.zeros(len(self.lines), dtype=bool)
+        return np.asarray(~np.isnan(self.y) if self.y.dtype.kind == "f" else self.y != "")
 
 
 def read_batches(
@@ -107,15 +114,14 @@ def _input_frame(table: Table, step: Preparation, positions: dict[str, int], dec
 
 
 def _true_target(table: Table, column: int | None, schema: Schema, decimal: str) -> Any:
-    """Return `None` unless every row has one. A placeholder must not stop prediction."""
+    """A placeholder must not stop prediction."""
     if column is None or schema.task == "outliers":
         return None
     if schema.task == "regression":
         values, _ = parse_numbers(table.columns[column], decimal)
-        return values if (abs(values) <= limits.MAGNITUDE).all() else None
+        return np.where(abs(values) <= limits.MAGNITUDE, values, np.nan)
     labels = respell(table.columns[column], schema.labels)
-    usable = all(0 < len(label) <= limits.LABEL_CHARACTERS for label in labels)
-    return np.array(labels, dtype=np.str_) if usable else None
+    return np.array([x if len(x) <= limits.LABEL_CHARACTERS else "" for x in labels], np.str_)
 
 
 def _match_columns(table: Table, schema: Schema, notes: list[str]) -> dict[str, int]:

@@ -56,6 +56,5 @@ class Selection:
     categorical: Sequence[str] = ()
     text: str | None = None
     scale: bool = True
-    groups: str | None = None
     precomputed: bool | None = None  # a LIBSVM kernel matrix; `None` refuses what looks like one
     include: Sequence[str] = ()  # inputs, even if they look like identifiers

@@ -18,8 +18,8 @@ from kernreg._tables.wording import count, quote
 Role = Literal["number", "doubtful", "category", "unused"]  # doubtful: perhaps a row number
 
 _FEW_VALUES = 10
-_DATE_NAME = re.compile(r"(?i)(?<![a-z])(?:date|timestamp)(?![a-z])")
-_DATE = re.compile(
+DATE_NAME = re.compile(r"(?i)(?<![a-z])(?:date|timestamp)(?![a-z])")
+DATE = re.compile(
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
     r"|\d\d?[ -][^\W\d]{3,9}[ -]\d{2,4}|[^\W\d]{3,9} \d\d?, \d{4})(?:[ T]\d\d?:.*)?"
 )
@@ -70,7 +70,7 @@ def _choose_role(table: Table, column: int, decimal: str, chosen: bool, notes: l
             )
             return "unused"
         note_thousands(name, cells, decimal, notes)
-        if not chosen and _DATE_NAME.search(table.names[column]):
+        if not chosen and DATE_NAME.search(table.names[column]):
             notes.append(
                 f"The column {name} is used as numbers. If they are dates, --drop leaves it out."
             )
@@ -109,7 +109,7 @@ def _holds_numbers(cells: Sequence[str], n_numbers: int, words: list[str]) -> bo
 def _why_unusable(flag: str, tally: Counter[str]) -> str | None:
     distinct, present = len(tally), tally.total()
     kept = f" --categorical {flag} keeps it." if distinct <= limits.CATEGORIES else ""
-    if 2 * sum(bool(_DATE.fullmatch(cell)) for cell in tally) > distinct:
+    if 2 * sum(bool(DATE.fullmatch(cell)) for cell in tally) > distinct:
         return f"it holds dates. Turn them into numbers to use them.{kept}"
     varied = distinct > limits.CATEGORIES or (distinct >= _FEW_VALUES and 2 * distinct > present)
     wordy = sum(len(cell.split()) for cell in tally) >= 4 * distinct

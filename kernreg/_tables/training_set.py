@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from kernreg._base.errors import InputError
 from kernreg._tables import features, limits
 from kernreg._tables.categories import learn_categories
-from kernreg._tables.cells import choose_decimal, locate, number_column, require_saved
+from kernreg._tables.cells import choose_decimal, number_column, require_saved
 from kernreg._tables.containers import SparseSet, Table
 from kernreg._tables.names import ColumnFinder, flag_value
 from kernreg._tables.read_options import Selection
@@ -22,7 +22,7 @@ from kernreg._tables.targets import find_target, training_target
 from kernreg._tables.units import common_unit, without_units
 from kernreg._tables.wording import count, listing, quote
 
-_Parts = tuple[Any, NDArray[Any] | None, NDArray[Any] | None, Schema]  # X, y, groups, schema
+_Parts = tuple[Any, NDArray[Any] | None, Sequence[int], Schema]  # X, y, rows, schema
 _MATRIX_FORMAT = (
     "--kernel precomputed takes LIBSVM text in which row i is `label 0:i 1:K(i,1) ... n:K(i,n)`. "
     "Write the matrix so, or name another kernel."
@@ -37,7 +37,7 @@ class TrainingSet:
     y: NDArray[Any] | None  # text labels, floats for regression, None for outliers
     step: Preparation  # unfitted
     notes: list[str]  # the reader's notes come first
-    groups: NDArray[Any] | None = None  # equal for rows that must stay in one fold
+    rows: NDArray[np.intp]  # their places in the data, where some may have had no target
 
 
 def prepare(
@@ -47,14 +47,14 @@ def prepare(
     selection = selection or Selection()
     notes = list(data.notes)
     if isinstance(data, SparseSet):
-        X, y, groups, schema = _from_sparse(data, selection, task, notes)
+        X, y, rows, schema = _from_sparse(data, selection, task, notes)
     elif selection.precomputed:
         raise InputError(f"{data.source} is a table. {_MATRIX_FORMAT}")
     else:
-        X, y, groups, schema = _from_table(data, selection, task, notes)
+        X, y, rows, schema = _from_table(data, selection, task, notes)
     if y is not None and task == "classification":
         schema = replace(schema, labels=tuple(np.unique(y).tolist()))
-    return TrainingSet(X, y, Preparation(schema, selection.scale), notes, groups)
+    return TrainingSet(X, y, Preparation(schema, selection.scale), notes, np.array(rows))
 
 
 def _from_sparse(data: SparseSet, selection: Selection, task: Task, notes: list[str]) -> _Parts:
@@ -71,7 +71,7 @@ def _from_sparse(data: SparseSet, selection: Selection, task: Task, notes: list[
         )
     if selection.target is not None:
         notes.append("Ignored --target: in LIBSVM text the target is the first field of each line.")
-    X, y = data.X, None
+    X, y, rows = data.X, None, list(range(data.X.shape[0]))
     if task != "outliers":
         y, rows = training_target(data.labels, 0, task, ".", notes)
         X = X[rows]
@@ -79,20 +79,13 @@ def _from_sparse(data: SparseSet, selection: Selection, task: Task, notes: list[
     if selection.precomputed:
         if not data.zero_based or (serials := features.serial_numbers(data.X)) is None:
             raise InputError(f"{data.source} does not number its rows. {_MATRIX_FORMAT}")
-        if selection.columns or selection.drop or selection.groups:
-            raise InputError("--columns, --drop and --groups do not apply to a kernel matrix.")
+        if selection.columns or selection.drop:
+            raise InputError("--columns, --drop, --groups and --time do not apply to a matrix.")
         # A row may leave out zeros at its end, if its column shows that they are zeros.
         present = data.X[:, serials].toarray() != 0
         features.require_whole_rows(data, width, excused=(present >= present.T).all(axis=1))
         schema = Schema("precomputed", task, n_features=width, zero_based=True, dense=True)
-        return X, y, None, schema
-    groups = None
-    if selection.groups is not None:
-        column, *more = features.find_features(data, [selection.groups], "--groups")
-        if more:
-            raise InputError(f"--groups takes one feature, not {selection.groups!r}.")
-        groups = X[:, [column]].toarray().ravel()
-        selection = replace(selection, drop=[*selection.drop, selection.groups])
+        return X, y, rows, schema
     unused = tuple(sorted(features.unused_features(data, X, selection, notes)))
     if len(unused) == width:
         raise InputError(
@@ -101,7 +94,7 @@ def _from_sparse(data: SparseSet, selection: Selection, task: Task, notes: list[
     # Half full, an array is hardly larger than the sparse matrix, and it can be centred.
     dense = bool(2 * X.nnz >= n_rows * width)
     layout: dict[str, Any] = {"zero_based": data.zero_based, "dense": dense, "unused": unused}
-    return X, y, groups, Schema("libsvm", task, n_features=width, **layout)
+    return X, y, rows, Schema("libsvm", task, n_features=width, **layout)
 
 
 def _from_table(table: Table, selection: Selection, task: Task, notes: list[str]) -> _Parts:
@@ -110,8 +103,7 @@ def _from_table(table: Table, selection: Selection, task: Task, notes: list[str]
         raise InputError(
             f"{table.source}: say which column to predict with --target. {finder.hint('')}"
         )
-    group = None if selection.groups is None else finder.one(selection.groups, "--groups")
-    candidates, chosen, categorical = _candidates(table, finder, selection, target, group)
+    candidates, chosen, categorical = _candidates(table, finder, selection, target)
     require_saved(table, candidates if target is None else [*candidates, target])
     numeric = [] if selection.text else [c for c in candidates if c not in categorical]
     measured = [target] if target is not None and task == "regression" else []
@@ -122,7 +114,7 @@ def _from_table(table: Table, selection: Selection, task: Task, notes: list[str]
         notes.append(f"Read the column {quote(table.names[column])} as {read}.")
     table = without_units(table, units)
     decimal = choose_decimal(table, typed, notes)
-    y = None
+    y, rows = None, list(range(len(table.lines)))
     if target is not None and task != "outliers":
         y, rows = training_target(table, target, task, decimal, notes)
         if len(rows) < len(table.lines):
@@ -147,8 +139,7 @@ def _from_table(table: Table, selection: Selection, task: Task, notes: list[str]
         units=tuple((table.names[column], unit) for column, unit in units.items()),
         marks_unseen=task == "outliers" and bool(categorical),
     )
-    X = _input_frame(table, inputs, schema, notes)
-    return X, y, None if group is None else _read_groups(table, group, notes), schema
+    return _input_frame(table, inputs, schema, notes), y, rows, schema
 
 
 def _input_frame(table: Table, inputs: list[int], schema: Schema, notes: list[str]) -> Any:
@@ -176,28 +167,14 @@ def _input_frame(table: Table, inputs: list[int], schema: Schema, notes: list[st
     return X
 
 
-def _read_groups(table: Table, column: int, notes: list[str]) -> NDArray[Any]:
-    cells = learn_categories(table, column, notes)
-    if "" in cells:
-        raise InputError(
-            f"{locate(table, column, cells.index(''))} names no group. Give every row one; "
-            "a row that is on its own needs a name of its own."
-        )
-    return np.unique(np.array(cells, dtype=object), return_inverse=True)[1]
-
-
 def _candidates(
-    table: Table, finder: ColumnFinder, selection: Selection, target: int | None, group: int | None
+    table: Table, finder: ColumnFinder, selection: Selection, target: int | None
 ) -> tuple[list[int], set[int], list[int]]:
     """Return the columns that may be inputs, those named by the user, and the categorical."""
     chosen = set(finder.several(selection.columns, "--columns"))
     chosen = chosen.union(finder.several(selection.include, "--include")) - {target}
     dropped = set(finder.several(selection.drop, "--drop"))
     categorical = set(finder.several(selection.categorical, "--categorical")) - {target}
-    if group is not None:
-        if group == target:
-            raise InputError("--groups and --target name the same column. Change one of them.")
-        dropped.add(group)
     if selection.text:
         text = finder.one(selection.text, "--text")
         if text == target or text in dropped or categorical or chosen - {text}:

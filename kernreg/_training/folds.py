@@ -52,7 +52,7 @@ class Folds:
         return is_fair | ~pairs.repeat(plus & minus), plus & minus
 
 
-def deal(labels: Array, seed: int, groups: Array | None = None) -> Array:
+def deal(labels: Array, seed: int, groups: Array | None = None, count: int = FOLDS) -> Array:
     """A fold for each row, with every group in one fold, and every class spread evenly."""
     groups = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
     sizes, class_sizes = np.bincount(groups), np.bincount(labels)
@@ -62,13 +62,13 @@ def deal(labels: Array, seed: int, groups: Array | None = None) -> Array:
     shuffled = np.random.default_rng(seed).permutation(len(sizes))
     order = shuffled[np.lexsort((-sizes[shuffled], rarest[shuffled] % len(class_sizes)))]
     folds = np.empty(len(sizes), np.intp)
-    folds[order] = np.arange(len(sizes)) % FOLDS
+    folds[order] = np.arange(len(sizes)) % count
     return folds[groups]
 
 
-def deal_forward(periods: Array) -> Array:
+def deal_forward(periods: Array, count: int = FOLDS) -> Array:
     """Stretches of about as many rows each, which split no period. The first is numbered -1."""
     _, places, sizes = np.unique(periods, return_inverse=True, return_counts=True)
     middles = sizes.cumsum() - sizes / 2
-    stretches = (middles * (FOLDS + 1) / len(periods)).astype(np.intp)
+    stretches = (middles * (count + 1) / len(periods)).astype(np.intp)
     return np.unique(stretches, return_inverse=True)[1][places] - 1

@@ -1,6 +1,7 @@
 """Held-out results, against scikit-learn's on the same folds."""
 
 from pathlib import Path
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -42,7 +43,7 @@ def test_classes_get_a_confusion_matrix_precision_recall_and_the_trivial_score(r
         assert [each[key] for each in held["per_class"]] == pytest.approx(expected)
     assert held["baseline"] == pytest.approx({"accuracy": 71 / 178, "balanced_accuracy": 1 / 3})
     shown = [line.split() for line in run(FIT).out.splitlines()]
-    assert ["accuracy", f"{np.mean(y == predicted):.4g}", "0.3989"] in shown
+    assert ["accuracy", f"{np.mean(y == predicted):.4g}", ANY, "to", ANY, "0.3989"] in shown
     assert ["10", "71", f"{precision[1]:.3f}", f"{recall[1]:.3f}"] in shown
     assert ["11", *map(str, matrix[2])] in shown
 
@@ -129,7 +130,7 @@ def patients(table):
     ],
 )
 def test_groups_of_near_copies_score_chance_only_when_kept_together(run, patients, line, column):
-    assert run(f"{line} --drop {column} --json").json["held_out"]["accuracy"] > 0.95
+    assert run(f"{line} --drop {column} --groups none --json").json["held_out"]["accuracy"] > 0.95
     grouped = run(f"{line} --groups {column} --json").json
     # Sixty coin flips have a standard deviation of 0.065.
     assert grouped["held_out"]["accuracy"] == pytest.approx(0.5, abs=0.15)
@@ -138,7 +139,7 @@ def test_groups_of_near_copies_score_chance_only_when_kept_together(run, patient
 
 def test_groups_hold_for_regression_too(run, patients):
     line = "fit data.csv --target a --drop y --gamma 2 -C 10 --cv 5 --json"
-    assert run(f"{line} --drop patient").json["held_out"]["r2"] > 0.9
+    assert run(f"{line} --groups none").json["held_out"]["r2"] > 0.9
     assert run(f"{line} --groups patient").json["held_out"]["r2"] < 0.2
 
 

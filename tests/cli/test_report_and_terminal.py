@@ -1,4 +1,5 @@
 import base64
+import re
 import sys
 from html.parser import HTMLParser
 from pathlib import Path
@@ -44,7 +45,7 @@ def marked_up(table):
 def test_report_is_self_contained_and_names_stay_text(run, marked_up, line, heading):
     run(f"{line} data.csv --encoding utf-8 --target last --report page.html")
     page = Page("page.html")
-    assert page.pictures == 2
+    assert page.pictures == (2 if heading == "Boundary" else 3)
     assert "script" not in page.tags
     for words in (f"y{MARKUP}", "positive semidefinite", "KKT gap", heading):
         assert words in page.text
@@ -56,7 +57,7 @@ def test_a_fit_reports_on_held_out_rows_and_names_stay_text(run, table):
     columns = {"x": rng.normal(size=40), "g": names, "class": [MARKUP, "=1+1"] * 20}
     table("data.csv", columns | {MARKUP: rng.normal(size=40)})
     line = "fit data.csv --groups g --cv 2 --report page.html --target"
-    for target, pictures, words in (("class", 1, "Confusion matrix"), (MARKUP, 2, "RMSE")):
+    for target, pictures, words in (("class", 2, "Confusion matrix"), (MARKUP, 3, "RMSE")):
         shown, page = run(line, target), Page("page.html")
         assert (page.pictures, "script" in page.tags) == (pictures, False)
         for text in (page.text, shown.out):
@@ -92,3 +93,17 @@ def test_progress_bars_leave_standard_output_alone(run, monkeypatch):
     assert "100%" in result.err
     assert "KKT gap" in result.err
     assert result.json["model"] == "model"
+
+
+@pytest.mark.parametrize("name", ["data.csv --target y", "data.svm"])
+def test_the_report_ranks_the_column_that_matters_first(run, table, name):
+    X = np.random.default_rng(0).normal(size=(90, 3)).round(2)
+    y = (X[:, 1] > 0).astype(int)
+    table("data.csv", {"a": X[:, 0], "2 cm": X[:, 1], "c": X[:, 2], "y": y})
+    lines = (f"{label} 1:{a} 2:{b} 3:{c}\n" for label, (a, b, c) in zip(y, X, strict=True))
+    Path("data.svm").write_text("".join(lines))
+    run(f"fit {name} --cv 3 --report page.html")
+    rows = Page("page.html").text.split("folds that lose")[1].split("\n")
+    first = next(row.strip() for row in rows if row.strip())
+    # Shuffling the one column that decides leaves chance: a loss of nearly 0.5, in every fold.
+    assert re.fullmatch(r"2( cm)?0\.[45]\d*3 of 3", first)
