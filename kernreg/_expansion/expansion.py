@@ -85,7 +85,7 @@ class Expansion:
 
         def batch(span: slice) -> Array:
             values = self.values(X[span] if step < n else X, threads).T
-            if not np.isfinite(values).all():
+            if not core.all_finite(values.T):
                 require_finite(values, self.kernel, first_row + np.arange(span.start, span.stop))
             return finish(values)
 

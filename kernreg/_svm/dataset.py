@@ -1,6 +1,5 @@
 """Validation of what `fit` and `predict` are given."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,6 +19,7 @@ from kernreg._kernel_api.forms import conformed
 from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._matrices.computed import Intake
+from kernreg._native import core
 from kernreg._svm.arguments import fit_kernel
 from kernreg._training.folds import PERIOD
 
@@ -154,9 +154,7 @@ def _check_columns(estimator: Any, kernel: Kernel, X: Any, samples: Samples, res
 def _is_clean_array(X: Any) -> bool:
     """The common case, which needs none of `check_array`'s conversions or its time."""
     plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype == float and X.flags.c_contiguous
-    # One pass, with no copy and no BLAS, whose threads would go on spinning during the fit.
-    # Values whose squares overflow take the long way.
-    return bool(plain and X.size and math.isfinite(np.einsum("ij,ij", X, X)))
+    return bool(plain and X.size and core.all_finite(X))
 
 
 def _has_same_columns(estimator: Any, X: Array, reset: bool) -> bool:

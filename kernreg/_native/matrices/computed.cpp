@@ -1,22 +1,9 @@
 // A matrix whose values a program computes whenever they are asked for.
-#include <cmath>
-
 #include "matrices/kinds.hpp"
 #include "tiles/kernel_values.hpp"
 
 namespace kernreg {
 namespace {
-
-// The exponent of NaN or infinity is all ones, so adding 1 to it carries into the sign. Unlike
-// std::isfinite, this vectorises on every instruction set.
-bool all_finite(std::span<const double> values) {
-    constexpr std::uint64_t exponent = 0x7FF0'0000'0000'0000, unit = 0x0010'0000'0000'0000;
-    std::uint64_t carries = 0;
-    for (const double value : values) {
-        carries |= (std::bit_cast<std::uint64_t>(value) & exponent) + unit;
-    }
-    return carries >> 63 == 0;
-}
 
 class ComputedMatrix final : public MatrixWithFill<ComputedMatrix> {
   public:

@@ -126,6 +126,7 @@ void bind_tiles(nb::module_ &module) {
         .def("block", block)
         .def("product", product);
     module.def("function_names", function_names);
+    module.def("all_finite", [](const In2<double> &values) { return all_finite(span_of(values)); });
 }
 
 } // namespace kernreg
