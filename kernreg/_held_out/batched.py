@@ -63,10 +63,10 @@ def suits(job: Job, family: Family) -> bool:
     svm = family.estimator
     is_plain = can_share(svm) and takes_decision_values(type(svm))
     asks_little = job.needs != "models" and job.fit_params.keys() <= {"sample_weight", "groups"}
-    return is_plain and asks_little and (_leave_few_out(job) or count(job.X) <= EXACT_ROWS)
+    return is_plain and asks_little and (leave_few_out(job) or count(job.X) <= EXACT_ROWS)
 
 
-def _leave_few_out(job: Job) -> bool:
+def leave_few_out(job: Job) -> bool:
     return len(job.splits) >= FEWEST_TO_REFER and all(own.leaves_few_out for own in job.splits)
 
 
@@ -75,7 +75,7 @@ class Batched:
 
     def __init__(self, job: Job, family: Family, whole: Whole) -> None:
         self.job, self.family, self.whole = job, family, whole
-        self.refers = _leave_few_out(job)
+        self.refers = leave_few_out(job)
         self._lock = threading.RLock()
         self._made: dict[Any, Any] = {}
 

@@ -15,7 +15,7 @@ from kernreg._base.samples import count, spans
 from kernreg._base.threads import count_threads, serial_blas, spread
 from kernreg._gram.placement import bytes_to_store
 from kernreg._gram.recycling import Recycler
-from kernreg._held_out.batched import Batched, suits
+from kernreg._held_out.batched import Batched, leave_few_out, suits
 from kernreg._held_out.families import Family, families_of, plugin_names
 from kernreg._held_out.fold import Fold
 from kernreg._held_out.job import FittedFold, Job, Needs, Outcome
@@ -105,7 +105,9 @@ def _run_on_worker(shared: tuple[Job, float], task: Task, threads: int) -> Outco
 
 
 def _run(job: Job, tasks: list[Task], resources: Resources, progress: Progress | None) -> Outcomes:
-    room, threads, recycler = resources.room, resources.threads, Recycler()
+    room, threads = resources.room, resources.threads
+    # Left-out rows cost mainly float64 products, which are quicker on a matrix that is not split.
+    recycler = None if leave_few_out(job) else Recycler()
     # Each running fold holds at most one matrix.
     fitting = max(1.0, room / _matrix_bytes(job, (family for family, _ in tasks), room))
     most = min(threads, sum(len(numbers) for _, numbers in tasks), fitting)

@@ -19,16 +19,15 @@ class Rectangle(Gram):
     """Kernel values of new samples against the training rows, as `decide_from` reads them."""
 
     def __init__(self, values: Array) -> None:
-        self.values = values  # A row for each sample.
+        self.values = np.ascontiguousarray(values.T)  # A row for each training row.
 
     def block(self, rows: Array, columns: Array) -> Array:
         """Of training `rows`, and samples as `columns`."""
-        return self.values[np.ix_(columns, rows)].T  # type: ignore[no-any-return]
+        return self.values.take(rows, axis=0).take(columns, axis=1)
 
     def product(self, rows: Array, columns: Array, weights: Array) -> Array:
         """Of samples as `rows`, and training rows as `columns`."""
-        spread_out = np.bincount(columns, weights, self.values.shape[1])
-        return np.einsum("ij,j->i", self.values, spread_out)[rows]  # type: ignore[no-any-return]
+        return np.einsum("i,ij->j", weights, self.values[columns])[rows]  # type: ignore[no-any-return]
 
 
 class Known(NamedTuple):
@@ -55,7 +54,7 @@ class ScoredRows:
 
     def values_for(self, X: Samples) -> Known | None:
         matrix = self.matrix
-        if self.known is None and 8 * matrix.size * count(X) <= self.room:
+        if self.known is None and 16 * matrix.size * count(X) <= self.room:  # With their transpose.
             values = Internals(matrix.kernel).real(X, matrix.X)
             self.known = Known(X, Rectangle(values), np.arange(len(values)))
         return self.known if self.known and are_equal(self.known.samples, X) else None

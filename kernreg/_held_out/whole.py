@@ -33,7 +33,7 @@ class Whole:
     svm: KernelMachine  # Unfitted, and reached by X as it is.
     X: Any
     splits: list[Split]
-    recycler: Recycler
+    recycler: Recycler | None
     room: float
     threads: int
 
