@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.metrics import get_scorer
 
 from kernreg._base.samples import Array
 from kernreg._cli import metrics
@@ -48,7 +47,7 @@ class Answers(BaseEstimator):  # type: ignore[misc]
         if metric in ("accuracy", "balanced_accuracy", "r2"):  # Scorers take ten times as long.
             task: Task = "regression" if metric == "r2" else "classification"
             return Tally.of(task, truth, self.predicted).scores()[metric]
-        return float(get_scorer(metric)(self, truth, truth))
+        return float(metrics.scorer(metric)(self, truth, truth))
 
     def score_or_nan(self, metric: str, truth: Array) -> float:
         try:

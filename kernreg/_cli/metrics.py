@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import d2_pinball_score, get_scorer, get_scorer_names, make_scorer
 
 from kernreg._base.errors import InputError, suggest
 from kernreg._base.samples import Array
@@ -23,6 +23,7 @@ _OF_QUANTITIES = re.compile("^r2$|variance|error|deviance")
 _OF_PROBABILITIES = re.compile("log_loss|brier|roc_auc_ov")
 _OF_RANKS = re.compile("roc_auc|average_precision|top_k")
 _OF_ONE_CLASS = re.compile("f1|precision|recall|jaccard|average_precision|.*likelihood_ratio")
+_PINBALL = "d2_pinball_"  # The quantile follows.
 _AFFIRMATIVE = {"yes", "y", "true", "t", "positive", "pos"}
 _ABBREVIATIONS = {
     "auc": "roc_auc",
@@ -45,7 +46,11 @@ def choose_metric(job: Job, given: str | None) -> str:
     if given is None:
         if job.task == "outliers" or job.request.model.balanced:
             return "balanced_accuracy"
-        return "r2" if job.task == "regression" else "accuracy"
+        if job.task != "regression":
+            return "accuracy"
+        # R^2 would choose the setting whose predictions are nearest to the mean.
+        quantile = getattr(job.estimator, "quantile", None)
+        return "r2" if quantile is None else f"{_PINBALL}{quantile}"
     if bool(_OF_QUANTITIES.search(given)) != (job.task == "regression"):
         usual = "r2" if job.task == "regression" else "balanced_accuracy"
         raise InputError(
@@ -57,6 +62,12 @@ def choose_metric(job: Job, given: str | None) -> str:
             f"An outlier model has no probabilities for {given}. Use --scoring roc_auc."
         )
     return given
+
+
+def scorer(metric: str) -> Any:
+    if metric.startswith(_PINBALL):
+        return make_scorer(d2_pinball_score, alpha=float(metric.removeprefix(_PINBALL)))
+    return get_scorer(metric)
 
 
 def needs_probabilities(metric: str) -> bool:
@@ -83,7 +94,7 @@ def trivial_score(metric: str, model: Any, y: Array) -> float:
     with warnings.catch_warnings(
         action="ignore"
     ):  # That it never predicts most classes is no news.
-        return float(get_scorer(metric)(model, y, y))
+        return float(scorer(metric)(model, y, y))
 
 
 def require_defined(metric: str, task: Task, y: Array, folds: list[Fold]) -> None:

@@ -5,7 +5,7 @@ import pytest
 from benchmarks import held_out_scores as trials
 from scipy.stats import binomtest
 from sklearn.datasets import load_wine
-from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.metrics import d2_pinball_score, f1_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV, PredefinedSplit, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -167,3 +167,14 @@ def test_a_test_file_is_checked_before_any_fit(run):
     refusal = run(f"{line} blank.csv", code=2).err
     assert ("has no row" in refusal, "Searching" in refusal) == (True, False)
     assert "16 of 16 rows have a 'patient_id' that training has" in run(f"{line} seen.csv").err
+
+
+def test_a_quantile_is_tuned_and_scored_by_its_own_loss(run):
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    rows = trials.frame(X[:, :1], y=X.sum(axis=1))
+    write(rows[:200])
+    write(rows[200:], "later.csv")
+    flags = "--machine quantile_svr --param quantile=0.9 --grid C=1,10 --cv 3 --test later.csv"
+    result = run(f"tune data.csv --target y {flags} -o model --json").json
+    expected = d2_pinball_score(rows.y[200:], kernreg.load("model").predict(rows[200:]), alpha=0.9)
+    assert result["test"][result["metric"]] == pytest.approx(expected)
