@@ -6,6 +6,19 @@
 #include <ranges>
 
 namespace kernreg::smo {
+namespace {
+
+// LIBSVM waits until a score is beyond those of all partners, which is a margin of 1. Catching up
+// with a few wrong guesses costs less than that wait.
+constexpr double stuck_margin = 0.25;
+
+bool is_stuck(State state, double score, const Extremes &extremes) {
+    const double below = extremes.level + stuck_margin * (extremes.lowest - extremes.level);
+    const double above = extremes.level + stuck_margin * (extremes.highest - extremes.level);
+    return ((state == can_rise) & (score < below)) | ((state == can_fall) & (score > above));
+}
+
+} // namespace
 
 void ActiveSet::start(const Problem &problem, Indices rows, std::span<double> alpha,
                       std::span<const double> sums) {
@@ -130,18 +143,12 @@ void ActiveSet::subtract_product(std::span<double> scores) {
     }
 }
 
-bool ActiveSet::is_stuck(Index position, const Extremes &extremes) const {
-    const State state = states_[position];
-    const double score = scores_[position];
-    return ((state == can_rise) & (score < extremes.lowest)) |
-           ((state == can_fall) & (score > extremes.highest));
-}
-
 Index ActiveSet::count_stuck(std::span<const Extremes> extremes) const {
     Index count = 0;
     for (Index group = 0; group < problem_.groups(); ++group) {
+        const Extremes own = extremes[group];
         for (Index k = first_of(group), end = first_of(group + 1); k < end; ++k) {
-            count += is_stuck(k, extremes[group]) ? 1 : 0;
+            count += is_stuck(states_[k], scores_[k], own) ? 1 : 0;
         }
     }
     return count;
@@ -153,7 +160,7 @@ void ActiveSet::shrink(std::span<const Extremes> extremes) {
     is_in_history_.assign(problem_.size(), false);
     Index kept = 0, kept_of_first_group = 0;
     for (Index k = 0; k < size(); ++k) {
-        if (is_stuck(k, extremes[k < split_ ? 0 : 1])) {
+        if (is_stuck(states_[k], scores_[k], extremes[k < split_ ? 0 : 1])) {
             aside.variables.push_back(variables_[k]);
             aside.scores.push_back(scores_[k]);
             continue;

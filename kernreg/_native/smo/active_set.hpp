@@ -41,7 +41,7 @@ class ActiveSet {
     // Returns the gain in the objective from the last move, which is not finite after an overflow.
     double update_scores();
 
-    // Variables are stuck if they are at a bound, and no partner's score would move them off it.
+    // Variables are stuck if they are at a bound, and their scores hold them there by a margin.
     Index count_stuck(std::span<const Extremes> extremes) const;
     void shrink(std::span<const Extremes> extremes);
 
@@ -70,7 +70,6 @@ class ActiveSet {
     }
     double beta(Index variable) const { return problem_.signs[variable] * alpha_[variable]; }
     State state_of(Index variable) const;
-    bool is_stuck(Index position, const Extremes &extremes) const;
     void activate_all(std::span<const double> scores);
     void find_distinct_rows(Indices variables);
     void subtract_product(std::span<double> scores);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <numeric>
 
 namespace kernreg::smo {
 namespace {
@@ -10,7 +11,6 @@ namespace {
 constexpr double infinity = std::numeric_limits<double>::infinity();
 // Whether a variable is at a bound cannot be predicted, so it is looked up and not branched on.
 constexpr std::array<double, 2> barred_unless{-infinity, 0};
-constexpr std::uint32_t golden = 2654435769; // Its multiples are spread evenly modulo 2^32.
 
 } // namespace
 
@@ -34,8 +34,25 @@ Extremes find_extremes(std::span<const double> scores, std::span<const State> st
         }
     }
     found.level = chosen > 0 ? found.level / double(chosen) : (found.highest + found.lowest) / 2;
+    // Neither side's worst violation may be 0, as it is the unit of the others.
+    const double margin = found.gap() / 1024;
+    found.level = std::min(std::max(found.level, found.lowest + margin), found.highest - margin);
     return found;
 }
+
+// The variables that could move in one direction.
+struct Chooser::Side {
+    std::span<const double> scores;
+    std::span<State> states;
+    State direction;
+    double level, unit;
+
+    // As a share of the side's worst; -infinity for a variable that cannot be chosen.
+    double violation(Index k) const {
+        const bool is_candidate = (states[k] & (direction | is_chosen)) == direction;
+        return (scores[k] - level) * unit + barred_unless[is_candidate];
+    }
+};
 
 void Chooser::choose(std::span<const double> scores, std::span<State> states,
                      const Extremes &extremes, Index count, double eligible) {
@@ -44,47 +61,58 @@ void Chooser::choose(std::span<const double> scores, std::span<State> states,
     }
     states[extremes.top] |= is_chosen;
     states[extremes.bottom] |= is_chosen;
-    if (count >= 2) {
-        // Neither side's worst violation may be 0, as it is the unit of the others.
-        const double margin = extremes.gap() / 1024;
-        const double level =
-            std::min(std::max(extremes.level, extremes.lowest + margin), extremes.highest - margin);
-        choose_side(scores, states, can_rise, level, extremes.highest, count / 2, eligible);
-        choose_side(scores, states, can_fall, level, extremes.lowest, count / 2, eligible);
-    }
-    seed_ += static_cast<std::uint32_t>(scores.size());
-}
-
-// Takes the `count` of highest rank. That is a variable's violation over the worst one, or for an
-// eligible variable a random number above 1.
-void Chooser::choose_side(std::span<const double> scores, std::span<State> states, State side,
-                          double level, double worst, Index count, double eligible) {
-    candidates_.resize(2 * count);
-    Index size = 0;
-    float lowest_kept = -std::numeric_limits<float>::infinity();
-    const auto keep_best = [&] {
-        const auto first = candidates_.begin(), last = first + count - 1;
-        std::ranges::nth_element(first, last, first + size, std::greater{}, &Candidate::rank);
-        lowest_kept = last->rank;
-        size = count;
-    };
-    const double unit = 1 / (worst - level);
-    for (std::uint32_t k = 0; k < scores.size(); ++k) {
-        const bool is_candidate = (states[k] & (side | is_chosen)) == side;
-        const double violation = (scores[k] - level) * unit + barred_unless[is_candidate];
-        const std::array<double, 2> ranks{violation, 1 + ((k + seed_) * golden) * 0x1p-32};
-        const auto rank = static_cast<float>(ranks[violation > eligible]);
-        candidates_[size] = {rank, k};
-        size += rank > lowest_kept ? 1 : 0;
-        if (size == 2 * count) {
-            keep_best();
+    const double level = extremes.level;
+    for (const Side &side :
+         {Side{scores, states, can_rise, level, 1 / (extremes.highest - level)},
+          Side{scores, states, can_fall, level, 1 / (extremes.lowest - level)}}) {
+        seed_ = seed_ * 1664525 + 1013904223;
+        if (const Index missing = count / 2 - take_at_random(side, count / 2, eligible);
+            missing > 0) {
+            take_best(side, missing);
         }
     }
-    if (size > count) {
+}
+
+// Steps of the golden ratio visit the variables evenly. Returns how many were taken.
+Index Chooser::take_at_random(const Side &side, Index count, double eligible) const {
+    const Index size = std::ssize(side.scores);
+    auto step = static_cast<Index>(0.618034 * double(size));
+    while (std::gcd(step, size) != 1) {
+        ++step;
+    }
+    Index taken = 0;
+    for (Index visits = 0, k = seed_ % size; visits < size && taken < count; ++visits) {
+        if (side.violation(k) > eligible) {
+            side.states[k] |= is_chosen;
+            ++taken;
+        }
+        k += k + step < size ? step : step - size;
+    }
+    return taken;
+}
+
+void Chooser::take_best(const Side &side, Index count) {
+    double lowest_kept = -infinity;
+    const auto keep_best = [&] {
+        std::ranges::nth_element(candidates_, candidates_.begin() + count - 1, std::greater{},
+                                 &Candidate::violation);
+        candidates_.resize(count);
+        lowest_kept = candidates_.back().violation;
+    };
+    candidates_.clear();
+    for (Index k = 0; k < std::ssize(side.scores); ++k) {
+        if (const double violation = side.violation(k); violation > lowest_kept) {
+            candidates_.push_back({violation, k});
+            if (std::ssize(candidates_) == 3 * count) {
+                keep_best();
+            }
+        }
+    }
+    if (std::ssize(candidates_) > count) {
         keep_best();
     }
-    for (const Candidate &candidate : std::span(candidates_).first(size)) {
-        states[candidate.position] |= is_chosen;
+    for (const Candidate &candidate : candidates_) {
+        side.states[candidate.position] |= is_chosen;
     }
 }
 

@@ -10,7 +10,7 @@
 namespace kernreg::smo {
 
 // A variable's state is a set of these bits.
-using State = std::uint8_t;
+using State = std::uint16_t; // Not a byte, which the compiler must assume to alias anything.
 constexpr State can_rise = 1, can_fall = 2, is_free = can_rise | can_fall, is_chosen = 4;
 
 struct Extremes {
@@ -37,13 +37,14 @@ class Chooser {
                 Index count, double eligible);
 
   private:
+    struct Side;
     struct Candidate {
-        float rank;
-        std::uint32_t position;
+        double violation;
+        Index position;
     };
 
-    void choose_side(std::span<const double> scores, std::span<State> states, State side,
-                     double level, double worst, Index count, double eligible);
+    Index take_at_random(const Side &side, Index count, double eligible) const;
+    void take_best(const Side &side, Index count);
 
     std::uint32_t seed_;
     std::vector<Candidate> candidates_;

@@ -22,15 +22,17 @@ constexpr double epsilon = std::numeric_limits<double>::epsilon();
 constexpr double aim = 0.9;
 // A block is solved to this share of the gap. Later rounds would undo most of any further steps,
 // unless the block holds all active variables, or all that there are.
-constexpr double reduction = 0.08;
+constexpr double reduction = 0.2;
 constexpr double reduction_if_active = 0.03;
 constexpr double reduction_if_all = 1e-5;
 constexpr double reduction_if_remote = 0.25; // These blocks are larger.
-// A block that takes more pair steps than this for each variable is ill-conditioned.
-constexpr Index steps_per_variable = 20;
 // The factor by which the gap falls before shrunk variables come back.
-constexpr double unshrink_after = 100;
+constexpr double unshrink_after = 20;
 constexpr auto watch_interval = std::chrono::milliseconds(20);
+
+// The pair steps after which a block counts as ill-conditioned. They take about as long as the
+// Newton steps that follow, whose time is cubic.
+Index patience_for(Index size) { return std::max<Index>({1280, 20 * size, size * size / 16}); }
 
 // Tells when the rounds have stopped getting anywhere.
 class StallDetector {
@@ -144,7 +146,7 @@ template <class T> class Solver {
             share = active_.is_shrunk() ? reduction_if_active : reduction_if_all;
         }
         const double target = std::max(goal, share * gap_);
-        const Index patience = steps_per_variable * std::max<Index>(block_.size(), 64);
+        const Index patience = patience_for(block_.size());
 
         block_matrix_.load(settings_.matrix, block_.rows, settings_.threads);
         before_steps_ = block_.beta;
