@@ -99,7 +99,7 @@ class Fit:
         hand_over = HandOver.NOT_NEEDED if backend.automatic else None
         how = Route(backend.name, repaired.convex, repaired.report, hand_over=hand_over)
         together = Together(repaired.gram, backend, how, self._most_iterations)
-        with nullcontext() if repaired.gram.is_stored else serial_blas():
+        with repaired.gram.quiet_blas():
             for problems, part in together.solve(batch, self.first_point(), self.settings.tol):
                 parts.append(part)
                 for k in np.flatnonzero(part.converged).tolist() if self.settings.verbose else ():

@@ -1,6 +1,7 @@
 """Block views of a real symmetric matrix. None forms the whole matrix unless asked to."""
 
 import copy
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ class Gram:
     cost = 0.0  # Rough nanoseconds to compute an entry; 0 if it is in memory.
     latency = 0.0  # Nanoseconds that any large product takes, if other machines compute it.
     is_stored = False  # If so, compiled code reads the values of `fast()` directly.
+    runs_python = True  # Whether `native()` may call back, and so reach BLAS.
     threads = 1
     _fast: "Gram | None" = None
 
@@ -99,6 +101,10 @@ class Gram:
         """
         return None
 
+    def quiet_blas(self) -> AbstractContextManager[None]:
+        """For the length of compiled work on several threads, which may call `block`."""
+        return serial_blas() if self.runs_python else nullcontext()
+
     def fast(self) -> "Gram":
         """The same in single precision, whose values may be non-finite; or the view itself."""
         return self._fast or self
@@ -117,13 +123,13 @@ class Gram:
         if self.size <= MIRRORED_ROWS or self.size**2 * (self.cost or 1) < WORTH_MIRRORING:
             return self.block(self.everything, self.everything)
         out = np.empty((self.size, self.size))
-        with serial_blas():
+        with self.quiet_blas():
             self.native().write_whole(out, self.threads)
         return out
 
     def write_split(self, rounded: Array, rest: Array) -> bool:
         """Fill the two arrays of a split `DenseGram`. Returns whether the values fit in them."""
-        with serial_blas():
+        with self.quiet_blas():
             return self.native().write_split(rounded, rest, self.threads)
 
     def subset(self, rows: Array) -> "Gram":
@@ -165,7 +171,7 @@ class NativeGram(Gram):
 class DenseGram(NativeGram):
     """A matrix that is in memory: float64; float32; or float32 with the `rest` of each value."""
 
-    is_stored = True
+    is_stored, runs_python = True, False
     rest: Array | None = None
 
     def __init__(
@@ -187,6 +193,8 @@ class DenseGram(NativeGram):
 
 class FactoredGram(NativeGram):
     """`F diag(signs) F'`. A product goes through the weight vector, so it costs rows x rank."""
+
+    runs_python = False
 
     def __init__(self, factor: Array, signs: Array | float = 1.0, threads: int = 1) -> None:
         self.factor, self.signs = np.ascontiguousarray(factor), signs
@@ -223,7 +231,7 @@ class IndexedGram(NativeGram):
             self.base, self.index = base.base, base.index[index]
             self.repeats |= base.repeats
         self.size, self.cost, self.threads = len(index), base.cost, base.threads
-        self.latency = base.latency
+        self.latency, self.runs_python = base.latency, base.runs_python
 
     def block(self, rows: Array, columns: Array) -> Array:
         mapped = self.index[rows]
@@ -251,7 +259,7 @@ class ShiftedGram(NativeGram):
     def __init__(self, base: Gram, shift: Array) -> None:
         self.base, self.shift = base, shift
         self.size, self.cost, self.threads = base.size, base.cost, base.threads
-        self.latency = base.latency
+        self.latency, self.runs_python = base.latency, base.runs_python
 
     def native(self) -> core.Matrix:
         return core.shifted_matrix(self.base.native(), self.shift)

@@ -26,6 +26,7 @@ class KernelGram(Gram):
 
     def __post_init__(self) -> None:
         self.size, self.cost = len(self.rows), self.evaluator.cost
+        self.runs_python = not isinstance(self.evaluator, FormulaEvaluator)
 
     @classmethod
     def of(

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernreg._base.samples import Array
-from kernreg._base.threads import serial_blas
 from kernreg._gram.views import Gram, IndexedGram
 from kernreg._native import core
 from kernreg._qp.batch import Batch
@@ -63,7 +62,7 @@ class SMO(Solver):
             raise self._error(f"block_size must be from 8 to 2048, not {self.block_size!r}.")
 
     def solve(self, problem: Problem, options: Options) -> Solution:
-        with serial_blas():
+        with problem.Q.gram.quiet_blas():
             return self._solve(problem, options)
 
     @property

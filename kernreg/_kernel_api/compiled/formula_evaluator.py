@@ -195,8 +195,8 @@ def _is_mostly_zeros(X: Samples) -> bool:
 def _mean_nonzeros(X: Samples) -> float:
     if sparse.issparse(X):
         return float(X.nnz / max(X.shape[0], 1))
-    some = _some_rows(X)
-    return float(np.count_nonzero(some) / max(len(some), 1))
+    some = X[:: max(1, len(X) // 64)]
+    return float(np.count_nonzero(some != 0) / max(len(some), 1))
 
 
 def _compressed(X: Samples) -> tuple[Array, Array, Array]:

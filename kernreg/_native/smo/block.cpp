@@ -4,6 +4,14 @@
 
 namespace kernreg::smo {
 
+Index Block::count_free() const {
+    Index count = 0;
+    for (Index k = 0; k < size(); ++k) {
+        count += is_free(k) ? 1 : 0;
+    }
+    return count;
+}
+
 void Block::resize(Index count) {
     rows.resize(count);
     for (std::vector<double> *values : {&beta, &scores, &low, &high}) {

@@ -23,7 +23,8 @@ struct Block {
     Index split = 0;
 
     Index size() const { return std::ssize(beta); }
-    bool is_free(Index k) const { return low[k] < beta[k] && beta[k] < high[k]; }
+    bool is_free(Index k) const { return (low[k] < beta[k]) & (beta[k] < high[k]); }
+    Index count_free() const;
     void resize(Index count);
 };
 

@@ -12,6 +12,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "base/simd.hpp"
 #include "smo/block.hpp"
@@ -27,8 +28,8 @@ template <class T> constexpr T infinity = std::numeric_limits<T>::infinity();
 template <class T> class Maximum {
   public:
     void offer(Vector<T> values) {
-        places_ = values > best_ ? next_ : places_;
-        best_ = max(values, best_);
+        const Vector<T> before = std::exchange(best_, max(values, best_));
+        places_ = best_ != before ? next_ : places_;
         next_ += T{lanes<T>};
     }
 

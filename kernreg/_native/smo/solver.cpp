@@ -22,17 +22,23 @@ constexpr double epsilon = std::numeric_limits<double>::epsilon();
 constexpr double aim = 0.9;
 // A block is solved to this share of the gap. Later rounds would undo most of any further steps,
 // unless the block holds all active variables, or all that there are.
-constexpr double reduction = 0.2;
+constexpr double reduction = 0.25;
 constexpr double reduction_if_active = 0.03;
 constexpr double reduction_if_all = 1e-5;
-constexpr double reduction_if_remote = 0.25; // These blocks are larger.
 // The factor by which the gap falls before shrunk variables come back.
-constexpr double unshrink_after = 20;
+constexpr double unshrink_after = 50;
+// Rough nanoseconds that Newton steps take in any case, and for the cube of their variables.
+constexpr double newton_overhead = 3e4;
+constexpr double newton_cube = 0.2;
 constexpr auto watch_interval = std::chrono::milliseconds(20);
 
-// The pair steps after which a block counts as ill-conditioned. They take about as long as the
-// Newton steps that follow, whose time is cubic.
-Index patience_for(Index size) { return std::max<Index>({1280, 20 * size, size * size / 16}); }
+// The number of pair steps on a block that take as long as Newton steps on its free variables.
+Index worth_of_newton_steps(Index size, Index free) {
+    const double nanoseconds =
+        newton_overhead + double(free) * (double(size) + newton_cube * double(free * free));
+    return std::min(static_cast<Index>(nanoseconds / (80 + 0.5 * double(size))),
+                    1024 + size * size / 16);
+}
 
 // Tells when the rounds have stopped getting anywhere.
 class StallDetector {
@@ -141,12 +147,14 @@ template <class T> class Solver {
     bool solve_block(double goal) {
         active_.fill(working_set_.choose(), block_);
         const bool is_whole = block_.size() == active_.size();
-        double share = settings_.matrix.latency > 0 ? reduction_if_remote : reduction;
+        double share = reduction;
         if (is_whole) {
             share = active_.is_shrunk() ? reduction_if_active : reduction_if_all;
         }
         const double target = std::max(goal, share * gap_);
-        const Index patience = patience_for(block_.size());
+        // Pair steps may crawl, so they get about as long as Newton steps would take.
+        const Index patience =
+            std::max(block_.size(), worth_of_newton_steps(block_.size(), block_.count_free()));
 
         block_matrix_.load(settings_.matrix, block_.rows, settings_.threads);
         before_steps_ = block_.beta;
@@ -155,13 +163,13 @@ template <class T> class Solver {
                                         std::min(patience, most_steps_ - steps_), scratch_);
         });
         steps_ += steps.count;
-        if (steps.count == patience) {
+        if (steps.count == patience &&
+            worth_of_newton_steps(block_.size(), block_.count_free()) <= 2 * patience) {
             move_free_variables_at_once();
         }
         return is_whole && target == goal && steps.reached_target;
     }
 
-    // Where pair steps crawl, takes Newton steps in float64.
     void move_free_variables_at_once() {
         std::vector<Index> free;
         std::vector<double> changes(block_.size());

@@ -7,25 +7,21 @@
 namespace kernreg::smo {
 namespace {
 
-// The most variables in a block. One from memory costs only the rows that steps use. Where a
-// round costs a journey to other machines, fewer and larger rounds pay.
-constexpr Index most_if_computed = 1024;
-constexpr Index most_if_stored = 1536;
-constexpr Index most_if_remote = 4096;
+struct Sizes {
+    Index most;        // Variables in a block.
+    Index whole_up_to; // So few active variables make one block.
+    double new_share;  // Of the square root of all variables.
+};
+
+// A block's cost grows with the square of its size, and should stay below that of the update.
+// One from memory costs only the rows that steps use.
+constexpr Sizes if_computed{1024, 160, 2.5}, if_stored{1536, 1536, 4};
 constexpr double kept_share = 0.625; // Of the most.
 // Variables with this share of the worst violation may be chosen. With more free variables than
 // are kept, most violate a little at any time, and a choice among all would seldom reach the worst.
-constexpr double eligible = 0.1;
-constexpr double eligible_if_crowded = 0.5;
+constexpr double eligible = 0.1, eligible_if_crowded = 0.5;
 // Shrinking has to set aside this share of the variables, and to save so many nanoseconds a round.
-constexpr double least_shrunk_share = 0.2;
-constexpr double least_saving = 1e4;
-constexpr double new_root = 2;
-constexpr double new_kept = 0.5;
-constexpr double new_share = 0.0;
-constexpr Index whole_computed = 160;
-constexpr Index whole_stored = 1536;
-constexpr double stored_root = 4;
+constexpr double least_shrunk_share = 0.2, least_saving = 1e4;
 
 } // namespace
 
@@ -33,21 +29,23 @@ WorkingSet::WorkingSet(ActiveSet &active, const Settings &settings)
     : active_(active), settings_(settings), is_stored_(settings.matrix.in_memory({}, {})) {}
 
 void WorkingSet::start(const Problem &problem) {
-    variables_ = problem.size();
+    const Index variables = problem.size();
     groups_ = problem.groups();
-    most_ = is_stored_ ? most_if_stored : most_if_computed;
-    // A block's cost grows with the square of its size, and should stay below that of the update.
-    fewest_new_ = std::max(new_share * variables_,
-                           (is_stored_ ? stored_root : new_root) * std::sqrt(variables_));
-    if (settings_.matrix.latency > 0) { // The client computes each block alone.
-        most_ = std::clamp<Index>(variables_ / 20, 512, most_if_remote);
-        fewest_new_ = std::max<Index>(variables_ / 32, 1024);
+    const Sizes sizes = is_stored_ ? if_stored : if_computed;
+    most_ = sizes.most;
+    whole_up_to_ = sizes.whole_up_to;
+    fewest_new_ = static_cast<Index>(sizes.new_share * std::sqrt(double(variables)));
+    // Where a round costs a journey to other machines, fewer and larger ones pay, as far as the
+    // client can compute their blocks alone.
+    if (settings_.matrix.latency > 0) {
+        most_ = std::clamp<Index>(variables / 20, 512, 4096);
+        fewest_new_ = std::max<Index>(variables / 32, 1024);
     }
     if (settings_.block_size > 0) {
         most_ = settings_.block_size;
     }
     chooser_ = Chooser();
-    ages_.assign(variables_, 0);
+    ages_.assign(variables, 0);
     keep_free();
 }
 
@@ -100,7 +98,7 @@ double WorkingSet::score_size() const {
 }
 
 Index WorkingSet::count_new() const {
-    return std::min({std::max<Index>(fewest_new_, kept_ * new_kept), most_ / 2, most_ - kept_});
+    return std::min({std::max(fewest_new_, kept_ / 2), most_ / 2, most_ - kept_});
 }
 
 bool WorkingSet::shrinking_pays() const {
@@ -110,9 +108,8 @@ bool WorkingSet::shrinking_pays() const {
 }
 
 Indices WorkingSet::choose() {
-    const Index whole_up_to = std::min<Index>(
-        std::max<Index>(3 * (kept_ + count_new()) / 2, is_stored_ ? whole_stored : whole_computed),
-        most_);
+    const Index whole_up_to =
+        std::min(std::max(3 * (kept_ + count_new()) / 2, whole_up_to_), most_);
     if (active_.size() > whole_up_to && settings_.shrinking && shrinking_pays()) {
         active_.shrink(extremes_);
         find_gap();

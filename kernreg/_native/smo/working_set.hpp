@@ -40,8 +40,7 @@ class WorkingSet {
     const Settings &settings_;
     bool is_stored_;
     Chooser chooser_;
-    Index variables_ = 0, groups_ = 0;
-    Index most_ = 0, fewest_new_ = 0, kept_ = 0;
+    Index groups_ = 0, most_ = 0, whole_up_to_ = 0, fewest_new_ = 0, kept_ = 0;
     std::array<Extremes, 2> extremes_{};
     std::vector<Index> positions_;
     std::vector<std::int32_t> ages_; // For each variable, the rounds for which it has been kept.
