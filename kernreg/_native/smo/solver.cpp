@@ -152,9 +152,11 @@ template <class T> class Solver {
             share = active_.is_shrunk() ? reduction_if_active : reduction_if_all;
         }
         const double target = std::max(goal, share * gap_);
-        // Pair steps may crawl, so they get about as long as Newton steps would take.
-        const Index patience =
-            std::max(block_.size(), worth_of_newton_steps(block_.size(), block_.count_free()));
+        // Pair steps may crawl, so they get about as long as Newton steps would take; and one for
+        // each variable, unless a warm start has told which are free.
+        const Index free = block_.count_free(),
+                    fewest = steps_ == 0 && free > 0 ? 8 : block_.size();
+        const Index patience = std::max(fewest, worth_of_newton_steps(block_.size(), free));
 
         block_matrix_.load(settings_.matrix, block_.rows, settings_.threads);
         before_steps_ = block_.beta;
