@@ -1,6 +1,8 @@
 import doctest
 import itertools
 import pickle
+import re
+from pathlib import Path
 
 import cvxopt
 import numpy as np
@@ -71,6 +73,8 @@ def test_scikit_learn_conventions(estimator, check):
 
 def test_the_examples_run():
     assert doctest.testmod(machines) == (0, 4)
+    readme = (Path(__file__).parents[1] / "README.md").read_text("utf-8")
+    exec("".join(re.findall(r"```python\n(.*?)```", readme, re.S)), {})
 
 
 @pytest.mark.parametrize("seed", range(20))
