@@ -40,7 +40,8 @@ class _Point(NamedTuple):
 
 
 def solve_in_rounds(features: Any, rows: Array, problem: Problem, options: Options) -> Solution:
-    sizes = np.minimum(problem.upper, LARGEST_BOUND / problem.Q.magnitude)
+    upper, largest = problem.upper, LARGEST_BOUND / problem.Q.magnitude
+    sizes = upper if upper.max() <= largest else np.minimum(upper, largest)
     V = Rows.of(features, rows, problem)
     return _Rounds(V, sizes, problem, options, Newton(options)).run()
 
@@ -140,7 +141,7 @@ class _Rounds:
 
     def _should_narrow(self, alpha: Array, width: float, violation: float, before: float) -> bool:
         upper = self.problem.upper
-        if violation > 1.5 * width and self.sizes.max() == upper.max():
+        if violation > 1.5 * width and self.sizes is upper:
             return False  # Held variables cause that, and the next round frees them.
         # With about as many free variables as columns, moving the centre is enough, and a
         # narrower width would only cost Newton steps.

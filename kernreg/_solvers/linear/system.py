@@ -1,9 +1,10 @@
 """The linear system of a Newton step."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas
 
 from kernreg._base.samples import Array, densified, spans
 from kernreg._solvers.linear.rows import Rows
@@ -65,7 +66,8 @@ def _solve_plus_identity(matrix: Array, vector: Array) -> Array:
     diagonal = matrix.diagonal() + 1
     for ridge in RIDGES if len(vector) else ():
         np.fill_diagonal(matrix, diagonal * (1 + ridge))
-        factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=False)
-        if not failed:
-            return np.asarray(lapack.dpotrs(factor, vector, lower=True)[0])
+        # SciPy's LAPACK has threads of its own, which would fight NumPy's for the cores.
+        with suppress(np.linalg.LinAlgError):
+            upper = np.linalg.cholesky(matrix.T).T
+            return np.asarray(blas.dtrsv(upper, blas.dtrsv(upper, vector, trans=1)))
     return np.asarray(vector / diagonal)
