@@ -41,7 +41,7 @@ MEDIUM_EVERY, LARGE_EVERY = 197, 997
 OVERLAP_EVERY = 53
 # The backend "linear" is named for some linear and low-rank problems. Wide sparse rows take it to
 # coordinate descent. On the large seeds, "auto" chooses it.
-LINEAR_EVERY, WIDE_EVERY = 3, 499
+LINEAR_EVERY, WIDE_EVERY = 3, 1013
 
 
 @dataclass

@@ -150,7 +150,9 @@ class Fit:
     def _solve(self, k: int, options: Options, room: float) -> Solved:
         memo, repaired, backend = self.memo, self.repaired(k), self.settings.backend
         readers = Readers.DENSE_SOLVER if self.plan.dense else Readers.ONE_SOLVER
-        gram = place(repaired.gram, readers, room)
+        gram = repaired.gram
+        if not backend.reads_factor(gram, int(self.batch.sizes[k])):
+            gram = place(gram, readers, room)
         problem = self.batch.problem(k, gram, repaired.convex, self.settings.tol)
         duplicates = memo.once(("duplicates", k), partial(self._duplicates, k, repaired, problem))
         posed = duplicates.merge(problem, gram) if duplicates else problem

@@ -12,6 +12,8 @@ from kernreg._gram.views import Gram
 class SparseFactoredGram(Gram):
     """`F F'` for a sparse F. A product costs F's non-zeros, through the weight vector."""
 
+    cost = 1.0  # So that a small problem's matrix is stored for SMO, and a large one's not cached.
+
     def __init__(self, factor: Any, threads: int = 1) -> None:
         factor = sparse.csr_array(factor)
         if factor.shape[1] > factor.nnz:  # Hashed columns are mostly empty, and may be billions.

@@ -92,6 +92,15 @@ def test_a_start_from_a_sample_reaches_the_optimum(rare):
     assert oracle.gap_of(signs - X @ ((signs * model.alpha_) @ X), signs, model.alpha_, 1) <= 1e-3
 
 
+def test_a_rare_class_of_outliers_takes_few_steps():
+    X, _ = table(10_000, 8)
+    rare = np.arange(len(X)) < 10
+    X[rare] *= np.logspace(0, 2, 10)[:, None]
+    model = kernreg.SVC(kernel="linear").fit(X + 2 * rare[:, None], rare)
+    assert (model.solver_, model.certificate_.converged) == ("linear", True)
+    assert model.n_iter_[0] < 100
+
+
 def test_equal_rows_share_their_low_rank_features():
     X, score = table(800, 2)
     settings = {"kernel": "poly", "degree": 2, "coef0": 1, "gamma": 1, "tol": 1e-5}

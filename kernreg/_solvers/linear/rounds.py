@@ -122,6 +122,11 @@ class _Rounds:
             return self._at(np.clip(z, 0, upper, out=z), x)
         with np.errstate(invalid="ignore"):  # A bound of 0 gives NaN, which is never near.
             distance = np.maximum(-z, z - upper) / sigma
+        # A variable that is wrongly held on its upper bound drags w far off, above all if its row
+        # is an outlier. So none is held there if they are few, as those of a rare class are.
+        at_top, within_reach = z >= upper, int(np.count_nonzero(distance < reach))
+        if np.count_nonzero(at_top) <= max(within_reach, FEWEST_TO_SHRINK):
+            distance[at_top & (upper > 0)] = -math.inf
         near = np.flatnonzero(distance < reach)
         if len(near) < fewest:
             near = np.sort(np.argpartition(distance, fewest)[:fewest])

@@ -16,6 +16,7 @@ from kernreg._qp.problem import Problem
 
 # From this share of non-zeros, BLAS on a dense slab beats a sparse product.
 DENSE_FROM = 0.05
+SMALL_SLAB = 2**17  # Entries. Up to here, setting up sparse products costs more than they save.
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,7 @@ class Rows:
         """The chosen rows times `scales`, with their entries from A also times `unit`."""
         features = self._features_of(chosen if self.index is None else self.index[chosen])
         left, right = self.signs[chosen] * scales, (self.A[:, chosen] * (unit * scales)).T
-        if sparse.issparse(features) and self.entries_per_row < self.columns:
+        if self.entries_per_row < self.columns and len(chosen) * self.columns > SMALL_SLAB:
             features.data *= left.repeat(np.diff(features.indptr))
             return sparse.hstack([features, sparse.csr_array(right)], "csr")
         slab = np.empty((len(chosen), self.columns + len(self.A)))
