@@ -21,7 +21,7 @@ variant = $(call build,$1,-DKERNREG_WERROR=ON $2) && rm -rf build/$1/site && mkd
 	&& $(BIN)/cmake --install build/$1 --prefix build/$1/site
 
 .PHONY: installs instruction-sets no-avx sanitize neon
-.PHONY: demo test oldest lint docs bench bench-backends bench-cluster bench-linear bench-saving bench-probabilities bench-held-out bench-scores scikit-learn-tests first-fits many-seeds bundle bench-machines reference
+.PHONY: demo test oldest lint docs bench bench-backends bench-cluster bench-linear bench-saving bench-probabilities bench-held-out bench-scores scikit-learn-tests first-fits many-seeds bundle bench-machines references
 
 demo: .venv/core .venv/native
 	$(BIN)/kernreg compare breast_cancer --kernel poly --degree 2.5 --coef0 1 --solver smo,osqp,cvxopt
