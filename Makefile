@@ -8,6 +8,9 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loa
 # pip only points the environment at this checkout. The core is built into the checkout below, so
 # that a change to the C++ rebuilds only what it touches.
 EDITABLE := SKBUILD_EDITABLE_MODE=inplace SKBUILD_WHEEL_CMAKE=false
+# Such an install also adds an import hook, which would overrule PYTHONPATH. Without it, tests and
+# benchmarks can be pointed at another build or another checkout.
+unhook = echo "$(CURDIR)" > $$(echo $1/lib/python*/site-packages/_editable_skbc_kernreg_svm.pth)
 CMAKE := PATH="$(CURDIR)/$(BIN):$$PATH" cmake --log-level=warning
 CORES := $(shell getconf _NPROCESSORS_ONLN)
 
@@ -18,7 +21,8 @@ build = $(call configure,$1,$2) && $(BIN)/ninja --quiet -j $(CORES) -C build/$1
 # $(call variant,NAME,options) makes a copy of the package, with such a core, in build/NAME/site.
 variant = $(call build,$1,-DKERNREG_WERROR=ON $2) && rm -rf build/$1/site && mkdir build/$1/site \
 	&& cp -R kernreg build/$1/site && rm -f build/$1/site/kernreg/_native/*.so \
-	&& $(BIN)/cmake --install build/$1 --prefix build/$1/site
+	&& $(BIN)/cmake --install build/$1 --prefix build/$1/site \
+	&& PYTHONPATH=build/$1/site $(BIN)/python -P -c 'import kernreg; assert "/build/$1/" in kernreg.__file__'
 
 .PHONY: installs instruction-sets no-avx sanitize neon
 .PHONY: demo test oldest lint docs bench bench-backends bench-cluster bench-linear bench-saving bench-probabilities bench-held-out bench-scores scikit-learn-tests first-fits many-seeds bundle bench-machines references
@@ -159,6 +163,7 @@ $(BIN)/python:
 
 .venv/core: pyproject.toml | $(BIN)/python
 	$(EDITABLE) $(BIN)/pip install -q -e .
+	$(call unhook,.venv)
 	touch $@
 
 .venv/tools: pyproject.toml | $(BIN)/python
@@ -177,6 +182,7 @@ $(BIN)/python:
 
 .venv/packages: pyproject.toml $(PLUGINS:=/pyproject.toml) | $(BIN)/python
 	$(EDITABLE) $(BIN)/pip install -q -e ".[dev]" $(PLUGINS:%=-e %)
+	$(call unhook,.venv)
 	touch $@ .venv/core
 
 $(OLDEST)/ready: .venv/packages
@@ -185,4 +191,5 @@ $(OLDEST)/ready: .venv/packages
 		--python $(OLDEST) --resolution lowest-direct > $(OLDEST)/floors.txt
 	$(EDITABLE) $(BIN)/uv pip install -q --python $(OLDEST) -c $(OLDEST)/floors.txt \
 		-e ".[test]" $(PLUGINS:%=-e %)
+	$(call unhook,$(OLDEST))
 	touch $@

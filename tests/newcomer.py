@@ -51,5 +51,5 @@ class Newcomer:
 
 def assert_backends_agree(newcomer, *options):
     result = json.loads(newcomer.call("kernreg", "compare", "iris", "--json", *options))
-    assert sorted(row["solver"] for row in result["backends"]) == sorted(BACKENDS)
+    assert sorted(row["solver"] for row in result["backends"]) == sorted([*BACKENDS, "linear"])
     assert result["agree"]

@@ -29,6 +29,7 @@ from kernreg._mkl.parts import Parts, weighted_sum
 from kernreg._plugins import registry
 from kernreg._plugins.by_name import HoldsParts
 from kernreg._svm.arguments import SHORTCUTS, choose_kernel, fit_kernel
+from kernreg._svm.classifiers import KernelClassifier
 from kernreg._svm.dataset import Dataset
 from kernreg._svm.estimator import KernelMachine
 from kernreg._svm.fitted import set_fitted
@@ -63,7 +64,7 @@ def _problems_for_any_weights(svm: KernelMachine, data: Dataset) -> Problems:
         refuse("has terms, or bounds that exclude 0")
     if problems.batch.b.any():
         refuse("has a total other than 0")
-    return replace(problems, folds=None)  # Only the last fit has probabilities.
+    return problems
 
 
 class MKL(HoldsParts, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
@@ -240,6 +241,8 @@ class MKL(HoldsParts, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _start(self, kernels: list[Kernel], X: Samples, y: Any, sample_weight: Any) -> Descent:
         svm = self._svm_on(weighted_sum(kernels, np.ones(len(kernels))))
+        if isinstance(svm, KernelClassifier):
+            svm.set_params(probability=False)  # Only the last fit has probabilities.
         whole, data = read(svm, X, y, sample_weight)
         problems = _problems_for_any_weights(svm, data)
         whole = cast(Sum, fit_kernel(svm, whole, data.X, data.weights))

@@ -297,7 +297,8 @@ def test_following_an_error_gives_a_model(advice):
     ("arguments", "samples", "advice", "ways_out"),
     [
         ({"max_iter": 2}, X, "Raise max_iter", [fit(max_iter=10**4)]),
-        ({"time_limit": 0}, X, "Raise time_limit", [fit(time_limit=10**4)]),
+        # One round is always taken, and that closes a gap of the default size.
+        ({"time_limit": 0, "tol": 1e-9}, X, "Raise time_limit", [fit(time_limit=10**4, tol=1e-9)]),
         (
             {"kernel": "poly", "gamma": 1, "C": 10},
             X + 300,

@@ -95,6 +95,7 @@ def serve(pipe, library, name, folder, checkout):
     case = CASES[name]
     X, y = case.load(folder)
     cls = getattr(importlib.import_module(MODULES.get(library, "kernreg")), case.estimator)
+    assert library != "other" or sys.modules["kernreg"].__file__.startswith(checkout)
     model = cls(cache_size=2000, **case.params)
     order = np.random.default_rng(0).permutation(len(y))
     model.fit(X[order[:1500]], y[order[:1500]]).predict(X[:50])  # Loads compiled code.

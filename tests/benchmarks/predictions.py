@@ -4,6 +4,7 @@ python tests/benchmarks/predictions.py folder [--against checkout] [--large]
 """
 
 import argparse
+import importlib.util
 import multiprocessing
 import sys
 import time
@@ -33,6 +34,7 @@ def cases(folder, large):
 def use_checkout(checkout):
     if checkout:
         sys.path.insert(0, checkout)
+        assert importlib.util.find_spec("kernreg").origin.startswith(checkout)
 
 
 def fit(estimator, params, X, y, with_scikit_learn):

@@ -25,7 +25,7 @@ def test_prediction_keeps_the_index_base_and_width_of_training(write):
     step, notes = training.step.fit(training.X), []
     narrow, wide = read_batches(write("1.0 1:7\n2:5 9:1\n"), step, notes=notes, max_rows=1)
     assert_array_equal(sparse.vstack([narrow.X, wide.X]).toarray(), [[0, 7, 0], [0, 0, 5]])
-    assert (narrow.y.tolist(), wide.y) == (["+1"], None)
+    assert (narrow.y.tolist(), wide.labelled.tolist()) == (["+1"], [False])
     assert (narrow.beyond, wide.beyond) == (0, 1)
 
 
