@@ -12,12 +12,17 @@ from kernreg._base.samples import Array
 Interval = tuple[float, float]
 
 CONFIDENCE = 0.95
-# Folds share training rows, so their errors are correlated, and their models are not the final
-# one. One sample cannot measure that, so the variance gets a factor, which was set by trial.
-ACROSS_FOLDS = 2.0
 _BINS = 40
 _SHARE = re.compile("accuracy|share|^(f1|precision|recall|jaccard|roc_auc|average_precision)")
 _ONE_MINUS_LOSS = re.compile("^(r2|d2_|explained_variance)")
+
+
+def across_folds(k: int) -> float:
+    """The factor on a variance for k folds, whose errors are correlated by their shared rows.
+
+    Nadeau and Bengio (2003) put 1 / k + test rows / training rows in the place of 1 / k.
+    """
+    return 1 + k / (k - 1)
 
 
 def intervals(
@@ -51,6 +56,20 @@ def intervals(
         else:
             found[name] = _around(name, score, t * math.sqrt(inflation * variance))
     return found
+
+
+def for_all_rows(name: str, interval: Interval, trained_share: float) -> Interval:
+    """Move the better end, since the final model learns from more rows than those that were scored.
+
+    Its loss is taken to fall with up to the fourth root of the rows, a usual learning curve.
+    """
+    (low, high), left = interval, trained_share**0.25
+    if name in ("rmse", "mae"):
+        return low * left, high
+    if name.startswith("neg_"):
+        return low, high * left
+    has_loss = "share" not in name and (_SHARE.search(name) or _ONE_MINUS_LOSS.search(name))
+    return (low, 1 - (1 - high) * left) if has_loss else interval
 
 
 def _wilson(share: float, rows: float, t: float) -> Interval:

@@ -78,9 +78,9 @@ def test_intervals_hold_the_score_on_new_rows(task):
     X = rng.normal(size=(2000, 3))
     y = X[:, 0] + rng.normal(0, 0.7, len(X))
     y = y if task == "regression" else np.where(y > 0, "up", "down")
-    found = [trials.interval_and_truth(X, y, 150, task, n, "--grid C=1 --cv 3") for n in range(8)]
+    found = [trials.interval_and_truth(X, y, 150, task, n, "--grid C=1 --cv 3") for n in range(40)]
     low, high, truth = np.transpose(found)
-    assert np.sum((low < truth) & (truth < high)) >= 7
+    assert np.sum((low < truth) & (truth < high)) >= 35
     assert np.median(high - low) < 0.35
 
 
