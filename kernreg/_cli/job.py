@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
@@ -15,7 +16,7 @@ from kernreg._cli import terminal
 from kernreg._cli.flags import ColumnFlags, FileFlags, ModelFlags, Request, ValidationFlags
 from kernreg._cli.kernel_flags import kernel_arguments, make_kernel, require_suited
 from kernreg._cli.links import Links, find_links
-from kernreg._cli.machine_flags import named_task
+from kernreg._cli.machine_flags import named_task, takes_any_units
 from kernreg._cli.preparation import describe_preparation
 from kernreg._plugins import registry
 from kernreg._svm.arguments import check_arguments
@@ -68,6 +69,13 @@ class Job:
         has_columns = self.training.step.schema.kind != "precomputed"
         return self.column_links.with_copies(self.prepared()[0], self.training.y, has_columns)
 
+    @cached_property
+    def scales_target(self) -> bool:
+        if self.task != "regression":
+            return False
+        is_ours = registry.is_built_in(type(self.estimator))
+        return is_ours or takes_any_units(self.estimator, np.asarray(self.training.y))
+
     def balanced(self) -> "Job":
         """Return the job that --balanced would have given."""
         request = replace(self.request, model=replace(self.request.model, balanced=True))
@@ -84,7 +92,7 @@ class Job:
     def pipeline(self, **settings: Any) -> Any:
         """Return an unfitted model that takes the file's rows and answers in the file's units."""
         model = clone(self.estimator).set_params(**settings)
-        if self.task == "regression":
+        if self.scales_target:
             model = TransformedTargetRegressor(regressor=model, transformer=StandardScaler())
         return Pipeline([("prepare", clone(self.training.step)), ("model", model)])
 

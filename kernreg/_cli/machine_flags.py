@@ -1,15 +1,20 @@
 """The machine that --machine names, its task, and its share of --param."""
 
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
 from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin
+from sklearn.preprocessing import scale
 
 from kernreg._base.errors import InputError, suggest
 from kernreg._base.parameters import field_names
+from kernreg._base.samples import Array
 from kernreg._cli.flags import ModelFlags, Request
 from kernreg._cli.kernel_flags import parameter_names, parse_value, split_assignments
 from kernreg._plugins import registry
 from kernreg._svm.estimator import KernelMachine
+from kernreg._svm.training_data import training_data
 from kernreg._tables import Task
 
 _TASKS: dict[type, Task] = {
@@ -44,6 +49,26 @@ def named_task(flags: ModelFlags) -> Task | None:
             f"The machine {flags.machine!r} is for {task}, not {given}. Leave out --task."
         )
     return task
+
+
+def takes_any_units(regressor: KernelMachine, y: Array) -> bool:
+    """Return whether the targets may be standardised: they enter the dual only as -y in `p`.
+
+    Otherwise their values mean something to the machine, as in a bound that is relative to them.
+    """
+    ones = np.ones(len(y))
+
+    def apart_from_targets(targets: Array) -> list[Any]:
+        dual = regressor.formulate(training_data(targets, ones, None, lambda: ones))
+        numbers = dual.lower, dual.upper, dual.absolute_cost, dual.total, dual.absolute_total
+        return [np.add(dual.p, targets), *(0 if each is None else each for each in numbers)]
+
+    try:
+        with np.errstate(all="ignore"):
+            given, scaled = apart_from_targets(y), apart_from_targets(scale(y))
+        return all(map(np.allclose, given, scaled))
+    except Exception:  # If the machine cannot take the targets as given either, the fit says why.
+        return False
 
 
 def split_parameters(request: Request) -> Request:

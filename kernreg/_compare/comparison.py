@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+from sklearn.base import BaseEstimator, clone, is_regressor
 
 from kernreg._base.errors import BrokenPluginError, InputError, SolverError
 from kernreg._base.samples import Array, Samples
@@ -25,6 +25,7 @@ from kernreg._compare.timed_fit import (
 )
 from kernreg._mercer.report import MercerReport
 from kernreg._svm.arguments import choose_kernel
+from kernreg._svm.classifiers import KernelClassifier
 
 # The default tolerances, as multiples of the estimator's tol.
 OBJECTIVE_TOLS = 10
@@ -268,7 +269,7 @@ def compare(
     with warning_once():
         svm, X, y = final_step(estimator, X, y)
         choose_kernel(svm, quiet=True)  # A broken kernel is no backend's fault.
-        if is_classifier(svm):  # Votes jump where a pair's value crosses 0.
+        if isinstance(svm, KernelClassifier):  # Votes jump where a pair's value crosses 0.
             svm = clone(svm).set_params(decision_function_shape="ovo")
         # A subclass's own fit may take no groups.
         data = (X, y, sample_weight) if groups is None else (X, y, sample_weight, groups)

@@ -1,5 +1,6 @@
-"""Catches a kernel that keeps something outside its fields, while the model still exists."""
+"""Catches a kernel or machine that keeps something outside its fields, while the model exists."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from kernreg._kernel_api.composite import Combination, Wrapper
 from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._model_file.damage import Unsavable
+from kernreg._plugins.registry import is_built_in
 from kernreg._svm.estimator import KernelMachine
 from kernreg._svm.fitted import model_of
 
@@ -41,6 +43,24 @@ def require_same_decisions(model: KernelMachine, rebuilt: KernelMachine) -> None
     except Exception as error:
         raise fault from error
     if not acceptable:
+        raise fault
+    if same and not is_built_in(type(model)):
+        _require_same_predictions(model, rebuilt, trial)
+
+
+def _require_same_predictions(model: KernelMachine, rebuilt: KernelMachine, trial: Samples) -> None:
+    fault = Unsavable(
+        f"its machine, {type(model).__name__}, predicts otherwise once it is rebuilt. A file holds "
+        "only the arguments and f(x), so predict from those, or store the model with pickle"
+    )
+    with warnings.catch_warnings(action="ignore"):  # The trial rows have no column names.
+        expected = model.predict(trial)
+        try:
+            found = rebuilt.predict(trial)
+        except Exception as error:
+            raise fault from error
+    is_float = np.asarray(expected).dtype.kind == "f"
+    if not (np.allclose(found, expected) if is_float else np.array_equal(found, expected)):
         raise fault
 
 

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin, clone
 
 from kernreg._base.errors import InputError, KernregError, PluginError, as_input_error
 from kernreg._base.samples import Array, Samples
@@ -106,6 +106,15 @@ class KernelMachine(Pickled):
     # Groups that are routed to a splitter reach `fit` too, as if they had been requested.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
     _error: ClassVar[type[KernregError]] = InputError
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        # scikit-learn would not see such a mixin's tags, and so would split and score wrongly.
+        for late in cls.__mro__[cls.__mro__.index(KernelMachine) :]:
+            if late in (ClassifierMixin, OutlierMixin, RegressorMixin):
+                raise PluginError(
+                    f"{cls.__name__} lists {late.__name__} after its machine. Put the mixin first."
+                )
 
     def formulate(self, data: TrainingData) -> Dual:
         """Return the dual to solve. It must not change the estimator.

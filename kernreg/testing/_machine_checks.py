@@ -19,6 +19,7 @@ from kernreg._compare.comparison import compare, decision_values
 from kernreg._model_file.files import load, save
 from kernreg._plugins import registry
 from kernreg._svm.arguments import SHORTCUTS
+from kernreg._svm.classifiers import KernelClassifier
 from kernreg._svm.estimator import KernelMachine, get_machine
 from kernreg._svm.posing import pose, read
 from kernreg.testing._faults import Fault, copies, reporting
@@ -193,7 +194,7 @@ def run_checks(
         with reporting(f"The machine {type(machine).__name__}", name), warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             strict = clone(machine).set_params(tol=TOL)
-            if is_classifier(strict):  # Votes jump where a pair's value crosses 0.
+            if isinstance(strict, KernelClassifier):  # Votes jump where a pair's value crosses 0.
                 strict.set_params(decision_function_shape="ovo")
             CHECKS[name](Subject(strict, samples, targets, groups, X is None))
 

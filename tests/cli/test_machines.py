@@ -1,7 +1,11 @@
 """--machine, with --param for its fields."""
 
+from dataclasses import dataclass
+from pathlib import Path
+
 import numpy as np
 import pytest
+from sklearn.base import RegressorMixin
 from sklearn.datasets import load_diabetes
 
 import kernreg
@@ -66,3 +70,31 @@ def test_compare_takes_a_machine(run):
 )
 def test_mistakes_are_named(run, flags, words):
     assert words in " ".join(run(f"fit diabetes {flags}", code=2).err.split())
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Relative(RegressorMixin, kernreg.KernelMachine):
+    """Errors up to a share of the target are free."""
+
+    share: float = 0.1
+
+    def formulate(self, data):
+        most, tube = 1e4 * data.weights, self.share * np.abs(data.y)
+        return kernreg.Dual(p=-data.y, lower=-most, upper=most, total=0, absolute_cost=tube)
+
+
+class Median(RegressorMixin, kernreg.KernelMachine):
+    def formulate(self, data):
+        return kernreg.Dual(p=-data.y, lower=-data.weights, upper=data.weights, total=0)
+
+
+def test_targets_are_standardised_only_for_a_machine_that_takes_any_units(run):
+    Path("line.csv").write_text("x,y\n0,1000\n1,1500\n2,2000\n")
+    line = "fit line.csv --target y --task regression --kernel linear -o m --machine"
+    # The flattest line within 10% of every target; and the line through them all.
+    expected = {"relative": [1100, 1450, 1800], "median": [1000, 1500, 2000]}
+    with kernreg.testing.registered(machines={"relative": Relative, "median": Median}):
+        for name, values in expected.items():
+            run(line, name)
+            predicted = np.array(run("predict m line.csv").rows[1:], float).ravel()
+            assert predicted == pytest.approx(values, abs=1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from sklearn.base import RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 
 import kernreg
 from kernreg import Dual
@@ -97,7 +97,7 @@ def test_an_unregistered_machine_passes_and_stays_so():
         (Maximises, "follows_targets", "-data.y"),
         (Sorts, "row_order", "shuffled"),
         (Unweighted, "sample_weights", "data.weights"),
-        (KeepsMore, "model_file", "once it is saved"),
+        (KeepsMore, "model_file", "predicts otherwise once it is rebuilt"),
     ],
 )
 def test_a_mistake_is_named(cls, check, words):
@@ -110,3 +110,45 @@ def test_bad_arguments():
         check_machine(Median)
     with pytest.raises(kernreg.InputError, match="need the X"):
         check_machine("svr", y=[1, 2])
+
+
+class Signs(ClassifierMixin, kernreg.KernelMachine):
+    """A classifier that is no `KernelClassifier`: it rounds a regression on the class numbers."""
+
+    def formulate(self, data):
+        return kernreg.Dual(p=-data.y, lower=-data.weights, upper=data.weights, total=0)
+
+    def decision_function(self, X):
+        return super().predict(X)
+
+    def predict(self, X):
+        return self.decision_function(X).round().clip(0, 2).astype(int)
+
+
+def test_a_classifier_may_do_without_class_pairs():
+    kernreg.testing.check_machine(Signs())
+
+
+def test_saving_refuses_a_machine_that_predicts_from_hidden_state(tmp_path):
+    class Shifted(kernreg.SVR):
+        shift = 0.0
+
+        def fit(self, X, y):
+            self.shift = 5.0
+            return super().fit(X, y)
+
+        def predict(self, X):
+            return super().predict(X) + self.shift
+
+    model = Shifted().fit([[0.0], [1.0]], [0.0, 1.0])
+    with (
+        kernreg.testing.registered(machines={"shifted": Shifted}),
+        pytest.raises(kernreg.KernregError, match="Shifted, predicts otherwise once it is rebuilt"),
+    ):
+        kernreg.save(model, tmp_path / "model")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_mixin_that_comes_too_late_is_refused():
+    with pytest.raises(kernreg.PluginError, match="lists RegressorMixin after its machine"):
+        type("Late", (kernreg.KernelMachine, RegressorMixin), {})
