@@ -12,17 +12,12 @@ from kernreg._base.samples import Array
 Interval = tuple[float, float]
 
 CONFIDENCE = 0.95
+# Folds share training rows, so their errors are correlated. One sample cannot measure that, so the
+# variance gets a factor, which was set by trial.
+ACROSS_FOLDS = 2.0
 _BINS = 40
 _SHARE = re.compile("accuracy|share|^(f1|precision|recall|jaccard|roc_auc|average_precision)")
 _ONE_MINUS_LOSS = re.compile("^(r2|d2_|explained_variance)")
-
-
-def across_folds(k: int) -> float:
-    """The factor on a variance for k folds, whose errors are correlated by their shared rows.
-
-    Nadeau and Bengio (2003) put 1 / k + test rows / training rows in the place of 1 / k.
-    """
-    return 1 + k / (k - 1)
 
 
 def intervals(

@@ -11,7 +11,7 @@ from kernreg._base.samples import Array
 from kernreg._cli import metrics, terminal
 from kernreg._cli.answers import Answers
 from kernreg._cli.importance import Importance, column_parts, losses
-from kernreg._cli.intervals import Interval, across_folds, for_all_rows, intervals
+from kernreg._cli.intervals import ACROSS_FOLDS, Interval, for_all_rows, intervals
 from kernreg._cli.job import Job
 from kernreg._cli.plan import Plan
 from kernreg._cli.tally import Tally
@@ -80,7 +80,7 @@ def cross_validate(plan: Plan, choices: Sequence[Choice], with_importances: bool
         Part(found[n][0], *((None, None) if y is None else (y[fold.test], y[fold.train])))
         for n, fold in enumerate(folds)
     ]
-    inflation = 1.0 if plan.keeps_part_back else across_folds(len(folds))
+    inflation = 1.0 if plan.keeps_part_back else ACROSS_FOLDS
     held = judge(parts, plan.metric, plan.kind, plan.labels, _units(plan), inflation)
     lost = np.array([found[n][1] for n in range(len(folds))]).T if names else ()
     trained = float(np.mean([len(fold.train) for fold in folds])) / job.rows
