@@ -132,7 +132,8 @@ def _accepted(problem: Problem, solution: Solution, name: str) -> Array:
         raise refuse("non-finite values")
     size = extent(problem, alpha).max()
     outside = max((-alpha).max(), (alpha - problem.upper).max())
-    residual = np.abs(problem.A @ alpha - problem.b).max(initial=0)
+    # Not BLAS, whose threads would go on spinning on the cores that the certificate needs.
+    residual = np.abs(np.einsum("ij,j->i", problem.A, alpha) - problem.b).max(initial=0)
     total = max(np.abs(alpha).sum(), size)
     if solution.stopped_early and (outside > 0 or residual > ROUNDING * total):
         return project(problem, alpha)
