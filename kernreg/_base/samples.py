@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from kernreg._base.errors import InputError
+from kernreg._native import core
 
 Array: TypeAlias = NDArray[Any]
 # What users pass: an array, a data frame, a sparse matrix or any sequence of samples.
@@ -159,7 +160,7 @@ def precision(values: Any) -> float:
 
 
 def moments(X: Samples, weights: Array | None) -> tuple[Array, Array]:
-    """Weighted mean and variance of each column, without a copy of X. Dense NaNs are left out."""
+    """Weighted mean and variance of each column. Dense NaNs are left out."""
     n, width = X.shape
     share = np.full(n, 1 / n) if weights is None else np.divide(weights, np.add.reduce(weights))
     if sparse.issparse(X):
@@ -169,12 +170,10 @@ def moments(X: Samples, weights: Array | None) -> tuple[Array, Array]:
         has_zeros = np.bincount(X.indices, minlength=width) < n
         zeros = has_zeros * np.maximum(1 - np.bincount(X.indices, row_share, width), 0)
         return mean, stored + zeros * np.abs(mean) ** 2
-    # Not BLAS, whose threads would go on spinning on the cores that the fit needs.
-    mean, variance = np.einsum("i,ij->j", share, X), np.zeros(width)
-    for span in spans(n, 2**16 // max(width, 1)):
-        deviation = X[span] - mean
-        deviation *= deviation.conj()
-        variance += np.einsum("i,ij->j", share[span], deviation.real)
+    mean, variance = core.moments(X.real, share)
+    if is_complex(X):
+        imaginary = core.moments(X.imag, share)
+        mean, variance = mean + 1j * imaginary[0], variance + imaginary[1]
     for column in np.isnan(mean).nonzero()[0].tolist():
         present = ~np.isnan(X[:, column]) & (share > 0)
         values, shares = X[present, column], share[present] / share[present].sum()

@@ -13,6 +13,9 @@ from kernreg._qp.batch import Batch
 
 SMALL_PROBLEM = 1024  # Rows. A solver reads most of the matrix of a problem no larger.
 READS_TO_STORE = 3  # Storing pays once the problems' matrices hold an entry this many times.
+FILLS_TILES = 64  # Rows. A smaller problem's tiles would be mostly empty.
+# An entry of so few nanoseconds, or linear columns, is computed about as quickly as it is fetched.
+CHEAP_COST, CHEAP_COLUMNS, READS_IF_CHEAP = 2.3, 64, 12
 
 
 def placed_for(matrix: Matrix, batch: Batch, settings: Settings, refits: int = 0) -> Matrix:
@@ -25,8 +28,11 @@ def placed_for(matrix: Matrix, batch: Batch, settings: Settings, refits: int = 0
     rows, n, client = batch.row_counts, matrix.size, active_client()
     several = len(batch) > 1 or refits > 0
     if matrix.is_proven:
-        often = (rows @ rows) * (1 + refits) > READS_TO_STORE * n**2
-        worth_storing = (several and often) or rows.sum() <= SMALL_PROBLEM * len(batch)
+        reads, usual = (rows @ rows) * (1 + refits) / n**2, rows.sum() / len(batch)
+        if FILLS_TILES <= usual <= SMALL_PROBLEM and reads <= READS_IF_CHEAP and _is_cheap(matrix):
+            worth_storing = False
+        else:
+            worth_storing = (several and reads > READS_TO_STORE) or usual <= SMALL_PROBLEM
     else:
         worth_storing = several  # One evaluation then serves every problem's check.
     room = settings.room if worth_storing and not client else 0.0
@@ -37,3 +43,11 @@ def placed_for(matrix: Matrix, batch: Batch, settings: Settings, refits: int = 0
         layout = Layout.of(None, np.arange(n), batch.neighbourhoods(n))
     # A cluster takes several problems whole, and of a single one the products.
     return matrix.placed(room, batch.balanced, layout, client if len(batch) == 1 else None)
+
+
+def _is_cheap(matrix: Matrix) -> bool:
+    if matrix.size <= SMALL_ROWS:  # All of it stays in the processor's cache.
+        return False
+    if isinstance(features := matrix.features, np.ndarray):
+        return bool(features.shape[1] <= CHEAP_COLUMNS)
+    return matrix.gram.cost <= CHEAP_COST

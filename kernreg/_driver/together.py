@@ -8,6 +8,7 @@ import numpy as np
 from kernreg._base.samples import Array
 from kernreg._base.threads import usable
 from kernreg._driver.backend import Backend, blamed_on
+from kernreg._driver.readers import SMALL_PROBLEM
 from kernreg._driver.route import Route
 from kernreg._driver.solved import Solved
 from kernreg._gram.placement import SMALL_ROWS, is_worth_caching
@@ -33,7 +34,9 @@ def is_small(batch: Batch, gram: Gram, backend: Backend, starts_near: bool = Fal
         return False
     if gram.is_stored or starts_near or largest <= SMALL_ROWS:
         return True
-    return len(batch) > 1 and not (gram.latency or is_worth_caching(gram))
+    # Alone, a larger problem gains from products that build on each other.
+    is_alone = len(batch) == 1 and largest > SMALL_PROBLEM
+    return not (is_alone or gram.latency or is_worth_caching(gram))
 
 
 @dataclass(frozen=True, eq=False)

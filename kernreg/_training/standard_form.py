@@ -59,7 +59,8 @@ def one_problem(dual: Dual, weights: Array) -> Problems:
 def pair_problems(dual: Dual, pairs: Batch, weights: Array) -> Problems:
     """For the dual of a classifier. `pairs` has the rows and the labels of all class pairs."""
     p, lower, upper, cost = _vectors(dual, len(pairs.rows))
-    if dual.terms is not None or np.where(pairs.signs > 0, lower, upper).any():
+    rises = pairs.signs > 0
+    if dual.terms is not None or (((lower != 0) & rises) | ((upper != 0) & ~rises)).any():
         raise Flaw(
             "is misshapen: a classifier has no terms, and each variable runs from 0 towards the "
             "sign of its label, data.y"

@@ -203,8 +203,4 @@ def _compressed(X: Samples) -> tuple[Array, Array, Array]:
     if sparse.issparse(X):
         X = canonical_csr(X)
         return X.data, X.indices, X.indptr
-    # Several times as quick as SciPy's own conversion, which goes through coordinates.
-    n, width = X.shape
-    places = np.flatnonzero(X != 0)
-    starts = np.searchsorted(places, np.arange(n + 1) * width)
-    return X.ravel()[places], np.remainder(places, width, out=places), starts
+    return core.compressed(X)  # SciPy's own conversion goes through coordinates, and is slow.

@@ -1,6 +1,7 @@
 // A matrix whose values a program computes whenever they are asked for.
 #include "matrices/kinds.hpp"
 #include "tiles/kernel_values.hpp"
+#include "tiles/scans.hpp"
 
 namespace kernreg {
 namespace {

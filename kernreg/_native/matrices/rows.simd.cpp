@@ -75,8 +75,9 @@ template <Isa isa, class Values>
 void combine_rows(Values values, Index width, Indices rows, std::span<const double> weights,
                   Indices columns, std::span<double> out, int threads) {
     const double nanoseconds = nanoseconds_for_a_value * static_cast<double>(rows.size());
-    const std::vector<Index> cells = cells_of(columns, width);
-    if (std::ssize(cells) * cell_size > most_waste * std::ssize(columns)) {
+    const bool are_few = std::ssize(columns) <= 2 * cell_size;
+    const std::vector<Index> cells = are_few ? std::vector<Index>() : cells_of(columns, width);
+    if (are_few || std::ssize(cells) * cell_size > most_waste * std::ssize(columns)) {
         std::ranges::fill(out, 0);
         parallel_ranges(
             std::ssize(columns), 256, 3 * nanoseconds, threads, [&](Index first, Index count) {

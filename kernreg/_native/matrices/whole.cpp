@@ -35,15 +35,14 @@ void for_each_tile(const Matrix &matrix, int threads,
 } // namespace
 
 void write_whole(const Matrix &matrix, View<double> out, int threads) {
-    for_each_tile(matrix, threads, [&](Indices rows, Indices columns, Buffer<double> &scratch) {
-        const Index height = std::ssize(rows), width = std::ssize(columns);
-        const View<double> tile{scratch.reserve(height * width), width};
+    for_each_tile(matrix, threads, [&](Indices rows, Indices columns, Buffer<double> &) {
+        const View<double> tile = out.from(rows[0], columns[0]);
         matrix.block(rows, columns, tile, threads);
-        for (Index i = 0; i < height; ++i) {
-            std::copy_n(tile[i], width, out[rows[i]] + columns[0]);
-        }
+        // A tile on the diagonal already holds both halves of its square.
+        const Index width = std::ssize(columns), done = rows[0] == columns[0] ? width : 0;
         dispatch([&]<Isa isa> {
-            transpose_block<isa>({tile.data, width}, height, width, out.from(columns[0], rows[0]));
+            transpose_block<isa>({tile[done], out.stride}, std::ssize(rows) - done, width,
+                                 out.from(columns[0], rows[0] + done));
         });
     });
 }

@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "tiles/kernel_values.hpp"
+#include "tiles/scans.hpp"
 
 namespace kernreg {
 namespace {
@@ -75,6 +76,32 @@ Out2<double> product(const Program &program, const PythonTable &left, const In<I
     return out;
 }
 
+// Returns the mean and the variance of each column.
+nb::tuple moments(const In2<double> &rows, const In<double> &shares) {
+    require(shares.size() == rows.shape(0), "Each row needs one share.");
+    const auto mean = new_array<double>({rows.shape(1)}),
+               variance = new_array<double>({rows.shape(1)});
+    {
+        const ReleaseGil released;
+        dispatch([&]<Isa isa> {
+            find_moments<isa>(view_of(rows), span_of(shares), span_of(mean), span_of(variance));
+        });
+    }
+    return nb::make_tuple(mean, variance);
+}
+
+// Returns the values, features and starts of the CSR form.
+nb::tuple compressed(const In2<double> &rows) {
+    return dispatch([&]<Isa isa> {
+        const auto count = static_cast<std::size_t>(count_non_zeros<isa>(span_of(rows)));
+        const auto values = new_array<double>({count});
+        const auto features = new_array<std::int32_t>({count});
+        const auto starts = new_array<Index>({rows.shape(0) + 1});
+        compress<isa>(view_of(rows), span_of(values), features.data(), span_of(starts));
+        return nb::make_tuple(values, features, starts);
+    });
+}
+
 } // namespace
 
 PythonTable::PythonTable(const In2<double> &dense, const std::optional<In2<double>> &own_numbers)
@@ -126,6 +153,7 @@ void bind_tiles(nb::module_ &module) {
         .def("block", block)
         .def("product", product);
     module.def("function_names", function_names);
+    module.def("moments", moments).def("compressed", compressed);
     module.def("all_finite", [](const In2<double> &values) { return all_finite(span_of(values)); });
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <ranges>
+#include <utility>
 
 namespace kernreg::smo {
 namespace {
@@ -31,19 +32,37 @@ void ActiveSet::start(const Problem &problem, Indices rows, std::span<double> al
     for (Index v = 0; v < problem.size(); ++v) {
         product_[v] = -problem.signs[v] * problem.p[v] - sums[v];
     }
+    by_sign_ = problem.groups() == 2 || is_stored_by_sign();
     activate_all(product_);
 }
 
+// A matrix for class pairs is stored class by class. A block in that order reads it in stretches.
+bool ActiveSet::is_stored_by_sign() {
+    std::vector<Index> &places = columns_;
+    places.resize(problem_.size());
+    if (!matrix_.in_memory(rows_, places)) {
+        return false;
+    }
+    std::array<Index, 2> last{};
+    Index breaks = 0;
+    for (Index v = 0; v < problem_.size(); ++v) {
+        breaks += std::exchange(last[problem_.signs[v] < 0], places[v]) + 1 != places[v];
+    }
+    return breaks <= 2;
+}
+
 void ActiveSet::activate_all(std::span<const double> scores) {
-    variables_.clear();
-    for (Index group = 0; group < 2; ++group) {
-        split_ = size();
-        for (Index v = 0; group < problem_.groups() && v < problem_.size(); ++v) {
-            if (problem_.upper[v] > 0 && problem_.group_of(v) == group) {
-                variables_.push_back(v);
-            }
+    variables_.resize(problem_.size());
+    Index count = 0;
+    for (const bool is_second : {false, true}) {
+        split_ = count;
+        for (Index v = 0; v < problem_.size() && count < problem_.size(); ++v) {
+            variables_[count] = v;
+            count += (problem_.upper[v] > 0) & ((by_sign_ & (problem_.signs[v] < 0)) == is_second);
         }
     }
+    variables_.resize(count);
+    split_ = problem_.groups() == 2 ? split_ : count;
     scores_.resize(size());
     states_.resize(size());
     for (Index k = 0; k < size(); ++k) {
@@ -158,19 +177,24 @@ void ActiveSet::shrink(std::span<const Extremes> extremes) {
     Shrunk &aside = shrunk_.emplace_back();
     aside.history_size = std::ssize(history_);
     is_in_history_.assign(problem_.size(), false);
+    aside.variables.resize(size());
+    aside.scores.resize(size());
+    // Which are stuck cannot be predicted, so each is written to both lists, and one moves on.
     Index kept = 0, kept_of_first_group = 0;
-    for (Index k = 0; k < size(); ++k) {
-        if (is_stuck(states_[k], scores_[k], extremes[k < split_ ? 0 : 1])) {
-            aside.variables.push_back(variables_[k]);
-            aside.scores.push_back(scores_[k]);
-            continue;
+    for (Index group = 0; group < problem_.groups(); ++group) {
+        const Extremes own = extremes[group];
+        for (Index k = first_of(group), end = first_of(group + 1); k < end; ++k) {
+            const bool stays = !is_stuck(states_[k], scores_[k], own);
+            aside.variables[k - kept] = variables_[kept] = variables_[k];
+            aside.scores[k - kept] = scores_[kept] = scores_[k];
+            states_[kept] = states_[k];
+            kept += static_cast<Index>(stays);
         }
-        variables_[kept] = variables_[k];
-        scores_[kept] = scores_[k];
-        states_[kept++] = states_[k];
-        kept_of_first_group += k < split_ ? 1 : 0;
+        kept_of_first_group = group == 0 ? kept : kept_of_first_group;
     }
     split_ = kept_of_first_group;
+    aside.variables.resize(size() - kept);
+    aside.scores.resize(size() - kept);
     variables_.resize(kept);
     scores_.resize(kept);
     states_.resize(kept);

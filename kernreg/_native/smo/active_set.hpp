@@ -70,6 +70,7 @@ class ActiveSet {
     }
     double beta(Index variable) const { return problem_.signs[variable] * alpha_[variable]; }
     State state_of(Index variable) const;
+    bool is_stored_by_sign();
     void activate_all(std::span<const double> scores);
     void find_distinct_rows(Indices variables);
     void subtract_product(std::span<double> scores);
@@ -87,6 +88,7 @@ class ActiveSet {
     std::vector<double> scores_;
     std::vector<State> states_;
     Index split_ = 0;
+    bool by_sign_ = false; // Whether the variables of sign +1 come first.
 
     // The last move.
     std::vector<Index> moved_, columns_;

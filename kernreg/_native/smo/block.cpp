@@ -4,6 +4,8 @@
 
 namespace kernreg::smo {
 
+constexpr Index few_rows = 64;
+
 Index Block::count_free() const {
     Index count = 0;
     for (Index k = 0; k < size(); ++k) {
@@ -36,8 +38,18 @@ template <class T> void BlockMatrix<T>::load(const Matrix &matrix, Indices rows,
 
     stored_ = matrix.in_memory(rows, places_);
     if (stored_) {
+        find_stretches();
+        // Steps on a small block would spend most of their time waiting for its rows, one by one.
+        const std::size_t fetched = size <= few_rows ? stretches_.size() : 0;
         const auto read_diagonal = [&](auto stored) {
+            constexpr Index line = cache_line / sizeof(*stored.data);
             for (Index k = 0; k < size; ++k) {
+                for (std::size_t next = 1; next < fetched; ++next) {
+                    const Index last = places_[stretches_[next] - 1];
+                    for (Index at = places_[stretches_[next - 1]]; at < last + line; at += line) {
+                        __builtin_prefetch(stored[places_[k]] + std::min(at, last));
+                    }
+                }
                 diagonal_[k] = static_cast<T>(stored[places_[k]][places_[k]]);
             }
         };
@@ -52,14 +64,34 @@ template <class T> void BlockMatrix<T>::load(const Matrix &matrix, Indices rows,
     }
 }
 
+template <class T> void BlockMatrix<T>::find_stretches() {
+    constexpr Index shortest_mean = 8;
+    const Index size = std::ssize(places_);
+    stretches_.assign(1, 0);
+    for (Index k = 1; k <= size; ++k) {
+        if (k == size || places_[k] != places_[k - 1] + 1) {
+            stretches_.push_back(k);
+        }
+    }
+    if ((std::ssize(stretches_) - 1) * shortest_mean > size) {
+        stretches_.clear();
+    }
+}
+
 template <class T> const T *BlockMatrix<T>::gather(Index k) {
     T *const row = values_.data() + stride_ * gathered_++;
     constexpr Index line = cache_line / sizeof(T);
     std::fill_n(row + stride_ - line, line, T{0});
     const auto copy = [&](auto stored) {
         const auto *const whole_row = stored[places_[k]];
-        std::ranges::transform(places_, row,
-                               [&](Index place) { return static_cast<T>(whole_row[place]); });
+        if (stretches_.empty()) {
+            std::ranges::transform(places_, row,
+                                   [&](Index place) { return static_cast<T>(whole_row[place]); });
+        }
+        for (std::size_t next = 1; next < stretches_.size(); ++next) {
+            const Index first = stretches_[next - 1];
+            std::copy_n(whole_row + places_[first], stretches_[next] - first, row + first);
+        }
     };
     std::visit(copy, stored_.value());
     return starts_[k] = row;

@@ -39,9 +39,11 @@ template <class T> class BlockMatrix {
     T diagonal(Index k) const { return diagonal_[k]; }
 
   private:
+    void find_stretches();
     const T *gather(Index k);
 
     std::vector<Index> rows_, places_;
+    std::vector<Index> stretches_; // Where runs of consecutive places begin; empty if too short.
     std::optional<StoredValues> stored_;
     Buffer<T> values_;
     std::vector<const T *> starts_;

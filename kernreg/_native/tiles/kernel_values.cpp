@@ -1,6 +1,5 @@
 #include "tiles/kernel_values.hpp"
 
-#include <bit>
 #include <numeric>
 #include <stdexcept>
 
@@ -30,17 +29,6 @@ void share_out(const Program &program, Side cut, Side whole, int threads,
 }
 
 } // namespace
-
-// The exponent of NaN or infinity is all ones, so adding 1 to it carries into the sign. Unlike
-// std::isfinite, this vectorises on every instruction set.
-bool all_finite(std::span<const double> values) {
-    constexpr std::uint64_t exponent = 0x7FF0'0000'0000'0000, unit = 0x0010'0000'0000'0000;
-    std::uint64_t carries = 0;
-    for (const double value : values) {
-        carries |= (std::bit_cast<std::uint64_t>(value) & exponent) + unit;
-    }
-    return carries >> 63 == 0;
-}
 
 void require_fit(const Program &program, const Table &table) {
     if (table.width != program.width || table.is_sparse() != program.is_sparse ||

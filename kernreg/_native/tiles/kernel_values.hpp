@@ -9,8 +9,6 @@
 
 namespace kernreg {
 
-bool all_finite(std::span<const double> values);
-
 // Throws unless the table has the form that the program was written for.
 void require_fit(const Program &program, const Table &table);
 
