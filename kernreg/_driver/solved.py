@@ -86,7 +86,7 @@ class Solved:
     def at(self, problems: Places, variables: Places, rows: Places) -> "Solved":
         """Some of the entries."""
         places = _places_by_field(problems, variables, rows)
-        return Solved(**{name: getattr(self, name)[own] for name, own in places.items()})
+        return Solved(*[getattr(self, name)[own] for name, own in places.items()])
 
     def part(self, batch: Batch, problems: slice) -> "Solved":
         """The answers to a run of the batch's problems."""

@@ -30,7 +30,7 @@ def test_rounding_is_a_stall_and_not_a_hang(params, X, y):
     assert model.n_iter_.max() < ENOUGH
 
 
-def test_a_nu_with_no_margin_is_refused_before_the_last_digits():
+def test_a_nu_with_no_margin_is_refused_before_the_last_digits(monkeypatch):
     steps = []
 
     @dataclass
@@ -45,4 +45,7 @@ def test_a_nu_with_no_margin_is_refused_before_the_last_digits():
     y = X[:, 0] + rng.normal(size=1000) > 0
     with pytest.raises(kernreg.KernregError, match="Raise nu"):
         kernreg.NuSVC(nu=0.3, solver=Counting()).fit(X, y)
-    assert sum(steps) < 200_000  # Going on to float64's last digits takes over 500,000.
+    # Going on to float64's last digits takes several times as many steps.
+    monkeypatch.setattr("kernreg._driver.routing.LONG_WORK", np.inf)
+    with pytest.warns(ConvergenceWarning, match="max_iter"):
+        kernreg.NuSVC(nu=0.3, solver=Counting(), max_iter=5 * sum(steps)).fit(X, y)

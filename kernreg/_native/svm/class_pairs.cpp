@@ -1,6 +1,7 @@
 #include "svm/class_pairs.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -75,31 +76,41 @@ std::vector<Index> find_support(Indices rows, std::span<const double> coefficien
     for (std::size_t v = 0; v < rows.size(); ++v) {
         is_used[rows[v]] |= coefficients[v] != 0 ? 1 : 0;
     }
-    std::vector<Index> support;
-    for (Index row = 0; row < std::ssize(labels); ++row) {
-        if (is_used[row] != 0) {
-            support.push_back(row);
-            ++sizes[labels[row]];
-        }
+    for (std::size_t row = 0; row < labels.size(); ++row) {
+        sizes[labels[row]] += is_used[row];
     }
-    std::ranges::stable_sort(support, {}, [&](Index row) { return labels[row]; });
+    // A counting sort by class. Rows that are not used all go to one spare place at the end.
+    std::vector<Index> next(sizes.size() + 1);
+    std::inclusive_scan(sizes.begin(), sizes.end(), next.begin() + 1, std::plus(), Index{0});
+    const Index spare = next.back();
+    std::vector<Index> support(spare + 1);
+    for (Index row = 0; row < std::ssize(labels); ++row) {
+        Index &place = next[labels[row]];
+        support[spare + is_used[row] * (place - spare)] = row;
+        place += is_used[row];
+    }
+    support.pop_back();
     return support;
 }
 
 void fill_table(Pairs pairs, std::span<const double> coefficients, Indices support, Index classes,
                 View<double> table) {
-    std::vector<Index> columns(support.empty() ? 0 : std::ranges::max(support) + 1);
+    if (support.empty()) {
+        return;
+    }
+    // Which coefficients are 0 cannot be predicted, so all are added: a 0 changes no column.
+    const Index last = std::ranges::max(support);
+    std::vector<Index> columns(last + 1);
     for (Index column = 0; column < std::ssize(support); ++column) {
         columns[support[column]] = column;
     }
     const double sign = classes == 2 ? 1 : -1; // Among several classes, i is the positive one.
     for (Index i = 0, pair = 0; i < classes; ++i) {
         for (Index j = i + 1; j < classes; ++j, ++pair) {
+            const std::array by_sign{table[j - 1], table[i]};
             for (Index v = pairs.edges[pair]; v < pairs.edges[pair + 1]; ++v) {
-                if (coefficients[v] != 0) {
-                    table[pairs.signs[v] > 0 ? i : j - 1][columns[pairs.rows[v]]] =
-                        sign * coefficients[v];
-                }
+                const Index column = columns[std::min(pairs.rows[v], last)];
+                by_sign[pairs.signs[v] > 0 ? 1 : 0][column] += sign * coefficients[v];
             }
         }
     }
