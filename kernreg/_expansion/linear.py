@@ -25,6 +25,11 @@ class LinearExpansion(Expansion):
         parts = spans(len(self.origin), WORKING_VALUES // len(self.intercepts))
         return self.intercepts - sum(self.combine(centred[:, s]) @ self.origin[s] for s in parts)
 
+    def kernel_values(self, X: Samples, threads: int) -> Array:
+        if self._is_dense and X.dtype == float:
+            return self._centred_vectors @ self._centred(X).T  # type: ignore[no-any-return]
+        return super().kernel_values(X, threads)
+
     def _sums(self, X: Samples, threads: int) -> Array:
         if self._weights is None or X.dtype != float:
             return super()._sums(X, threads)
