@@ -1,4 +1,4 @@
-"""Times `predict` beside scikit-learn's, and beside another checkout's. Run it on an idle machine.
+"""Times `predict` beside scikit-learn's, and with `fit` beside another checkout's. Use an idle machine.
 
 python tests/benchmarks/predictions.py folder [--against checkout] [--large]
 """
@@ -42,6 +42,7 @@ def fit(estimator, params, X, y, with_scikit_learn):
 
     model, one, many = getattr(kernreg, estimator)(**params).fit(X, y), X[:1], X[:MANY_ROWS]
     calls.update(one=lambda: model.predict(one), many=lambda: model.predict(many))
+    calls["fit"] = lambda: getattr(kernreg, estimator)(**params).fit(X, y)
     if with_scikit_learn:  # The same support vectors, without the wait for its fit.
         theirs = kernreg.convert.to_sklearn(model)
         calls["scikit-learn"] = lambda: theirs.predict(one)
@@ -54,14 +55,15 @@ def seconds(name):
         began = time.perf_counter()
         calls[name]()
         times.append(time.perf_counter() - began)
-    time.sleep(0.005)  # Until this process's helper threads are asleep.
+    # Until this process's helper threads are asleep. Long calls may have woken BLAS's slower ones.
+    time.sleep(0.005 if times[0] < 0.015 else 0.1)
     return median(times)
 
 
 def race(ours, other, rounds):
     """Our microseconds for one row, and the others' times over ours, from calls in turn."""
     pairs = [("one", ours, "scikit-learn")]
-    pairs += [(name, other, name) for name in ("one", "many") if other]
+    pairs += [(name, other, name) for name in ("one", "many", "fit") if other]
     row = []
     for our_call, peer, their_call in pairs:
         ratios = (
@@ -86,7 +88,7 @@ def main():
             for checkout in (None, arguments.against)
         )
         other = arguments.against and other
-        more = " one row: other | many: other |" if other else ""
+        more = " one row: other | many: other | fit: other |" if other else ""
         print(f"| case | one row, µs | one row: sk |{more}")
         for title, case in cases(arguments.data, arguments.large):
             for worker in filter(None, (ours, other)):
