@@ -62,7 +62,7 @@ VECTORS = Domain("rows of numbers", _draw_vectors, vectors=True)
 
 def as_samples(X: Any) -> Samples:
     """Turn a table of numbers into a double-precision array or CSR matrix; all else, a list."""
-    if sparse.issparse(X):
+    if is_sparse(X):
         return canonical_csr(X)
     if hasattr(X, "__array__"):
         X = np.asarray(X)
@@ -163,7 +163,7 @@ def moments(X: Samples, weights: Array | None) -> tuple[Array, Array]:
     """Weighted mean and variance of each column. Dense NaNs are left out."""
     n, width = X.shape
     share = np.full(n, 1 / n) if weights is None else np.divide(weights, np.add.reduce(weights))
-    if sparse.issparse(X):
+    if is_sparse(X):
         mean = share @ X
         row_share = np.repeat(share, np.diff(X.indptr))
         stored = np.bincount(X.indices, row_share * np.abs(X.data - mean[X.indices]) ** 2, width)

@@ -13,6 +13,8 @@ from kernreg._gram.views import Gram
 from kernreg._plugins import registry
 from kernreg._qp.solver import Solver, get_solver
 
+WorkingSet = int | Literal["auto"] | None
+
 # Under working_set="auto", a dense backend gets up to 800 variables whole, and else sets of 200.
 WHOLE_UP_TO, FIRST_SIZE = 800, 200
 # The matrix, its check, the backend's copies and its factorisation.
@@ -26,7 +28,7 @@ class Backend:
     solver: Solver
     name: str
     automatic: bool = False
-    working_set: int | Literal["auto"] | None = "auto"
+    working_set: WorkingSet = "auto"
     lacks_factor: bool = False  # It needs one, so the core forms the matrix and decomposes it.
 
     @property
@@ -59,15 +61,16 @@ class Backend:
         return self.is_dense and self.at_once(variables) == variables
 
 
-def choose_backend(solver: object, shrinking: bool) -> Backend:
+def choose_backend(solver: object, shrinking: bool, working_set: WorkingSet = "auto") -> Backend:
     if isinstance(solver, Solver):
         unregistered = getattr(solver, "name", type(solver).__name__)
-        return Backend(solver, registry.name_of("solver", type(solver)) or str(unregistered))
+        name = registry.name_of("solver", type(solver)) or str(unregistered)
+        return Backend(solver, name, working_set=working_set)
     if not isinstance(solver, str):
         raise InputError(f'solver must be "auto", a name or a Solver instance, not {solver!r}.')
     if solver in ("auto", "smo"):
-        return Backend(get_solver("smo", shrinking=shrinking), "smo", solver == "auto")
-    return Backend(get_solver(solver), solver)
+        return Backend(get_solver("smo", shrinking=shrinking), "smo", solver == "auto", working_set)
+    return Backend(get_solver(solver), solver, working_set=working_set)
 
 
 def require_room(backend: Backend, variables: int) -> None:

@@ -105,7 +105,7 @@ class Fit:
                 for k in np.flatnonzero(part.converged).tolist() if self.settings.verbose else ():
                     reporter(problems.start + k)(int(part.n_iter[k]), part.kkt_gap[k])
         solved = Solved.joined(parts)
-        if solved.converged.all():
+        if solved.all_converged:
             return solved
         spent = {k: int(solved.n_iter[k]) for k in np.flatnonzero(~solved.converged).tolist()}
         start = np.where(np.isfinite(solved.alpha), solved.alpha, 0)

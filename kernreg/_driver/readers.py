@@ -23,18 +23,20 @@ def placed_for(matrix: Matrix, batch: Batch, settings: Settings, refits: int = 0
     if settings.rank is not None:
         return matrix
     features = matrix.features
-    if features is not None and settings.backend.reads_features(features, int(batch.sizes.max())):
+    if features is not None and settings.backend.reads_features(features, batch.largest):
         return matrix.factored(batch.balanced)
     rows, n, client = batch.row_counts, matrix.size, active_client()
     several = len(batch) > 1 or refits > 0
-    if matrix.is_proven:
-        reads, usual = (rows @ rows) * (1 + refits) / n**2, rows.sum() / len(batch)
-        if FILLS_TILES <= usual <= SMALL_PROBLEM and reads <= READS_IF_CHEAP and _is_cheap(matrix):
-            worth_storing = False
-        else:
-            worth_storing = (several and reads > READS_TO_STORE) or usual <= SMALL_PROBLEM
-    else:
+    if not matrix.is_proven:
         worth_storing = several  # One evaluation then serves every problem's check.
+    elif n <= SMALL_ROWS:
+        worth_storing = True
+    else:
+        reads, usual = (rows @ rows) * (1 + refits) / n**2, rows.sum() / len(batch)
+        is_cheap = usual >= FILLS_TILES and reads <= READS_IF_CHEAP and _is_cheap(matrix)
+        worth_storing = (
+            not is_cheap if usual <= SMALL_PROBLEM else several and reads > READS_TO_STORE
+        )
     room = settings.room if worth_storing and not client else 0.0
     if settings.checks_matrix and not matrix.is_proven and rows.max() == n <= EXACT_ROWS:
         room = math.inf  # The check needs all values at once anyway.
@@ -46,8 +48,6 @@ def placed_for(matrix: Matrix, batch: Batch, settings: Settings, refits: int = 0
 
 
 def _is_cheap(matrix: Matrix) -> bool:
-    if matrix.size <= SMALL_ROWS:  # All of it stays in the processor's cache.
-        return False
     if isinstance(features := matrix.features, np.ndarray):
         return bool(features.shape[1] <= CHEAP_COLUMNS)
     return matrix.gram.cost <= CHEAP_COST

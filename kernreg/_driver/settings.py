@@ -20,6 +20,7 @@ class Settings:
     seed: int
     checks_matrix: bool  # For Mercer's condition.
     verbose: bool
+    machine: str  # Its name, for messages.
     checks_model: bool = True  # That the assembled model predicts what was certified.
 
     @property
@@ -27,6 +28,6 @@ class Settings:
         return None if self.time_limit is None else self.began + self.time_limit
 
     def plan(self, batch: Batch) -> Plan:
-        dense = self.backend.forms_matrix(int(batch.sizes.max()))
+        dense = self.backend.forms_matrix(batch.largest)
         sums = batch.balanced, batch.fixed_sum
         return Plan(self.policy, self.rank, self.seed, dense, *sums, self.checks_matrix)

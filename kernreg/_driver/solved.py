@@ -105,6 +105,10 @@ class Solved:
         arrays["n_iter"][problems] += self.n_iter[problems]
         return Solved(**arrays)
 
+    @property
+    def all_converged(self) -> bool:
+        return bool(np.count_nonzero(self.converged) == len(self.converged))  # Quicker than all().
+
     @lazy
     def distinct_routes(self) -> list[Route]:
         return list(dict.fromkeys(self.routes.tolist()))
@@ -113,6 +117,11 @@ class Solved:
     def route(self) -> Route:
         """The route of the problem that needed most help."""
         return max(self.distinct_routes, key=lambda route: route.effort)
+
+    @property
+    def rank(self) -> int | None:
+        """The largest of any low-rank matrices that were trained on."""
+        return max(route.rank or 0 for route in self.distinct_routes) or None
 
     @property
     def margins(self) -> Array:
@@ -127,7 +136,7 @@ class Solved:
             objective=float(self.objective.sum()),
             kkt_gap=float(self.kkt_gap.max()),
             duality_gap=None if math.isnan(distance) else distance,
-            converged=bool(self.converged.all()),
+            converged=self.all_converged,
             is_global=False if False in claims else None if None in claims else True,
         )
 

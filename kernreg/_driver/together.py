@@ -25,7 +25,7 @@ ATTEMPTS = 3
 
 def is_small(batch: Batch, gram: Gram, backend: Backend, starts_near: bool = False) -> bool:
     """Whether the backend takes these problems as a batch, and none needs a cache of its own."""
-    largest = int(batch.sizes.max())
+    largest = batch.largest
     if backend.reads_factor(gram, largest):
         return False
     if not batch.b.size:  # `solve_batch` may count on an equality.
@@ -57,7 +57,7 @@ class Together:
             alpha = np.zeros(len(part.rows))
             if start is not None:
                 alpha[:] = start[batch.spanned(problems)]
-            if start is not None or part.b.any():
+            if start is not None or np.count_nonzero(part.b):
                 core.restore(*part.arrays, alpha, self.gram.threads)
             left = None if most is None else np.full(len(part), most)
             tols = part.tolerance(tol, self.gram)
@@ -73,7 +73,7 @@ class Together:
             alpha = np.array(raw, float).reshape(len(start))
             n_iter = np.array(counts, np.intp).reshape(len(batch))
         solved = self._judged(batch, alpha, tol, n_iter)
-        if attempts == 1 or solved.converged.all():
+        if attempts == 1 or solved.all_converged:
             return solved
         again = (solved.kkt_gap > tol) & (solved.gap < np.inf) & ~np.asarray(gave_up, bool)
         if not again.any():

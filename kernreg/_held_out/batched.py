@@ -114,7 +114,7 @@ class Batched:
                 seconds = (time.perf_counter() - began) / len(numbers)
                 for number, view, (posed, solved) in zip(numbers, views, answers, strict=True):
                     found = posed.problems.warnings
-                    if not solved.converged.all():
+                    if not solved.all_converged:
                         found = (*found, not_converged(solved, fit.settings))
                     fold = FittedFold(candidate, number, self.job.splits[number], view)
                     yield candidate, number, Outcome(self.job.ask(fold), None, seconds, found)
@@ -171,7 +171,7 @@ class Group:
         solved = fit.solve()
         # It has seen the held-out labels, so it must not shape any fold's result.
         is_harmless = replace(fit, start=Start.at(solved.alpha, fit.batch)).first_point()
-        if is_harmless is None or not solved.converged.all():
+        if is_harmless is None or not solved.all_converged:
             return None
         is_exact = poses_row_by_row(svm) and not self.given.learns
         return Reference(posed, solved, everything.n_rows, is_exact)

@@ -142,7 +142,7 @@ def _plain(kernel: Any) -> bool:
 def require_finite(values: Array, kernel: Any, rows: Array | None = None) -> Array:
     """Raise unless all values are finite. The first axis runs over `rows` of the data."""
     finite = np.isfinite(values)
-    if not finite.all():
+    if np.count_nonzero(finite) < finite.size:
         position = int(np.argmin(finite.reshape(len(values), -1).all(axis=1)))
         refuse_row(kernel, position if rows is None else int(rows[position]))
     return values

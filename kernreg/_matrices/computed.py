@@ -1,6 +1,5 @@
 """The matrix of a kernel on the training rows, whose values the kernel computes."""
 
-import copy
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -121,8 +120,8 @@ class Matrix:
 
     def with_gram(self, gram: Gram) -> Self:
         """The same matrix, whose values `gram` already has."""
-        other = copy.copy(self)
-        other.gram = gram
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), gram=gram)
         return other
 
     def bare(self, threads: int) -> Self:

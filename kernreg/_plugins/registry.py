@@ -58,10 +58,12 @@ def entries(kind: Kind) -> list[Entry]:
 
 def _claims(kind: Kind, name: str) -> list[Entry]:
     distribution, _, bare = name.rpartition(":")
-    known = *installed().entries, *local.values()
-    claims = [entry for entry in known if entry.name == bare and entry.kind == kind]
+    claims = [entry for entry in installed().entries if entry.name == bare and entry.kind == kind]
+    claims += [local[kind, bare]] if (kind, bare) in local else []
     if distribution:
         return [entry for entry in claims if entry.distribution == normalised(distribution)]
+    if len(claims) == 1 and claims[0].distribution == CORE:
+        return claims
     if not _is_reserved(kind, name, claims):
         return claims
     return [entry for entry in claims if entry.distribution == CORE]

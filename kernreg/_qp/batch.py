@@ -70,7 +70,7 @@ class Batch:
     @lazy
     def balanced(self) -> bool:
         """Whether the signed variables sum to 0, so that a shift in feature space is harmless."""
-        return self.fixed_sum and not self.b[:, 0].any()
+        return self.fixed_sum and not np.count_nonzero(self.b[:, 0])
 
     @property
     def fixed_sum(self) -> bool:
@@ -87,12 +87,17 @@ class Batch:
         return self.edges[1:] - self.edges[:-1]
 
     @lazy
+    def largest(self) -> int:
+        """The most variables in one problem."""
+        return int(self.sizes.max())
+
+    @property
     def row_counts(self) -> Array:
-        return self.sizes // self.runs
+        return self.sizes if self.runs == 1 else self.sizes // self.runs
 
     @property
     def row_edges(self) -> Array:
-        return self.edges // self.runs
+        return self.edges if self.runs == 1 else self.edges // self.runs
 
     @property
     def problem_rows(self) -> Array:

@@ -115,7 +115,7 @@ def judge(
         rho = margins_of(found.multipliers)
         allowed = tol * rho
     doubtful = (gap <= allowed) & (2 * EPS * magnitude * found.norm > allowed)
-    if doubtful.any():
+    if np.count_nonzero(doubtful):
         edges, _, _, upper, _ = problems.arrays
         gap, allowed = gap.copy(), np.broadcast_to(allowed, len(gap))
         for k in np.flatnonzero(doubtful).tolist():

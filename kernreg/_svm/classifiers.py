@@ -194,11 +194,11 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
             lambda: data.kernel.diag(data.X)[pairs.rows],
             pairs.edges,
         )
-        problems = pair_problems(self._dual(seen), pairs, data.weights)
+        problems = pair_problems(self._dual(seen), pairs, data.weights, labels)
         if not self._calibrates:
-            return replace(problems, labels=labels)
+            return problems
         folds, warnings = calibration_folds(data, pairs, seed_from(self.random_state))
-        return replace(problems, labels=labels, folds=folds, warnings=warnings)
+        return replace(problems, folds=folds, warnings=warnings)
 
     def _weigh_classes(self, data: Dataset) -> Array:
         if self.class_weight is None:

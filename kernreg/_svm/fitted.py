@@ -4,11 +4,10 @@ from functools import cached_property
 from inspect import getattr_static
 from typing import Any, TypeVar
 
-from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from kernreg._base.parameters import by_class
-from kernreg._base.samples import Array
+from kernreg._base.samples import Array, is_sparse
 from kernreg._expansion.expansion import Expansion
 from kernreg._training.model import Findings, Model
 
@@ -33,14 +32,15 @@ def set_fitted(estimator: Estimator, model: Model) -> Estimator:
     state = vars(estimator)
     for name in ("n_features_in_", "feature_names_in_", *_worked_out_later(type(estimator))):
         state.pop(name, None)
-    state.update(_of_decision(model), **_of_training(model), _model=model)
+    state.update(_of_decision(model), _model=model)
+    state.update(_of_training(model))
     state.update(estimator._own_attributes(model))  # type: ignore[attr-defined]
     return estimator
 
 
 def like_vectors(expansion: Expansion, array: Array) -> Any:
     """Sparse if the support vectors are, as in scikit-learn."""
-    return type(expansion.vectors)(array) if sparse.issparse(expansion.vectors) else array
+    return type(expansion.vectors)(array) if is_sparse(expansion.vectors) else array
 
 
 @by_class

@@ -5,7 +5,6 @@ refused first.
 """
 
 import time
-from dataclasses import replace
 from typing import Any
 
 from kernreg._base.errors import InputError
@@ -33,18 +32,16 @@ def read(
 
 def pose(estimator: Any, data: Dataset) -> Problems:
     """The estimator's dual on this data, as problems for the solvers."""
-    name = type(estimator).__name__
     try:
-        return replace(estimator._pose(data), machine=name)  # type: ignore[no-any-return]
+        return estimator._pose(data)  # type: ignore[no-any-return]
     except Flaw as flaw:
-        raise InputError(f"The dual of {name} {flaw}.") from flaw.__cause__
+        raise InputError(f"The dual of {type(estimator).__name__} {flaw}.") from flaw.__cause__
 
 
 def settings_of(estimator: Any, problems: Problems) -> Settings:
-    backend = choose_backend(estimator.solver, estimator.shrinking)
-    backend = replace(backend, working_set=estimator.working_set)
+    backend = choose_backend(estimator.solver, estimator.shrinking, estimator.working_set)
     if backend.is_dense:
-        require_room(backend, backend.at_once(int(problems.batch.sizes.max())))
+        require_room(backend, backend.at_once(problems.batch.largest))
     return Settings(
         backend=backend,
         tol=estimator.tol,
@@ -57,6 +54,7 @@ def settings_of(estimator: Any, problems: Problems) -> Settings:
         seed=seed_from(estimator.random_state),
         checks_matrix=bool(estimator.mercer_check),
         verbose=bool(estimator.verbose),
+        machine=type(estimator).__name__,
     )
 
 

@@ -19,7 +19,7 @@ def convergence_warnings(
     solved: Solved, certificate: Certificate, settings: Settings
 ) -> Iterator[Warning]:
     """`certificate` is the assembled model's, which can fail where the solver's answers hold."""
-    if not solved.converged.all():
+    if not solved.all_converged:
         yield not_converged(solved, settings)
     elif not certificate.converged:
         yield NotConverged(

@@ -53,8 +53,8 @@ def prediction_error(
     doubts = np.maximum(doubts, decisions.errors(*rows, trial, sign * values))
     doubts = np.maximum(doubts, violations - solved.kkt_gap)
     terms = solved.coefficients * solved.magnitude.max()
-    sizes = np.sqrt(np.add.reduceat(terms * terms, batch.row_edges[:-1])) * scales
-    may_round = (KERNEL_ROUNDING * EPS * sizes > allowed / 8).any()
+    sizes = np.sqrt(np.add.reduceat(np.square(terms, terms), batch.row_edges[:-1])) * scales
+    may_round = np.count_nonzero(8 * KERNEL_ROUNDING * EPS * sizes > allowed)
     if may_round and not Internals(model.kernel).is_inner_product:
         doubts = np.maximum(doubts, kernel_rounding(model, matrix))
     elif (doubts <= allowed).all():

@@ -18,8 +18,8 @@ InterceptRule = Callable[[Solved], tuple[Array, Array]]
 
 def at_multiplier(solved: Solved) -> tuple[Array, Array]:
     """The intercept is the multiplier of the equality on the signed variables."""
-    multipliers = solved.multipliers
-    return (multipliers[:, 0] + multipliers[:, -1]) / 2, np.ones(len(multipliers))
+    multipliers, ones = solved.multipliers, np.ones(len(solved.tol))
+    return multipliers[:, 0] if multipliers.shape[1] == 1 else multipliers.mean(axis=1), ones
 
 
 def at_unit_margin(solved: Solved) -> tuple[Array, Array]:
@@ -68,7 +68,6 @@ class Problems:
     folds: Folds | None = None  # If probabilities are to be calibrated.
     warnings: tuple[Warning, ...] = ()  # About the problems as they are posed.
     terms: Terms | None = None  # If so, `batch.rows` counts its variables, and not rows.
-    machine: str = ""  # For messages.
 
     @property
     def on_rows(self) -> Batch:

@@ -13,10 +13,12 @@ from scipy import sparse
 
 from kernreg._base.errors import InputError
 from kernreg._base.samples import Array
+from kernreg._native import core
 from kernreg._qp.batch import Batch
 from kernreg._training.dual import Dual
 from kernreg._training.problems import (
     InterceptRule,
+    Labels,
     Problems,
     Terms,
     at_highest,
@@ -56,22 +58,26 @@ def one_problem(dual: Dual, weights: Array) -> Problems:
     return _checked(dual, batch, weights, terms)
 
 
-def pair_problems(dual: Dual, pairs: Batch, weights: Array) -> Problems:
-    """For the dual of a classifier. `pairs` has the rows and the labels of all class pairs."""
-    p, lower, upper, cost = _vectors(dual, len(pairs.rows))
-    rises = pairs.signs > 0
-    if dual.terms is not None or (((lower != 0) & rises) | ((upper != 0) & ~rises)).any():
+def pair_problems(dual: Dual, pairs: Batch, weights: Array, labels: Labels) -> Problems:
+    """For the dual of a classifier. `pairs` has the rows and the signs of all class pairs."""
+    p, upper, is_one_sided = core.fold_signs(pairs.signs, *_vectors(dual, len(pairs.rows)))
+    if dual.terms is not None or not is_one_sided:
         raise Flaw(
             "is misshapen: a classifier has no terms, and each variable runs from 0 towards the "
             "sign of its label, data.y"
         )
-    b = _equalities(dual, len(pairs))
-    batch = replace(pairs, p=cost + pairs.signs * p, upper=upper - lower, b=b)
-    return _checked(dual, batch, weights, None)
+    batch = Batch(pairs.edges, pairs.rows, pairs.signs, p, upper, _equalities(dual, len(pairs)))
+    return _checked(dual, batch, weights, labels=labels)
 
 
-def _checked(dual: Dual, batch: Batch, weights: Array, terms: Terms | None) -> Problems:
-    if batch.b.any():
+def _checked(
+    dual: Dual,
+    batch: Batch,
+    weights: Array,
+    terms: Terms | None = None,
+    labels: Labels | None = None,
+) -> Problems:
+    if np.count_nonzero(batch.b):
         _require_feasible(batch)
     rule: InterceptRule = at_multiplier
     if dual.intercept == "margin" and dual.absolute_total is not None:
@@ -83,7 +89,7 @@ def _checked(dual: Dual, batch: Batch, weights: Array, terms: Terms | None) -> P
             f'is misshapen: intercept is {dual.intercept!r}. It must be "multiplier", "highest" '
             'with a total alone, or "margin" with an absolute_total'
         )
-    return Problems(batch, weights, rule, terms=terms)
+    return Problems(batch, weights, rule, labels, terms=terms)
 
 
 def _require_feasible(batch: Batch) -> None:
@@ -120,11 +126,11 @@ def _terms(terms: Any, rows: int) -> Any:
 
 def _vectors(dual: Dual, n: int) -> tuple[Array, Array, Array, Array]:
     p, lower, upper = (_numbers(dual, name, n, "variable") for name in ("p", "lower", "upper"))
-    cost = _numbers(dual, "absolute_cost", n, "variable", spread=False)
-    if not (np.isfinite(p).all() and 0 <= cost.min() <= cost.max() < np.inf):
+    cost = np.atleast_1d(_numbers(dual, "absolute_cost", n, "variable", spread=False))
+    are_costs_sound, first = core.check_variables(p, lower, upper, cost)
+    if not are_costs_sound:
         raise Flaw("is misshapen: p must be finite, and absolute_cost finite and not negative")
-    if not ((lower <= upper).all() and lower.max() < np.inf and upper.min() > -np.inf):
-        first = np.argmin((lower <= upper) & (lower < np.inf) & (upper > -np.inf))
+    if first < n:
         raise Flaw(
             f"is infeasible: no number lies between lower={lower[first]:g} and "
             f"upper={upper[first]:g}, the bounds of variable {first}"
@@ -140,7 +146,7 @@ def _equalities(dual: Dual, problems: int) -> Array:
     b = np.empty((problems, len(names)))
     for column, name in enumerate(names):
         b[:, column] = _numbers(dual, name, problems, "problem", spread=False)
-    if not np.isfinite(b).all():
+    if not core.all_finite(b):
         raise Flaw(f"is misshapen: {' and '.join(names)} must be finite")
     return b
 

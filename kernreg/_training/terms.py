@@ -67,7 +67,7 @@ def solve_with_terms(fit: Fit, problems: Problems) -> tuple[Solved, Expansion, f
         expansion = replace(expansion, intercepts=intercepts + scale * addition)
     elif expansion.origin is not None:
         expansion = replace(expansion, intercepts=2 * intercepts - expansion.intercepts_at_zero())
-    if not (settings.checks_model and solved.converged.all()):
+    if not (settings.checks_model and solved.all_converged):
         return solved, expansion, 0.0
 
     # As for any fit, some variables' certified sums are computed again by ordinary prediction.

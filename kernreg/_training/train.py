@@ -15,7 +15,7 @@ from kernreg._driver.solved import Solved
 from kernreg._driver.start import Start
 from kernreg._expansion.expansion import Expansion
 from kernreg._matrices.computed import Intake, Matrix
-from kernreg._mercer.deferred import report_of_fit
+from kernreg._mercer.deferred import DeferredReport, report_of_fit
 from kernreg._mercer.policy import repair_warnings
 from kernreg._mercer.report import MercerReport
 from kernreg._native import core
@@ -44,28 +44,36 @@ def train(
     try:
         solved, expansion, error = (solve_with_terms if problems.terms else _solve)(fit, problems)
     except UnsolvableError as failure:
-        raise UnsolvableError(
-            f"{problems.machine}: {failure}", way_out=failure.way_out
-        ) from failure
-    findings = _findings(fit, problems, solved)
+        message = f"{settings.machine}: {failure}"
+        raise UnsolvableError(message, way_out=failure.way_out) from failure
+    certificate, mercer, rank = solved.certificate, _mercer(fit, solved), solved.rank
     if error:
-        failed = replace(findings.certificate, kkt_gap=2 * error, converged=False)
-        findings = replace(findings, certificate=failed)
-    warnings = [*problems.warnings, *convergence_warnings(solved, findings.certificate, settings)]
-    if isinstance(findings.mercer, MercerReport):
+        certificate = replace(certificate, kkt_gap=2 * error, converged=False)
+    warnings = [*problems.warnings, *convergence_warnings(solved, certificate, settings)]
+    if isinstance(mercer, MercerReport):
         asked = settings.policy, settings.rank
-        warnings[:0] = repair_warnings(matrix.kernel, findings.report, *asked)
-    classes = primal = None
-    if labels := problems.labels:
-        classes = Classes(labels.classes)
-        primal = _primal(problems, intake, solved)
+        warnings[:0] = repair_warnings(matrix.kernel, replace(mercer, rank=rank), *asked)
+    classes = Classes(problems.labels.classes) if problems.labels else None
     if classes and problems.folds is not None:
         sigmoids, folds = calibrate(fit, problems, solved)
         classes = replace(classes, sigmoids=sigmoids)
-        if solved.converged.all() and not folds.converged.all():
+        if solved.all_converged and not folds.all_converged:
             opening = "The model is certified, but not the folds behind its probabilities. "
             warnings.append(not_converged(folds, settings, opening))
-    findings = replace(findings, primal=primal, warnings=tuple(warnings))
+    alpha, routes = PerProblem(solved.alpha, problems.batch.edges), solved.distinct_routes
+    findings = Findings(
+        certificate=certificate,
+        solver="+".join(dict.fromkeys(route.solver for route in routes)),
+        mercer=mercer,
+        rank=rank,
+        n_iter=solved.n_iter,
+        alpha=alpha if problems.terms else _widened(alpha, intake),
+        primal=_primal(problems, intake, solved) if classes else None,
+        start=Start.at(solved.alpha, problems.batch),
+        working_set=max(route.largest_set for route in routes) or None,
+        watch=matrix.watch,
+        warnings=tuple(warnings),
+    )
     columns = intake.n_features, intake.feature_names
     return Model(expansion, intake.total, *columns, classes, solved.route.sentence, findings)
 
@@ -75,7 +83,7 @@ def _solve(fit: Fit, problems: Problems) -> tuple[Solved, Expansion, float]:
     matrix, settings, solved = fit.matrix, fit.settings, fit.solve()
     intercepts, scales = problems.intercept_rule(solved)
     expansion = assemble(matrix, problems, solved, intercepts, scales)
-    if not (settings.checks_model and solved.converged.all()):
+    if not (settings.checks_model and solved.all_converged):
         return solved, expansion, 0.0
     delivered = expansion, matrix, fit.batch, solved, intercepts, scales, settings.checks_matrix
     return solved, expansion, matrix.watch.time("kernel", prediction_error, *delivered)
@@ -89,22 +97,9 @@ def assemble(
     return matrix.expansion(*problems.arranged(problems.batch, coefficients, intercepts))
 
 
-def _findings(fit: Fit, problems: Problems, solved: Solved) -> Findings:
-    matrix, batch, routes = fit.matrix, problems.batch, solved.distinct_routes
-    reports = [route.report for route in routes if route.report]
-    report = partial(report_of_fit, reports, matrix, fit.batch, fit.plan)
-    alpha = PerProblem(solved.alpha, batch.edges)
-    return Findings(
-        certificate=solved.certificate,
-        solver="+".join(dict.fromkeys(route.solver for route in routes)),
-        mercer=fit.memo.once("report", report),
-        rank=max(route.rank or 0 for route in routes) or None,
-        n_iter=solved.n_iter,
-        alpha=alpha if problems.terms else _widened(alpha, matrix.intake),
-        start=Start.at(solved.alpha, batch),
-        working_set=max(route.largest_set for route in routes) or None,
-        watch=matrix.watch,
-    )
+def _mercer(fit: Fit, solved: Solved) -> MercerReport | DeferredReport:
+    reports = [route.report for route in solved.distinct_routes if route.report]
+    return fit.memo.once("report", partial(report_of_fit, reports, fit.matrix, fit.batch, fit.plan))
 
 
 def _primal(problems: Problems, intake: Intake, solved: Solved) -> Primal:
@@ -112,9 +107,9 @@ def _primal(problems: Problems, intake: Intake, solved: Solved) -> Primal:
     assert labels
     intercepts, scales = problems.intercept_rule(solved)
     decisions = core.Decisions(*batch.arrays, solved.alpha, solved.sums, intercepts, scales)
-    objective, slacks, margins = decisions.margins()
+    objective, is_hinge, slacks, margins = decisions.margins()
     # Unless slack is the usual hinge loss and has a cost, it is the dual value plus the gap.
-    if batch.per_margin or batch.upper.max() == np.inf or (batch.p != -1).any():
+    if batch.per_margin or not is_hinge:
         from_dual = float(np.sum(solved.objective + solved.duality_gap))
         objective = from_dual if batch.per_margin or not math.isnan(from_dual) else objective
     by_pair = _widened(PerProblem(slacks, batch.edges), intake)

@@ -1,4 +1,4 @@
-"""Times `predict` beside scikit-learn's, and with `fit` beside another checkout's. Use an idle machine.
+"""Times `predict` beside scikit-learn's, and with `fit` beside another checkout's.
 
 python tests/benchmarks/predictions.py folder [--against checkout] [--large]
 """

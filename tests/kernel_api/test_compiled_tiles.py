@@ -70,3 +70,19 @@ def test_the_problem_gives_its_matrix_in_parts():
     for _ in range(3):  # The later products start from the first.
         assert_allclose(Q @ vector, expected @ vector, atol=1e-11)
         vector[:5] += 1
+
+
+@pytest.mark.parametrize("used", [1000, 1100, 1473])
+@pytest.mark.parametrize(("width", "density"), [(5, 1), (70, 1), (70, 0.1)])
+def test_a_product_with_its_own_rows_needs_only_a_triangle(used, width, density):
+    rng = np.random.default_rng(used)
+    X = rng.normal(size=(1500, width)) * (rng.random((1500, width)) < density)
+    evaluator = kernreg.get_kernel("rbf", gamma=0.02)._evaluator(X)
+    alone, together = (KernelGram.of(evaluator, X, threads) for threads in (1, 3))
+    weights, K = rng.normal(size=used), gaussian_gram(X, X, 0.02)
+    for repeats in (False, True):
+        rows, columns = (rng.choice(1500, size, repeats) for size in (1490, used))
+        expected, found = K[np.ix_(rows, columns)] @ weights, alone.product(rows, columns, weights)
+        assert_allclose(found, expected, atol=3e-13, rtol=0)
+        assert_allclose(alone.fast().product(rows, columns, weights), expected, atol=3e-4, rtol=0)
+        assert_array_equal(together.product(rows, columns, weights), found)

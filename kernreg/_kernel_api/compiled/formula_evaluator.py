@@ -5,11 +5,18 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from kernreg._base.errors import InputError, KernelError
 from kernreg._base.lazy import lazy
-from kernreg._base.samples import Array, Samples, canonical_csr, count, densified, is_complex
+from kernreg._base.samples import (
+    Array,
+    Samples,
+    canonical_csr,
+    count,
+    densified,
+    is_complex,
+    is_sparse,
+)
 from kernreg._kernel_api.compiled.steps import (
     DISTANCE,
     FOR_SPARSE,
@@ -34,7 +41,7 @@ def compiled_evaluator(kernel: Any, reference: Samples) -> Evaluator:
     tables = program.tables
     if any(map(is_complex, tables)):  # Only distances ignore which part of a number is which.
         suitable = all(part._geometry == DISTANCE for part, _ in program.parts) and len(tables) == 1
-    elif any(sparse.issparse(table) and _is_mostly_zeros(table) for table in tables):
+    elif any(is_sparse(table) and _is_mostly_zeros(table) for table in tables):
         suitable = len(tables) == 1 and all(
             part._geometry in FOR_SPARSE for part, _ in program.parts
         )
@@ -193,14 +200,14 @@ def _is_mostly_zeros(X: Samples) -> bool:
 
 
 def _mean_nonzeros(X: Samples) -> float:
-    if sparse.issparse(X):
+    if is_sparse(X):
         return float(X.nnz / max(X.shape[0], 1))
     some = X[:: max(1, len(X) // 64)]
     return float(np.count_nonzero(some != 0) / max(len(some), 1))
 
 
 def _compressed(X: Samples) -> tuple[Array, Array, Array]:
-    if sparse.issparse(X):
+    if is_sparse(X):
         X = canonical_csr(X)
         return X.data, X.indices, X.indptr
     return core.compressed(X)  # SciPy's own conversion goes through coordinates, and is slow.

@@ -5,6 +5,7 @@
 #include "python/problems.hpp"
 #include "svm/class_pairs.hpp"
 #include "svm/decisions.hpp"
+#include "svm/duals.hpp"
 
 namespace kernreg {
 namespace {
@@ -22,6 +23,28 @@ template <class T> void require_total(const In<T> &sizes, std::size_t total) {
     require(std::ranges::all_of(span_of(sizes), is_possible) &&
                 std::accumulate(sizes.data(), sizes.data() + sizes.size(), std::size_t{0}) == total,
             "The classes' sizes do not add up.");
+}
+
+Variables variables_of(const In<double> &p, const In<double> &lower, const In<double> &upper,
+                       const In<double> &costs) {
+    require_size(p.size(), lower, upper, costs.size() == 1 ? p : costs);
+    return {span_of(p), span_of(lower), span_of(upper), span_of(costs)};
+}
+
+nb::tuple check_variables(const In<double> &p, const In<double> &lower, const In<double> &upper,
+                          const In<double> &costs) {
+    const Variables variables = variables_of(p, lower, upper, costs);
+    return nb::make_tuple(variables.are_costs_sound(), variables.first_without_room());
+}
+
+// Returns the linear term, the upper bounds, and whether each variable keeps to its sign.
+nb::tuple fold_signs(const In<double> &signs, const In<double> &p, const In<double> &lower,
+                     const In<double> &upper, const In<double> &costs) {
+    require_size(p.size(), signs);
+    const auto linear = new_array<double>({p.size()}), most = new_array<double>({p.size()});
+    const bool is_one_sided =
+        variables_of(p, lower, upper, costs).fold_signs(span_of(signs), linear.data(), most.data());
+    return nb::make_tuple(linear, most, is_one_sided);
 }
 
 // Returns the edges, rows and signs.
@@ -102,11 +125,11 @@ class PythonDecisions {
         require_size(b.shape(0), intercepts, scales);
     }
 
-    // Returns the primal objective, the slacks and the margins.
+    // Returns the fields of `Primal`, the slacks and the margins.
     nb::tuple margins() const {
         const auto slacks = new_array<double>({decisions_.alpha.size()}), widths = per_problem();
-        return nb::make_tuple(measure_margins(decisions_, span_of(slacks), span_of(widths)), slacks,
-                              widths);
+        const Primal primal = measure_margins(decisions_, span_of(slacks), span_of(widths));
+        return nb::make_tuple(primal.objective, primal.is_hinge, slacks, widths);
     }
 
     // Returns the trial rows and the violations.
@@ -151,6 +174,7 @@ class PythonDecisions {
 } // namespace
 
 void bind_svm(nb::module_ &module) {
+    module.def("check_variables", check_variables).def("fold_signs", fold_signs);
     module.def("list_pairs", pairs_of);
     module.def("arrange_pairs", arrange_pairs);
     module.def("sum_by_pair", sum_by_pair);

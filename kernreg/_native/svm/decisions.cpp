@@ -13,10 +13,10 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 
 } // namespace
 
-double measure_margins(const Decisions &decisions, std::span<double> slacks,
+Primal measure_margins(const Decisions &decisions, std::span<double> slacks,
                        std::span<double> margins) {
     const auto &[problems, alpha, sums, intercepts, scales] = decisions;
-    double objective = 0;
+    Primal primal;
     for (Index k = 0; k < problems.size(); ++k) {
         double squared_norm = 0, loss = 0;
         for (Index v = problems.edges[k]; v < problems.edges[k + 1]; ++v) {
@@ -24,12 +24,13 @@ double measure_margins(const Decisions &decisions, std::span<double> slacks,
             slacks[v] = (shortfall + std::abs(shortfall)) / 2;
             squared_norm += problems.signs[v] * alpha[v] * sums[v];
             loss += problems.upper[v] < infinity ? problems.upper[v] * slacks[v] : 0;
+            primal.is_hinge &= problems.p[v] == -1 && problems.upper[v] < infinity;
         }
         squared_norm *= scales[k] * scales[k];
         margins[k] = 2 / std::sqrt(squared_norm);
-        objective += squared_norm / 2 + loss;
+        primal.objective += squared_norm / 2 + loss;
     }
-    return objective;
+    return primal;
 }
 
 void choose_trial_rows(const Decisions &decisions, std::span<const double> margins,

@@ -13,9 +13,13 @@ struct Decisions {
     std::span<const double> alpha, sums, intercepts, scales;
 };
 
-// Fills each variable's slack and each problem's margin width 2 / |w|. Returns the primal
-// objective |w|^2 / 2 + the sum of upper * slack, in which infinite bounds are left out.
-double measure_margins(const Decisions &decisions, std::span<double> slacks,
+struct Primal {
+    double objective = 0; // |w|^2 / 2 + the sum of upper * slack, without infinite bounds.
+    bool is_hinge = true; // Whether all of p is -1 and all bounds are finite, as that assumes.
+};
+
+// Fills each variable's slack and each problem's margin width 2 / |w|.
+Primal measure_margins(const Decisions &decisions, std::span<double> slacks,
                        std::span<double> margins);
 
 // A few training rows that are predicted, to check the model: one from each of as many equal

@@ -2,6 +2,7 @@
 
 #include <numeric>
 #include <stdexcept>
+#include <vector>
 
 #include "base/threads.hpp"
 #include "tiles/sweep.hpp"
@@ -15,6 +16,8 @@ constexpr Index share_step = 64;
 constexpr Index layout_entries = 16;
 // So few rows would leave most vector lanes of a product empty.
 constexpr Index few_rows = 4;
+// With fewer columns, a product's triangle has too few shares for the threads.
+constexpr Index fewest_mirrored = 1000;
 
 void run_sweep(const Program &program, Side tall, Side wide, Destination out,
                bool mirrored = false) {
@@ -26,6 +29,62 @@ void share_out(const Program &program, Side cut, Side whole, int threads,
                const std::function<void(Index, Index)> &task) {
     const double nanoseconds = program.cost * static_cast<double>(whole.size() + layout_entries);
     parallel_ranges(cut.size(), share_step, nanoseconds, threads, task);
+}
+
+void plain_product(const Program &program, Side rows, Side columns, std::span<const double> weights,
+                   std::span<double> out, int threads) {
+    std::ranges::fill(out, 0);
+    share_out(program, rows, columns, threads, [&](Index first, Index count) {
+        run_sweep(program, columns, rows.part(first, count),
+                  WeightedSums{weights.data(), &out[first]});
+    });
+}
+
+// out = K[own, own] weights, from the lower triangle. Each share of the columns has sums of its
+// own, which are added in order, so that the result does not depend on the threads.
+void symmetric_product(const Program &program, Side own, std::span<const double> weights,
+                       std::span<double> out, int threads) {
+    const Index size = own.size(), step = round_up(std::max<Index>(size / 64, 256), share_step);
+    std::vector<std::vector<double>> sums(divide_up(size, step));
+    parallel_for(std::ssize(sums), threads, [&](Index share) {
+        const Index first = share * step;
+        sums[share].resize(size - first);
+        run_sweep(program, own.part(first, size), own.part(first, step),
+                  WeightedSums{&weights[first], sums[share].data()}, true);
+    });
+    std::ranges::fill(out, 0);
+    for (const std::vector<double> &part : sums) {
+        const std::span<double> total = out.last(part.size());
+        std::ranges::transform(total, part, total.begin(), std::plus());
+    }
+}
+
+// For the product of all rows with the support vectors, which are among them.
+void product_with_own_rows(const Program &program, Side rows, Side columns,
+                           std::span<const double> weights, std::span<double> out, int threads) {
+    constexpr Index none = -1;
+    std::vector<Index> place_of(rows.table.size, none), others;
+    for (Index j = 0; j < columns.size(); ++j) {
+        place_of[columns.rows[j]] = j;
+    }
+    for (const Index row : rows.rows) {
+        if (place_of[row] == none) {
+            place_of[row] = columns.size() + std::ssize(others);
+            others.push_back(row);
+        }
+    }
+    // The triangle must cost less than the rows that it spares.
+    if (2 * (rows.size() - std::ssize(others)) <= columns.size()) {
+        plain_product(program, rows, columns, weights, out, threads);
+        return;
+    }
+    std::vector<double> sums(columns.size() + others.size());
+    symmetric_product(program, columns, weights, std::span(sums).first(columns.size()), threads);
+    if (!others.empty()) {
+        plain_product(program, {rows.table, others}, columns, weights,
+                      std::span(sums).last(others.size()), threads);
+    }
+    std::ranges::transform(rows.rows, out.begin(), [&](Index row) { return sums[place_of[row]]; });
 }
 
 } // namespace
@@ -70,11 +129,10 @@ void kernel_product(const Program &program, Side rows, Side columns,
         }
         return;
     }
-    std::ranges::fill(out, 0);
-    share_out(program, rows, columns, threads, [&](Index first, Index count) {
-        run_sweep(program, columns, rows.part(first, count),
-                  WeightedSums{weights.data(), &out[first]});
-    });
+    const bool may_mirror = &rows.table == &columns.table && columns.size() >= fewest_mirrored &&
+                            rows.size() < 16 * columns.size();
+    (may_mirror ? product_with_own_rows : plain_product)(program, rows, columns, weights, out,
+                                                         threads);
 }
 
 } // namespace kernreg

@@ -20,7 +20,7 @@ using Destination = std::variant<View<float>, View<double>, WeightedSums>;
 // Computes K[tall, wide]. The wide side is laid across the vector lanes.
 //
 // In a `mirrored` sweep the wide side is the start of the tall one. What lies above the diagonal
-// is left out, and all values are also written at their mirror image, so `out` must be square.
+// is left out, and all values also count at their mirror image, so `out` must span the tall side.
 template <Isa isa>
 void sweep(const Program &program, Side tall, Side wide, Destination out, bool mirrored);
 

@@ -59,6 +59,16 @@ template <class T> void deliver(const Tile<T> &tile, WeightedSums out) {
     for (Index i = 0; i < tile.width; ++i) {
         out.sums[tile.left + i] += values[i];
     }
+    // Only a whole strip has rows below its own square.
+    const Index below = std::max<Index>(tile.left + strip_size<T> - tile.top, 0);
+    for (Index j = below; tile.is_mirrored && j < tile.height; ++j) {
+        Vector<T> terms{};
+        for (int i = 0; i < strip_vectors; ++i) {
+            terms += load_as<T>(out.weights + tile.left + i * lanes<T>) *
+                     load(tile.values[j] + i * lanes<T>);
+        }
+        out.sums[tile.top + j] += sum(terms);
+    }
 }
 
 template <class T, class Sums>
