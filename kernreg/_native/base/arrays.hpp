@@ -59,7 +59,7 @@ template <class T> class Buffer {
             capacity_ = 0;
             memory_.reset(static_cast<T *>(::operator new(count * sizeof(T), alignment)));
             capacity_ = count;
-            prefer_huge_pages(data(), count * sizeof(T));
+            prefer_huge_pages(static_cast<void *>(data()), count * sizeof(T));
         }
         return data();
     }
@@ -70,7 +70,9 @@ template <class T> class Buffer {
   private:
     static constexpr std::align_val_t alignment{cache_line};
     struct Free {
-        void operator()(T *memory) const { ::operator delete(memory, alignment); }
+        void operator()(T *memory) const {
+            ::operator delete(static_cast<void *>(memory), alignment);
+        }
     };
 
     std::unique_ptr<T, Free> memory_;

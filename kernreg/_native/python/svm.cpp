@@ -1,6 +1,7 @@
 // The loops around a fit: posing class pairs, assembling and checking a model, votes,
 // probabilities.
 #include <numeric>
+#include <utility>
 
 #include "python/problems.hpp"
 #include "svm/class_pairs.hpp"
@@ -21,7 +22,8 @@ std::size_t pairs_among(std::size_t classes) { return count_pairs(static_cast<In
 template <class T> void require_total(const In<T> &sizes, std::size_t total) {
     const auto is_possible = [&](T size) { return static_cast<std::size_t>(size) <= total; };
     require(std::ranges::all_of(span_of(sizes), is_possible) &&
-                std::accumulate(sizes.data(), sizes.data() + sizes.size(), std::size_t{0}) == total,
+                std::cmp_equal(std::accumulate(sizes.data(), sizes.data() + sizes.size(), Index{0}),
+                               total),
             "The classes' sizes do not add up.");
 }
 

@@ -36,8 +36,8 @@ template <class T> void BlockMatrix<T>::load(const Matrix &matrix, Indices rows,
     const Index room = round_up(size, 256);
     const View<T> values{values_.reserve(room * room), stride_};
 
-    stored_ = matrix.in_memory(rows, places_);
-    if (stored_) {
+    if (const auto found = matrix.in_memory(rows, places_)) {
+        stored_ = *found;
         find_stretches();
         // Steps on a small block would spend most of their time waiting for its rows, one by one.
         const std::size_t fetched = size <= few_rows ? stretches_.size() : 0;
@@ -53,7 +53,7 @@ template <class T> void BlockMatrix<T>::load(const Matrix &matrix, Indices rows,
                 diagonal_[k] = static_cast<T>(stored[places_[k]][places_[k]]);
             }
         };
-        std::visit(read_diagonal, *stored_);
+        std::visit(read_diagonal, stored_);
         return;
     }
     matrix.block(rows, rows, values, threads);
@@ -93,7 +93,7 @@ template <class T> const T *BlockMatrix<T>::gather(Index k) {
             std::copy_n(whole_row + places_[first], stretches_[next] - first, row + first);
         }
     };
-    std::visit(copy, stored_.value());
+    std::visit(copy, stored_);
     return starts_[k] = row;
 }
 

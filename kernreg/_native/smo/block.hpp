@@ -5,7 +5,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -44,7 +43,7 @@ template <class T> class BlockMatrix {
 
     std::vector<Index> rows_, places_;
     std::vector<Index> stretches_; // Where runs of consecutive places begin; empty if too short.
-    std::optional<StoredValues> stored_;
+    StoredValues stored_;
     Buffer<T> values_;
     std::vector<const T *> starts_;
     std::vector<T> diagonal_;

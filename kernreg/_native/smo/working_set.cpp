@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace kernreg::smo {
 namespace {
@@ -70,7 +71,8 @@ void WorkingSet::keep_free_of_block() {
     }
     positions_.resize(kept_);
     if (const auto most_kept = static_cast<Index>(kept_share * double(most_)); kept_ > most_kept) {
-        std::ranges::stable_sort(positions_, {}, age); // Those that joined last stay.
+        // Those that joined last stay.
+        std::ranges::sort(positions_, {}, [&](Index at) { return std::pair(age(at), at); });
         for (; kept_ > most_kept; positions_.pop_back()) {
             age(positions_[--kept_]) = 0;
         }

@@ -70,9 +70,9 @@ template <class T> class Interpreter {
         case Operation::power:
             return each([](V x, V y) { return pow(x, y); }, a, b);
         case Operation::maximum: // NaN in either operand must reach the checks.
-            return each([](V x, V y) { return x == x ? max(x, y) : x; }, a, b);
+            return each([](V x, V y) { return is_nan(x) ? x : max(x, y); }, a, b);
         case Operation::minimum:
-            return each([](V x, V y) { return x == x ? min(x, y) : x; }, a, b);
+            return each([](V x, V y) { return is_nan(x) ? x : min(x, y); }, a, b);
         case Operation::less:
             return each([](V x, V y) { return truth(x < y); }, a, b);
         case Operation::less_equal:
@@ -117,6 +117,7 @@ template <class T> class Interpreter {
                 static_cast<T>(scale * operand.factor), static_cast<T>(scale * operand.offset)};
     }
 
+    static Mask<T> is_nan(V x) { return x != x; } // NOLINT(misc-redundant-expression)
     static V truth(Mask<T> mask) { return mask ? broadcast<T>(1) : V{}; }
 
     template <class Combine>

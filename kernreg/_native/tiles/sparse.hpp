@@ -4,7 +4,6 @@
 // chunk's row then costs one multiplication of a whole strip.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "tiles/program.hpp"
@@ -41,7 +40,7 @@ template <class T> class SparseSums {
             slot_of_[feature] = 0;
         }
         slotted_.clear();
-        chunk_.emplace(chunk);
+        chunk_ = {&chunk.table, chunk.rows};
         const Table &table = chunk.table;
         Index *starts = starts_.reserve(chunk.size() + 1);
         starts[0] = 0;
@@ -74,7 +73,7 @@ template <class T> class SparseSums {
             count += strip.table.starts[row + 1] - strip.table.starts[row];
         }
         written_.resize(count);
-        strip_.emplace(strip);
+        strip_ = {&strip.table, strip.rows};
         strip_norms_.fill(0);
         T **written = written_.data();
         for (Index lane = 0; lane < strip.size(); ++lane) {
@@ -158,15 +157,18 @@ template <class T> class SparseSums {
     }
 
     [[gnu::noinline]] void sum_differences_where_cancelled(Index j, T *values) const {
-        for (Index lane = 0; lane < strip_->size(); ++lane) {
+        for (Index lane = 0; lane < std::ssize(strip_.rows); ++lane) {
             if (values[lane] < cancellation * (chunk_norms_[j] + strip_norms_[lane])) {
-                values[lane] = static_cast<T>(sparse_distance(chunk_->table, chunk_->rows[j],
-                                                              strip_->table, strip_->rows[lane]));
+                values[lane] = static_cast<T>(sparse_distance(*chunk_.table, chunk_.rows[j],
+                                                              *strip_.table, strip_.rows[lane]));
             }
         }
     }
 
-    std::optional<Side> chunk_, strip_;
+    struct {
+        const Table *table = nullptr;
+        Indices rows;
+    } chunk_, strip_;
     std::vector<std::uint32_t> slot_of_;
     std::vector<std::int32_t> slotted_; // The features that have a slot.
     Buffer<Index> starts_;
