@@ -12,10 +12,11 @@ from kernreg._plugins.cluster import active_client
 from kernreg._qp.batch import Batch
 
 SMALL_PROBLEM = 1024  # Rows. A solver reads most of the matrix of a problem no larger.
-READS_TO_STORE = 3  # Storing pays once the problems' matrices hold an entry this many times.
+READS_TO_STORE = 3  # Storing pays once this many problems use each entry, on average.
 FILLS_TILES = 64  # Rows. A smaller problem's tiles would be mostly empty.
-# An entry of so few nanoseconds, or linear columns, is computed about as quickly as it is fetched.
-CHEAP_COST, CHEAP_COLUMNS, READS_IF_CHEAP = 2.3, 64, 12
+# An entry is cheap if it takes at most so many nanoseconds, or a linear kernel has so few columns.
+CHEAP_COST, CHEAP_COLUMNS = 2.3, 64
+READS_IF_CHEAP = 12  # Small problems compute cheap entries again, up to this many times.
 
 
 def placed_for(matrix: Matrix, batch: Batch, settings: Settings, refits: int = 0) -> Matrix:
@@ -34,16 +35,15 @@ def placed_for(matrix: Matrix, batch: Batch, settings: Settings, refits: int = 0
     else:
         reads, usual = (rows @ rows) * (1 + refits) / n**2, rows.sum() / len(batch)
         is_cheap = usual >= FILLS_TILES and reads <= READS_IF_CHEAP and _is_cheap(matrix)
-        worth_storing = (
-            not is_cheap if usual <= SMALL_PROBLEM else several and reads > READS_TO_STORE
-        )
+        often = several and reads > READS_TO_STORE
+        worth_storing = not is_cheap if usual <= SMALL_PROBLEM else often
     room = settings.room if worth_storing and not client else 0.0
     if settings.checks_matrix and not matrix.is_proven and rows.max() == n <= EXACT_ROWS:
         room = math.inf  # The check needs all values at once anyway.
     layout = None
     if room and len(batch) > 1 and n > SMALL_ROWS:
         layout = Layout.of(None, np.arange(n), batch.neighbourhoods(n))
-    # A cluster takes several problems whole, and of a single one the products.
+    # A cluster's workers solve whole problems. If there is only one, they compute its products.
     return matrix.placed(room, batch.balanced, layout, client if len(batch) == 1 else None)
 
 

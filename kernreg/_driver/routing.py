@@ -31,12 +31,12 @@ def route(problem: Problem, definite: bool, backend: Backend, options: Options) 
         backend = replace(backend, lacks_factor=True)
     if not backend.automatic:
         by_convex_steps = backend.solver.capabilities.convex_only and problem.convex is False
-        answer = _see_through(problem, definite, backend, options)
+        answer = _solve_to_tolerance(problem, definite, backend, options)
         return answer.after(whole_matrix=backend.forms_matrix(n), convex_steps=by_convex_steps)
     # SMO tells a hard margin from an unbounded problem sooner.
     if not (backend.reads_factor(gram, n) and np.isfinite(problem.upper).all()):
         return _from_smo(problem, definite, backend, options)
-    first = _see_through(problem, definite, Backend(get_solver("linear"), "linear"), options)
+    first = _solve_to_tolerance(problem, definite, Backend(get_solver("linear"), "linear"), options)
     if first.certificate.converged or first.route.limit:
         return first.after(hand_over=HandOver.LINEAR)
     later = _from_smo(problem, definite, backend, resumed(options, first))
@@ -51,7 +51,7 @@ def _from_smo(problem: Problem, definite: bool, backend: Backend, options: Optio
     limited = options.max_iter is not None and options.max_iter <= budget
     may_hand_over = n <= HAND_OVER_VARIABLES and problem.convex is not False and not limited
     first = replace(options, max_iter=budget) if may_hand_over else options
-    answer = _see_through(problem, definite, backend, first)
+    answer = _solve_to_tolerance(problem, definite, backend, first)
     if answer.certificate.converged:
         return answer.after(hand_over=HandOver.NOT_NEEDED)
     if not may_hand_over or answer.route.limit is Limit.TIME:
@@ -66,7 +66,7 @@ def _hand_over(problem: Problem, definite: bool, by_smo: Solved, options: Option
         by_smo = by_smo.after(status="crawling", limit=None)
     try:
         interior = Backend(get_solver("cvxopt"), "cvxopt", working_set=None)
-        answer = _see_through(problem, definite, interior, replace(options, start=None))
+        answer = _solve_to_tolerance(problem, definite, interior, replace(options, start=None))
     except UnsolvableError:
         raise
     except (SolverError, ImportError) as error:
@@ -78,7 +78,9 @@ def _hand_over(problem: Problem, definite: bool, by_smo: Solved, options: Option
     return by_smo.after(hand_over=HandOver.NO_BETTER, smo_reached=reached)
 
 
-def _see_through(problem: Problem, definite: bool, backend: Backend, options: Options) -> Solved:
+def _solve_to_tolerance(
+    problem: Problem, definite: bool, backend: Backend, options: Options
+) -> Solved:
     run = _method(problem, definite, backend)
     answer = run(problem, options)
     if not problem.per_margin:
@@ -105,7 +107,7 @@ def _see_through(problem: Problem, definite: bool, backend: Backend, options: Op
 def _has_no_margin(problem: Problem, answer: Solved) -> bool:
     """Whether to give up on a nu-SVC whose margin rho and KKT gap are both tiny, after long work.
 
-    Tiny is beyond half of float64's digits. The other half would take most of the time.
+    Tiny means below about 3e-8 of the scores' size. Further digits would take most of the time.
     """
     varies = problem.Q.scale * float(np.ptp(problem.Q.gram.probe[1]))
     digits = 3e-8 * varies * float(np.linalg.norm(answer.alpha))

@@ -75,7 +75,7 @@ class Batched:
 
     def __init__(self, job: Job, family: Family, whole: Whole) -> None:
         self.job, self.family, self.whole = job, family, whole
-        self.refers = leave_few_out(job)
+        self.uses_reference = leave_few_out(job)
         self._lock = threading.RLock()
         self._made: dict[Any, Any] = {}
 
@@ -154,7 +154,9 @@ class Group:
     def solve(self, candidate: int, svm: Any, last: list[Answer]) -> tuple[Fit, list[Answer]]:
         """`last` has the answers at the next lower C, if there is one."""
         batched = self.batched
-        if batched.refers and (found := batched.once(candidate, partial(self._reference, svm))):
+        if batched.uses_reference and (
+            found := batched.once(candidate, partial(self._reference, svm))
+        ):
             return self._from_reference(svm, found)
         posed = [self.poser.pose(svm, split) for split in self.splits]
         starts: list[Array | None] = [None] * len(posed)
@@ -207,7 +209,7 @@ class Group:
         return fit, answers
 
     def _fit(self, svm: Any, posed: list[Posed]) -> Fit:
-        """That of the first problems, on the group's matrix."""
+        """A `Fit` for `posed[0]`, on the group's matrix."""
         given, batch, settings = self.given, posed[0].batch, settings_of(svm, posed[0].problems)
         if not (settings.checks_matrix or Internals(given.kernel).is_proven):
             raise Unsuited
@@ -237,7 +239,7 @@ class Group:
         # One solve that begins near its end reads few values.
         data, room = (
             self.given.data,
-            self.batched.whole.room if refits or not self.batched.refers else 0,
+            self.batched.whole.room if refits or not self.batched.uses_reference else 0,
         )
         matrix = matrix_of(kernel, data.X, data.intake, self.batched.whole.threads)
         matrix.require_repeatable()

@@ -109,8 +109,8 @@ def _run(job: Job, tasks: list[Task], resources: Resources, progress: Progress |
     # Left-out rows cost mainly float64 products, which are quicker on a matrix that is not split.
     recycler = None if leave_few_out(job) else Recycler()
     # Each running fold holds at most one matrix.
-    fitting = max(1.0, room / _matrix_bytes(job, (family for family, _ in tasks), room))
-    most = min(threads, sum(len(numbers) for _, numbers in tasks), fitting)
+    matrices = max(1.0, room / _matrix_bytes(job, (family for family, _ in tasks), room))
+    most = min(threads, sum(len(numbers) for _, numbers in tasks), matrices)
     at_once = int(most) if resources.side_by_side else 1
     pending: list[Any] = []
     for family, numbers in tasks:

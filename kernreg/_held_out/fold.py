@@ -95,7 +95,7 @@ class Fold:
         return lambda held_out: View(model, *self._rows(held_out)), []
 
     def _train(self, params: dict[str, Any]) -> tuple[Callable[[bool], View], list[Warning]]:
-        """The first candidate to get that far reads the training rows."""
+        """The wrappers are fitted, and the rows read, only once for all candidates."""
         svm = self.family.svm_with(params)
         if self.wrappers is None:
             estimator = self.family.estimator

@@ -88,7 +88,7 @@ class Matrix:
     def placed(
         self, room: float, centre: bool, layout: Layout | None = None, client: Any = None
     ) -> Self:
-        """The same matrix, with one home for all that will read it, within `room` bytes.
+        """The same matrix for all problems: stored within `room` bytes, sharded, or computed.
 
         With `centre`, the readers do not mind a shift of the origin in feature space.
         """

@@ -23,7 +23,7 @@ LARGEST_BLOCK = 2048
 FAST_ERROR = 2e-5
 # On so few rows float32 saves no time. In float64, a textbook example gets its round numbers, and
 # dense, sparse and precomputed forms of the same data take the same steps.
-EXACT_ROWS = 256
+FLOAT64_ROWS = 256
 FUTILE_RUNS = 4  # So many runs in a row that leave the gap as it was are a stall.
 # A batch knows no time limit, so it gives up on problems that need long work: more steps than
 # these for each variable, and more visits to variables than these besides. They go to `solve`.
@@ -76,7 +76,7 @@ class SMO(Solver):
         most = BATCH_STEPS * batch.sizes + BATCH_VISITS // (batch.sizes + 64)
         most = most if max_iter is None else np.minimum(most, max_iter)
         fast, single = gram, False
-        if not (gram.is_stored and gram.size <= EXACT_ROWS):
+        if not (gram.is_stored and gram.size <= FLOAT64_ROWS):
             fast = gram.fast() if gram.is_stored else _trusted_fast(gram)
             single = _suits_float32(gram)
         return core.smo(

@@ -21,6 +21,7 @@ from kernreg._svm.dataset import Dataset
 from kernreg._svm.docstrings import documented
 from kernreg._svm.estimator import KernelMachine
 from kernreg._svm.fitted import model_of
+from kernreg._svm.shortcuts import answers_from_values, row_by_row
 from kernreg._svm.training_data import TrainingData, training_data
 from kernreg._training.dual import Dual
 from kernreg._training.model import Classes
@@ -29,6 +30,7 @@ from kernreg._training.problems import Labels, Problems
 from kernreg._training.standard_form import pair_problems
 
 
+@answers_from_values
 @documented
 @dataclass(kw_only=True, repr=False, eq=False)
 class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
@@ -261,6 +263,7 @@ class SVC(KernelClassifier):
     C: float = 1.0
     fit_intercept: bool = True
 
+    @row_by_row
     def formulate(self, data: TrainingData) -> Dual:
         most, total = self.C * data.weights * data.y, 0 if self.fit_intercept else None
         return Dual(p=-data.y, lower=np.minimum(most, 0), upper=np.maximum(most, 0), total=total)

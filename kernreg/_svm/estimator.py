@@ -30,6 +30,7 @@ from kernreg._svm.docstrings import documented
 from kernreg._svm.fitted import like_vectors, model_of, set_fitted
 from kernreg._svm.pickling import Pickled
 from kernreg._svm.posing import matrix_for, pose, read, settings_of
+from kernreg._svm.shortcuts import answers_from_values
 from kernreg._svm.training_data import TrainingData, training_data
 from kernreg._training.dual import Dual
 from kernreg._training.model import Model
@@ -47,6 +48,7 @@ class DecisionValues:
 
 
 # A dataclass writes the keyword-only constructor that scikit-learn asks for.
+@answers_from_values
 @documented
 @dataclass(kw_only=True, repr=False, eq=False)
 class KernelMachine(Pickled):

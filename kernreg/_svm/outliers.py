@@ -14,6 +14,7 @@ from kernreg._svm.dataset import Dataset
 from kernreg._svm.docstrings import documented
 from kernreg._svm.estimator import KernelMachine, require_diagonal
 from kernreg._svm.fitted import model_of
+from kernreg._svm.shortcuts import answers_from_values
 from kernreg._svm.training_data import TrainingData
 from kernreg._training.copies import equal_rows
 from kernreg._training.dual import Dual
@@ -28,6 +29,7 @@ class FalseAlarms(Advising, UserWarning):
     """Far more than the share nu of new, normal rows will be flagged."""
 
 
+@answers_from_values
 @dataclass(kw_only=True, repr=False, eq=False)
 class OutlierDetector(OutlierMixin, KernelMachine):  # type: ignore[misc]
     nu: float = 0.5
@@ -88,6 +90,7 @@ class OutlierDetector(OutlierMixin, KernelMachine):  # type: ignore[misc]
         return [FalseAlarms(message, way_out={"gamma": ...})]
 
 
+@answers_from_values
 @documented
 @dataclass(kw_only=True, repr=False, eq=False)
 class OneClassSVM(OutlierDetector):

@@ -12,6 +12,7 @@ from kernreg._base.samples import Array, Samples
 from kernreg._svm.dataset import Dataset
 from kernreg._svm.docstrings import documented
 from kernreg._svm.estimator import KernelMachine
+from kernreg._svm.shortcuts import answers_from_values, row_by_row
 from kernreg._svm.training_data import TrainingData
 from kernreg._training.dual import Dual
 from kernreg._training.problems import Problems
@@ -68,6 +69,7 @@ class SVR(RegressorMixin, KernelMachine):  # type: ignore[misc]
     epsilon: float = 0.1
     fit_intercept: bool = True
 
+    @row_by_row
     def formulate(self, data: TrainingData) -> Dual:
         most, total = self.C * data.weights, 0 if self.fit_intercept else None
         return Dual(p=-data.y, lower=-most, upper=most, total=total, absolute_cost=self.epsilon)
@@ -117,6 +119,7 @@ class NuSVR(RegressorMixin, KernelMachine):  # type: ignore[misc]
         return Dual(p=-data.y, lower=-most, upper=most, total=0, absolute_total=size)
 
 
+@answers_from_values
 @documented
 @dataclass(kw_only=True, repr=False, eq=False)
 class QuantileSVR(RegressorMixin, KernelMachine):  # type: ignore[misc]
@@ -152,6 +155,7 @@ class QuantileSVR(RegressorMixin, KernelMachine):  # type: ignore[misc]
     quantile: float = 0.5
     C: float = 1.0
 
+    @row_by_row
     def formulate(self, data: TrainingData) -> Dual:
         most = self.C * data.weights
         return Dual(

@@ -79,7 +79,7 @@ def train(
 
 
 def _solve(fit: Fit, problems: Problems) -> tuple[Solved, Expansion, float]:
-    """The answer, its model, and how far that is from the certified values, if too far."""
+    """The answer, its model, and the error of its predictions: 0 if that is within tolerance."""
     matrix, settings, solved = fit.matrix, fit.settings, fit.solve()
     intercepts, scales = problems.intercept_rule(solved)
     expansion = assemble(matrix, problems, solved, intercepts, scales)
