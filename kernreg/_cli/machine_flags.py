@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin, clone
 from sklearn.preprocessing import scale
 
 from kernreg._base.errors import InputError, suggest
@@ -57,6 +57,10 @@ def takes_any_units(regressor: KernelMachine, y: Array) -> bool:
     Otherwise their values mean something to the machine, as in a bound that is relative to them.
     """
     ones = np.ones(len(y))
+    # A field that is 0 could hide such a term until a search sets it.
+    fields = {name: getattr(regressor, name) for name in own_fields(type(regressor))}
+    unset = {name: 0.5 for name, value in fields.items() if type(value) is float and not value}
+    regressor = clone(regressor).set_params(**unset)
 
     def apart_from_targets(targets: Array) -> list[Any]:
         dual = regressor.formulate(training_data(targets, ones, None, lambda: ones))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kernreg._base.samples import Array
+from kernreg._base.samples import Array, count
 from kernreg._cli import terminal
 from kernreg._cli.folds import Dealer
 from kernreg._cli.job import Job
@@ -14,7 +14,7 @@ from kernreg._held_out.engine import hold_out
 from kernreg._held_out.job import FittedFold
 from kernreg._held_out.splits import Split
 from kernreg._svm.fitted import model_of, set_fitted
-from kernreg._svm.outliers import SVDD, FalseAlarms
+from kernreg._svm.outliers import FalseAlarms
 from kernreg._svm.wrappers import unwrap
 
 # Models of fewer rows find new rows stranger. Ten folds keep that small where rows are few.
@@ -66,9 +66,16 @@ def move_boundary(pipeline: Any, threshold: float) -> None:
         return
     svm = unwrap(pipeline).svm
     model, step = model_of(svm), threshold * _unit(svm)
-    step /= 2 if isinstance(svm, SVDD) else 1  # Its decision value is 2 f(x) - k(x, x).
-    moved = replace(model.expansion, intercepts=model.expansion.intercepts - step)
-    set_fitted(svm, replace(model, expansion=moved))
+    trial = model.expansion.vectors[:1]
+
+    def lower_by(amount: float) -> float:
+        moved = replace(model.expansion, intercepts=model.expansion.intercepts - amount)
+        set_fitted(svm, replace(model, expansion=moved))
+        return float(svm.decision_function(trial)[0]) if count(trial) else -amount
+
+    # A decision value may hold a multiple of the intercept, as SVDD's 2 f(x) - k(x, x) does.
+    unit = _unit(svm)
+    lower_by(step * unit / (lower_by(0) - lower_by(unit)))
 
 
 def _unit(svm: Any) -> float:

@@ -2,6 +2,8 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -54,13 +56,17 @@ def _require_same_predictions(model: KernelMachine, rebuilt: KernelMachine, tria
         "only the arguments and f(x), so predict from those, or store the model with pickle"
     )
     with warnings.catch_warnings(action="ignore"):  # The trial rows have no column names.
-        expected = model.predict(trial)
+        try:
+            expected = model.predict(trial)
+        except Exception:  # It prepares its samples itself, so support vectors are none.
+            return
         try:
             found = rebuilt.predict(trial)
         except Exception as error:
             raise fault from error
     is_float = np.asarray(expected).dtype.kind == "f"
-    if not (np.allclose(found, expected) if is_float else np.array_equal(found, expected)):
+    are_alike: Any = partial(np.allclose, equal_nan=True) if is_float else np.array_equal
+    if not are_alike(found, expected):
         raise fault
 
 

@@ -9,7 +9,7 @@ from sklearn.base import OutlierMixin
 
 from kernreg._base.errors import Advising
 from kernreg._base.samples import Array, Samples
-from kernreg._kernel_api.internals import Internals
+from kernreg._matrices.kinds import matrix_type
 from kernreg._svm.dataset import Dataset
 from kernreg._svm.docstrings import documented
 from kernreg._svm.estimator import KernelMachine, require_diagonal
@@ -76,7 +76,7 @@ class OutlierDetector(OutlierMixin, KernelMachine):  # type: ignore[misc]
         most = self.nu + max(self.nu, MORE_IN_SHARE, MORE_IN_ROWS / n)
         if np.average(outside, weights=data.weights) <= most:
             return []
-        if found := equal_rows(data.X, has_columns=not Internals(data.kernel).is_precomputed):
+        if found := equal_rows(data.X, has_columns=matrix_type(data.kernel, data.X).has_samples):
             first, are_copies = found  # A row that repeats by nature is held inside by its twin.
             outside &= are_copies | (np.bincount(first)[first] == 1)
         if (share := np.average(outside, weights=data.weights)) <= most:

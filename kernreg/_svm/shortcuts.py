@@ -22,7 +22,7 @@ def answers_from_values(cls: type[Declared]) -> type[Declared]:
 
 def row_by_row(formulate: Declared) -> Declared:
     """Declare that a row's variables depend on that row alone, and no total does on the rows."""
-    vars(formulate)["is_row_by_row"] = True
+    vars(formulate)["row_by_row"] = formulate  # Not True, which `functools.wraps` would pass on.
     return formulate
 
 
@@ -36,7 +36,8 @@ def takes_decision_values(cls: type) -> bool:
 def poses_row_by_row(estimator: Any) -> bool:
     """Whether the dual on some rows is the one on all, without the others' variables."""
     is_balanced = isinstance(getattr(estimator, "class_weight", None), str)
-    return hasattr(estimator.formulate, "is_row_by_row") and not is_balanced
+    formulate = type(estimator).formulate
+    return getattr(formulate, "row_by_row", None) is formulate and not is_balanced
 
 
 def unfitted_copy(estimator: Any) -> Any:

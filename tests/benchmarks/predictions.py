@@ -55,8 +55,10 @@ def seconds(name):
         began = time.perf_counter()
         calls[name]()
         times.append(time.perf_counter() - began)
-    # Until this process's helper threads are asleep. Long calls may have woken BLAS's slower ones.
-    time.sleep(0.005 if times[0] < 0.015 else 0.1)
+    used = -1.0
+    while (now := time.process_time()) > used + 1e-3:  # Until our threads, and BLAS's, are asleep.
+        used = now
+        time.sleep(0.005)
     return median(times)
 
 

@@ -76,7 +76,7 @@ def test_mistakes_are_named(run, flags, words):
 class Relative(RegressorMixin, kernreg.KernelMachine):
     """Errors up to a share of the target are free."""
 
-    share: float = 0.1
+    share: float = 0.0
 
     def formulate(self, data):
         most, tube = 1e4 * data.weights, self.share * np.abs(data.y)
@@ -89,12 +89,16 @@ class Median(RegressorMixin, kernreg.KernelMachine):
 
 
 def test_targets_are_standardised_only_for_a_machine_that_takes_any_units(run):
-    Path("line.csv").write_text("x,y\n0,1000\n1,1500\n2,2000\n")
+    Path("line.csv").write_text("x,y\n0,1000\n1,1250\n2,1500\n3,1750\n4,2000\n")
     line = "fit line.csv --target y --task regression --kernel linear -o m --machine"
     # The flattest line within 10% of every target; and the line through them all.
-    expected = {"relative": [1100, 1450, 1800], "median": [1000, 1500, 2000]}
+    flattest, through = np.linspace(1100, 1800, 5), np.linspace(1000, 2000, 5)
+    expected = {"relative --param share=0.1": flattest, "median": through}
     with kernreg.testing.registered(machines={"relative": Relative, "median": Median}):
         for name, values in expected.items():
-            run(line, name)
+            run(f"{line} {name}")
             predicted = np.array(run("predict m line.csv").rows[1:], float).ravel()
             assert predicted == pytest.approx(values, abs=1)
+        run(f"{line.replace('fit', 'tune')} relative --grid share=0.1 --cv 2")
+        predicted = np.array(run("predict m line.csv").rows[1:], float).ravel()
+        assert predicted == pytest.approx(flattest, abs=1)

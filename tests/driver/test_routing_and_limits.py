@@ -189,3 +189,11 @@ def test_duplicate_rows_are_solved_as_one_and_shared_out(cls, form):
     reference = getattr(svm, cls.__name__)(gamma=1, tol=1e-6).fit(X, y, weights)
     method = "predict" if cls is SVR else "decision_function"
     assert_allclose(getattr(model, method)(X[:99]), getattr(reference, method)(X[:99]), atol=1e-3)
+
+
+def test_a_time_limit_ends_a_fit_that_is_under_way():
+    X, y = noisy_plane(20_000)  # At this C, it would take minutes.
+    with pytest.warns(ConvergenceWarning, match="Raise time_limit"):
+        model = SVC(C=1e6, gamma=5, time_limit=0.3).fit(X, y)
+    assert model.n_iter_.sum() > 0
+    assert np.isfinite(model.decision_function(X[:9])).all()

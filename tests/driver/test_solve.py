@@ -170,3 +170,10 @@ def test_an_answer_short_of_tol_warns():
     with pytest.warns(ConvergenceWarning, match="idle"):
         result = kernreg.solve(Problem(Q, -ONES, ONES, SIGNS, 0), Idle())
     assert not result.certificate.converged
+
+
+def test_a_linear_problem_has_the_matrix_of_the_rows_as_given():
+    problem = kernreg.SVC(kernel="linear").build_problem([[10.0], [14.0]], [0, 1])
+    assert problem.Q.dense().tolist() == [[100, -140], [-140, 196]]
+    # The boundary is x / 2 - 6.
+    assert kernreg.solve(problem, tol=1e-9).multipliers == pytest.approx([-6])

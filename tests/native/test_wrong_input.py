@@ -127,3 +127,54 @@ def test_a_matrix_keeps_its_arrays_alive():
     del base
     gc.collect()
     assert_allclose(matrix.product(ROWS, np.arange(n), np.ones(n), 1), n + 1)
+
+
+def one_problem(n=2):
+    """`edges`, `signs`, `p`, `upper` and `b`."""
+    return np.array([0, n]), np.resize([1.0, -1], n), -np.ones(n), np.ones(n), np.zeros((1, 1))
+
+
+def decisions():
+    return core.Decisions(*one_problem(), np.ones(2), np.ones(2), np.ones(1), np.ones(1))
+
+
+def smo(tol):
+    matrix, start = core.stored_matrix(K), np.zeros(2)
+    how = {"magnitude": 1, "single": False, "block_size": 0, "newton_size": 0, "shrinking": True}
+    given = *one_problem(), ROWS[:2], start, np.array([tol]), np.array([9])
+    return core.smo(*given, matrix=matrix, exact=matrix, threads=1, **how)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: smo(-1.0),
+        lambda: smo(np.nan),
+        lambda: core.padded_matrix(core.stored_matrix(np.empty((0, 0)))),
+        lambda: core.choose_violators(ONES, ONES > 0, ONES[:2] > 0, ONES > 0, 2, 0.1, 0),
+        lambda: core.newton_steps(np.eye(2), ONES, ONES, ONES, ONES, 0, 9),
+        lambda: core.newton_steps(np.eye(3), ONES, ONES, ONES, ONES, 4, 9),
+        lambda: core.measure(*one_problem(), ONES, ONES, False, 1),
+        lambda: core.restore(np.array([0, 3]), *one_problem()[1:], np.ones(2), 1),
+        lambda: core.list_pairs(ROWS, np.array([1, 1])),
+        lambda: core.list_pairs(ROWS, np.array([4, -1])),
+        lambda: core.arrange_pairs(np.array([0, 3]), ROWS + 1, ONES, ONES, ROWS % 2, 2),
+        lambda: core.arrange_pairs(np.array([0, 3]), ROWS, ONES, ONES, ROWS, 2),
+        lambda: core.sum_by_pair(np.ones((1, 3)), np.array([1, 1], np.int32), K),
+        lambda: core.sum_by_pair(np.empty((8, 0)), np.zeros(9, np.int32), np.empty((0, 2**59))),
+        lambda: core.count_votes(K, 4, False),
+        lambda: core.couple(K, ROWS + 1),
+        lambda: core.Decisions(*one_problem(), ONES, ONES, np.ones(1), np.ones(1)),
+        lambda: decisions().trial_rows(np.array([10**9, 0]), -1, np.zeros(2), np.zeros(1), 1),
+        lambda: decisions().errors(ROWS[:2], 2, np.zeros(2), ROWS[:1].copy(), K),
+        lambda: core.Program([step("outer_sum", first=2**63 - 1)], 2, False, 1),
+    ],
+)
+def test_the_loops_around_a_fit_check_their_arguments(call):
+    with pytest.raises((ValueError, IndexError, MemoryError)):
+        call()
+
+
+def test_a_cost_that_is_no_number_only_costs_time():
+    program = core.Program([step("dot", last=2)], 2, False, np.nan)
+    assert program.block(TABLE, ROWS, TABLE, ROWS[:2], 2).shape == (3, 2)

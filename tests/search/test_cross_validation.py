@@ -1,5 +1,6 @@
 """The three functions give what scikit-learn's give for the same kernreg model."""
 
+import functools
 import inspect
 import warnings
 from dataclasses import dataclass
@@ -12,8 +13,8 @@ import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import gaussian_gram, noisy_plane
 from scipy import sparse
+from sklearn import model_selection, svm
 from sklearn import model_selection as theirs
-from sklearn import svm
 from sklearn.base import is_classifier
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.feature_selection import SelectKBest
@@ -338,3 +339,16 @@ def test_all_targets_of_a_search_share_one_matrix(wrapper, cls, targets, scoring
 def test_probabilities_of_several_targets(wrapper):
     model = wrapper(SVC(probability=True, **TIGHT))
     assert_same("cross_val_predict", model, X, LABELS, cv=2, method="predict_proba")
+
+
+def test_a_subclass_that_wraps_formulate_is_posed_for_each_fold():
+    class PerRow(kernreg.SVR):
+        @functools.wraps(kernreg.SVR.formulate)
+        def formulate(self, data):
+            most = 20 * data.weights / data.sum(data.weights)
+            return kernreg.Dual(p=-data.y, lower=-most, upper=most, total=0)
+
+    rows = np.random.default_rng(0).normal(size=(40, 2))
+    given = PerRow(gamma=0.5, tol=1e-8), rows, 3 * rows[:, 0]
+    expected = theirs.cross_val_predict(*given, cv=2)
+    assert kernreg.cross_val_predict(*given, cv=2) == pytest.approx(expected, abs=1e-6)

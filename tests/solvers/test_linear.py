@@ -206,3 +206,19 @@ def test_the_compiled_sweeps_refuse_indices_out_of_range():
     for wrong in ({"starts": (0, 2)}, {"starts": (1, 0)}, {"column": 1}, {"row": 1}):
         with pytest.raises((ValueError, IndexError)):
             sweep(**wrong)
+
+
+def test_low_rank_repairs_and_searches_reach_it(monkeypatch):
+    X, score = table(3200, 3)
+    flipped = kernreg.SVC(kernel="poly", degree=2.5, coef0=1, indefinite="flip", rank=50)
+    assert flipped.fit(X, score > 0).solver_ == "linear"
+    solve, sizes = Linear.solve, []
+
+    def counted(self, problem, options):
+        sizes.append(len(problem.p))
+        return solve(self, problem, options)
+
+    monkeypatch.setattr(Linear, "solve", counted)
+    search = kernreg.KernelSearchCV(kernreg.SVC(kernel="linear"), {"C": [1]}, cv=4, refit=False)
+    search.fit(X, score > 0)
+    assert sizes == [2400] * 4

@@ -152,3 +152,22 @@ def test_saving_refuses_a_machine_that_predicts_from_hidden_state(tmp_path):
 def test_a_mixin_that_comes_too_late_is_refused():
     with pytest.raises(kernreg.PluginError, match="lists RegressorMixin after its machine"):
         type("Late", (kernreg.KernelMachine, RegressorMixin), {})
+
+
+def test_saving_takes_a_machine_that_abstains_or_prepares_its_samples(tmp_path):
+    class Abstains(kernreg.SVR):
+        def predict(self, X):
+            return np.where(np.asarray(X)[:, 0] > 0, np.nan, super().predict(X))
+
+    class SkipsAColumn(kernreg.SVR):
+        def fit(self, X, y):
+            return super().fit(X[:, 1:], y)
+
+        def predict(self, X):
+            return super().predict(X[:, 1:])
+
+    X = np.array([[0.0, 1], [1, 3]])
+    for cls in (Abstains, SkipsAColumn):
+        with kernreg.testing.registered(machines={"mine": cls}):
+            kernreg.save(model := cls().fit(X, [0.0, 1]), tmp_path / "model")
+            assert kernreg.load(tmp_path / "model").predict(X)[0] == model.predict(X)[0]

@@ -191,7 +191,7 @@ void parallel_for(Index count, int threads, const std::function<void(Index)> &ta
 void parallel_ranges(Index size, Index step, double nanoseconds, int threads,
                      const std::function<void(Index, Index)> &task) {
     threads = usable(threads);
-    if (threads == 1 || static_cast<double>(size) * nanoseconds < 3 * shortest_task_nanoseconds) {
+    if (threads == 1 || !(double(size) * nanoseconds >= 3 * shortest_task_nanoseconds)) {
         task(0, size);
         return;
     }

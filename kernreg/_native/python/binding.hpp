@@ -53,7 +53,9 @@ Indices checked(const In<Index> &indices, Index size);
 template <class T, int axes = 1> Out<T, axes> new_array(std::initializer_list<std::size_t> shape) {
     std::size_t count = 1;
     for (const std::size_t size : shape) {
-        count *= size;
+        if (__builtin_mul_overflow(count, size, &count) || count >> 56 != 0) {
+            throw std::bad_alloc();
+        }
     }
     auto buffer = std::make_unique<Buffer<T>>(static_cast<Index>(count) + 1);
     const nb::capsule owner(buffer.get(),

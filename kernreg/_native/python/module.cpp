@@ -28,6 +28,7 @@ AcquireGil::AcquireGil() {
 
 Indices checked(const In<Index> &indices, Index size) {
     bool outside = false;
+    size = std::max<Index>(size, 0);
     for (const Index index : span_of(indices)) {
         outside |= static_cast<std::uint64_t>(index) >= static_cast<std::uint64_t>(size);
     }

@@ -24,6 +24,8 @@ nb::tuple run_smo(const In<Index> &edges, const In<double> &signs, const In<doub
     require(b.shape(1) > 0, "SMO needs an equality.");
     require(matrix.size == exact.size, "The two matrices differ in size.");
     require(block_size == 0 || block_size >= 8, "A block needs room for 8 variables.");
+    require(std::ranges::all_of(span_of(tol), [](double each) { return each >= 0; }),
+            "A tolerance must not be negative.");
     require(magnitude > 0, "The matrix's magnitude must be above 0.");
 
     const auto alpha = new_array<double>({start.size()});

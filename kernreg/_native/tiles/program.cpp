@@ -119,7 +119,8 @@ Program::Program(std::vector<Step> recorded, Index table_width, bool for_sparse,
             require(!is_sparse || (operation <= distance && step.last - step.first == width),
                     "Sparse tables allow only dot products and distances of whole rows.");
         } else if (operation == outer_sum || operation == outer_product) {
-            require(step.first >= 0, "A step reads numbers that the table does not have.");
+            require(0 <= step.first && step.first < std::ssize(steps),
+                    "A step reads numbers that the table does not have.");
             per_sample_kinds = std::max(per_sample_kinds, step.first + 1);
         }
         require(operation != gaussians || step.parameters.size() == 1, "The step needs its gamma.");
