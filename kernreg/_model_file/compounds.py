@@ -4,6 +4,7 @@ A category is known by its exact form, so a time keeps its unit and its zone.
 """
 
 import datetime as dt
+import importlib
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
@@ -14,9 +15,11 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
+from kernreg._plugins.registry import missing_dependency
+
 
 class Compound(NamedTuple):
-    cls: type
+    cls: type | None  # None where each value has a class of its own.
     keys: tuple[str, ...]
     take_apart: Callable[[Any], tuple[Any, ...]]  # Gives a value for each key.
     build: Callable[..., Any]  # Takes them in that order.
@@ -41,6 +44,14 @@ def _timezone(offset: dt.timedelta, name: str) -> dt.timezone:
     return unnamed if unnamed.tzname(None) == name else dt.timezone(offset, name)
 
 
+def _pytz_zone(key: str, period: tuple[Any, ...]) -> Any:
+    """pandas 2 gives its times such zones. `period` tells summer time from winter time."""
+    try:
+        return importlib.import_module("pytz").unpickler(key, *period)  # It only looks them up.
+    except ModuleNotFoundError as error:
+        raise missing_dependency("A time zone of this model", error) from error
+
+
 _DATE = ("year", "month", "day")
 _TIME = ("hour", "minute", "second", "microsecond", "tzinfo", "fold")
 
@@ -60,6 +71,9 @@ COMPOUNDS = {
         _timezone,
     ),
     "zone_info": _of_attributes(ZoneInfo, "key"),
+    "pytz_zone": Compound(
+        None, ("key", "period"), lambda zone: (zone.zone, zone.__reduce__()[1][1:]), _pytz_zone
+    ),
     "pandas_timestamp": Compound(
         pd.Timestamp,
         ("ticks", "unit", "tzinfo"),
@@ -79,3 +93,10 @@ COMPOUNDS = {
     "pandas_na": _of_attributes(type(pd.NA), build=lambda: pd.NA),
     "pandas_nat": _of_attributes(type(pd.NaT), build=lambda: pd.NaT),
 }
+_TAGS = {compound.cls: tag for tag, compound in COMPOUNDS.items()}
+
+
+def compound_tag(value: object) -> str | None:
+    if type(value).__module__.partition(".")[0] == "pytz" and getattr(value, "zone", None):
+        return "pytz_zone"
+    return _TAGS.get(type(value))

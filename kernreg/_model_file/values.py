@@ -14,13 +14,12 @@ from kernreg._base.samples import Array
 from kernreg._kernel_api.kernel import Kernel
 from kernreg._model_file import components, sizes
 from kernreg._model_file.archive import is_storable
-from kernreg._model_file.compounds import COMPOUNDS
+from kernreg._model_file.compounds import COMPOUNDS, compound_tag
 from kernreg._model_file.damage import Damage, Unsavable, require, require_within
 from kernreg._model_file.generators import build_generator, generator_state
 from kernreg._qp.solver import Solver
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
-_COMPOUND_TAGS = {compound.cls: tag for tag, compound in COMPOUNDS.items()}
 _MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, OSError)
 _SPARSE = {"csr_array": sparse.csr_array, "csr_matrix": sparse.csr_matrix}
 
@@ -71,7 +70,7 @@ def _take_apart(value: Any) -> tuple[str, dict[str, Any]]:
             with suppress(ValueError):  # An integer too long to print is refused next.
                 items = sorted(value, key=repr)
         return name, {"items": items}
-    if tag := _COMPOUND_TAGS.get(cls):
+    if tag := compound_tag(value):
         return tag, dict(zip(COMPOUNDS[tag].keys, COMPOUNDS[tag].take_apart(value), strict=True))
     if isinstance(value, Mapping):
         tag = "counter" if cls is Counter else "dict"

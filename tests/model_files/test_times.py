@@ -57,5 +57,5 @@ def test_an_unknown_time_zone_is_refused(path, name):
     kernreg.save(kernreg.SVC(kernel="kernreg-svm:overlap").fit(table, STEPS), path)
     manifest, arrays = unpack(path)
     next(node for node, key in places(manifest) if key == "key")["key"] = name
-    with pytest.raises(kernreg.InputError, match="'zone_info' is malformed"):
+    with pytest.raises(kernreg.InputError, match=r"'(zone_info|pytz_zone)' is malformed"):
         kernreg.load(pack(path, manifest, arrays))
