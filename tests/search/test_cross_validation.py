@@ -13,8 +13,8 @@ import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import gaussian_gram, noisy_plane
 from scipy import sparse
-from sklearn import model_selection, svm
 from sklearn import model_selection as theirs
+from sklearn import svm
 from sklearn.base import is_classifier
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.feature_selection import SelectKBest
