@@ -67,7 +67,7 @@ instruction-sets: .venv/dev
 
 # An x86-64 processor without AVX. It needs Debian's qemu-user.
 no-avx: .venv/dev
-	OMP_NUM_THREADS=1 qemu-x86_64 -cpu Nehalem $(BIN)/python tests/native/without_avx.py
+	OMP_NUM_THREADS=1 OPENBLAS_CORETYPE=Nehalem qemu-x86_64 -cpu Nehalem $(BIN)/python tests/native/without_avx.py
 
 # The address, undefined-behaviour and thread sanitizers. Python itself is not instrumented, so
 # their libraries are preloaded, and its own memory is not checked for leaks.

@@ -4,6 +4,7 @@ import griffe
 
 
 class SharedDocstrings(griffe.Extension):
-    def on_class_instance(self, *, cls, **_):
-        if cls.docstring and "{parameters}" in cls.docstring.value:
-            cls.docstring.value = griffe.dynamic_import(cls.path).__doc__
+    def on_instance(self, *, obj, **_):
+        is_documented = (obj.is_class or obj.is_function) and obj.docstring
+        if is_documented and "\n{parameters}" in obj.docstring.value:
+            obj.docstring.value = griffe.dynamic_import(obj.path).__doc__
