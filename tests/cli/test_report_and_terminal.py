@@ -88,6 +88,7 @@ def test_names_stay_text_in_the_terminal(run, marked_up, monkeypatch):
 
 def test_progress_bars_leave_standard_output_alone(run, monkeypatch):
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("FORCE_COLOR", "1")  # The same, for rich before version 14.
     monkeypatch.setenv("TERM", "xterm")
     result = run("tune iris --grid C=1,10 --cv 2 -o model --json")
     assert "100%" in result.err

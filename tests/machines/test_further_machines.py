@@ -54,7 +54,7 @@ def test_a_quantile_bounds_the_shares_on_both_sides(quantile):
 def test_a_quantile_is_scored_by_its_own_loss():
     model = QuantileSVR(kernel="linear", quantile=0.9, C=100).fit([[0], [1]], [1, 2])
     # It is 1 too high once. The best constant, 3, is 3 too high once.
-    assert model.score([[0], [2]], [0, 3]) == pytest.approx(1 - 0.1 * 1 / (0.1 * 3))
+    assert model.score([[0], [2], [2]], [0, 3, 3]) == pytest.approx(1 - 0.1 * 1 / (0.1 * 3))
 
 
 def test_without_an_intercept_smo_takes_about_as_many_steps():

@@ -120,7 +120,8 @@ def test_results_are_those_of_scikit_learn(seed):
 def test_the_signature_is_that_of_scikit_learn(name):
     def described(library):
         found = inspect.signature(getattr(library, name)).parameters.values()
-        return [(each.name, each.kind, repr(each.default)) for each in found]
+        current = (each for each in found if each.name != "fit_params")  # Deprecated in 1.6.
+        return [(each.name, each.kind, repr(each.default)) for each in current]
 
     assert described(kernreg) == described(theirs)
 

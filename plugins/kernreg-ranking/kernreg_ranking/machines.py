@@ -36,7 +36,10 @@ class PairMachine(kernreg.KernelMachine):
             raise kernreg.InputError(
                 f"max_pairs must be a whole number above 0, or None, not {self.max_pairs!r}."
             )
-        above, below = pairs.sample(self.max_pairs, np.random.default_rng(self.random_state or 0))
+        seed = self.random_state or 0
+        if isinstance(seed, np.random.RandomState):  # NumPy 2.0 makes no generator from one.
+            seed = seed.randint(2**31)
+        above, below = pairs.sample(self.max_pairs, np.random.default_rng(seed))
         rows = sparse.eye_array(len(weights), format="csr")
         most = self.C * weights[above] * weights[below]
         return kernreg.Dual(p=-1, lower=0, upper=most, terms=rows[above] - rows[below])
