@@ -182,22 +182,14 @@ def moments(X: Samples, weights: Array | None) -> tuple[Array, Array]:
     return mean, variance
 
 
-def first_copies(X: Samples) -> Array:
-    """For each row, an equal row that stands for it. Equal rows may be missed, never invented."""
-    n, width = X.shape
-    direction = np.random.default_rng(0).normal(size=width)
-    if sparse.issparse(X):
-        keys = (X @ direction).real
-    else:  # Not BLAS, whose rounding depends on a row's place.
-        keys = np.einsum("ij,j->i", np.ascontiguousarray(X), direction).real
-    order = np.argsort(keys)
-    repeats = np.flatnonzero(np.diff(keys[order]) == 0) + 1
-    follows = np.zeros(n, bool)
-    for span in spans(len(repeats), max(256, 2**20 // width)):
-        differing = X[order[repeats[span]]] != X[order[repeats[span] - 1]]
-        counts = differing.sum(axis=1) if sparse.issparse(X) else differing.any(axis=1)
-        follows[repeats[span]] = np.ravel(counts) == 0
-    starts = np.flatnonzero(~follows)
-    copies = np.empty(n, np.intp)
-    copies[order] = np.minimum.reduceat(order, starts)[np.cumsum(~follows) - 1]
-    return copies
+def first_copies(X: Samples, threads: int = 1) -> Array:
+    """For each row of a table, the first that equals it. Some may be missed, but none invented."""
+    if is_complex(X):
+        X = (sparse.hstack if is_sparse(X) else np.hstack)([X.real, X.imag])
+    if not is_sparse(X):
+        return core.first_copies(core.Table(X), threads)
+    X = canonical_csr(X)
+    if not X.data.all():  # A stored 0 would tell equal rows apart.
+        X = X.copy()
+        X.eliminate_zeros()
+    return core.first_copies(core.Table(X.data, X.indices, X.indptr, X.shape[1]), threads)

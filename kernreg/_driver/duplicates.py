@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kernreg._base.samples import Array
+from kernreg._base.samples import Array, first_copies
 from kernreg._gram.views import Gram, IndexedGram
 from kernreg._qp.hessian import Hessian
 from kernreg._qp.problem import Problem
@@ -25,18 +25,18 @@ class Duplicates:
     @classmethod
     def find(cls, problem: Problem, copies: Array) -> "Duplicates | None":
         """`copies` holds a number for each row, the same for equal rows."""
-        _, first, same = np.unique(copies, return_index=True, return_inverse=True)
-        if len(first) == len(copies):
+        variables = len(problem.p)
+        if np.count_nonzero(np.bincount(copies)) > (1 - LEAST_SAVING) * len(copies):
             return None
-        rows = np.resize(first[same], len(problem.p))
-        kinds = 2 * rows + (problem.signs > 0)
-        if np.ptp(problem.p) > 0:  # In regression, duplicates need the same target too.
-            kinds += 2 * len(copies) * np.unique(problem.p, return_inverse=True)[1]
-        _, first, merged = np.unique(kinds, return_index=True, return_inverse=True)
-        if len(first) > (1 - LEAST_SAVING) * len(kinds):
+        # In regression, duplicates need the same target too.
+        same = first_copies(np.column_stack([np.resize(copies, variables), problem.signs, problem.p]))
+        is_first = same == np.arange(variables)
+        if np.count_nonzero(is_first) > (1 - LEAST_SAVING) * variables:
             return None
+        merged = (is_first.cumsum() - 1)[same]
         edges = np.concatenate([[0], np.bincount(merged).cumsum()])
-        return cls(merged, np.argsort(merged, kind="stable"), edges, rows[first])
+        rows = np.resize(first_copies(copies[:, None].astype(float)), variables)[is_first]
+        return cls(merged, np.argsort(merged, kind="stable"), edges, rows)
 
     def merge(self, problem: Problem, gram: Gram) -> Problem:
         """The problem with one variable for each set."""

@@ -154,8 +154,7 @@ class Matrix:
         """The same for any formula, although a repair may then tell equal rows apart."""
         if not (is_table(self.X) and (self.is_proven or Internals(self.kernel).is_compiled)):
             return np.arange(self.size)
-        with np.errstate(all="ignore"):  # Huge values are for the kernel to refuse.
-            return first_copies(self.X)
+        return first_copies(self.X, self.threads)
 
     def own_values(self, rows: Array) -> Array:
         """The matrix of `rows` as the kernel gives it, real or complex. It may be no copy."""

@@ -35,8 +35,7 @@ def equal_rows(X: Samples, y: Any = None, has_columns: bool = True) -> tuple[Arr
     """For each row, the first that equals it, and whether those are copies. None if all differ."""
     if (table := _as_table(X)) is None:
         return None
-    with np.errstate(all="ignore"):  # Huge values are for the kernel to refuse.
-        first = first_copies(table)
+    first = first_copies(table)
     distinct = np.flatnonzero(first == np.arange(len(first)))
     if len(distinct) == len(first):
         return None

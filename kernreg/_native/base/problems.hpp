@@ -19,6 +19,8 @@ struct Problem {
     Index size() const { return std::ssize(signs); }
     Index groups() const { return std::ssize(b); }
     Index group_of(Index variable) const { return groups() == 2 && signs[variable] < 0 ? 1 : 0; }
+    // The sign of the variables that are not of this group, or 0 if all are.
+    double other_sign(Index group) const { return groups() == 2 ? double(2 * group - 1) : 0; }
 };
 
 // Values that lie end to end: run k has those from edges[k] to edges[k + 1].

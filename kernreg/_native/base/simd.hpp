@@ -44,6 +44,15 @@ template <class V> inline void store(Element<V> *to, V values) {
     *reinterpret_cast<Unaligned *>(to) = values;
 }
 
+// The `count` values from `from` on, if those are fewer than a vector holds, and then zeros.
+template <class T> inline Vector<T> load_first(const T *from, Index count) {
+    Vector<T> values{};
+    for (int lane = 0; lane < count; ++lane) {
+        values[lane] = from[lane];
+    }
+    return values;
+}
+
 // Subtracting 0 changes no value, not even -0, so only the copying is left.
 template <class T> inline Vector<T> broadcast(T value) { return value - Vector<T>{}; }
 
@@ -52,6 +61,23 @@ template <class T> inline Vector<T> iota() {
     return []<int... lane>(std::integer_sequence<int, lane...>) {
         return Vector<T>{T(lane)...};
     }(std::make_integer_sequence<int, lanes<T>>{});
+}
+
+// Calls use(a vector of each array) until all `size` values have been seen once. Lanes that are left
+// over hold 0 in every array.
+template <class Use, class... Arrays>
+[[gnu::always_inline]] inline void for_each_vector(Index size, const Use &use, Arrays... arrays) {
+    constexpr Index step = lanes<double>;
+    Index at = 0;
+    for (; at + step <= size; at += step) {
+        use(load(&arrays[at])...);
+    }
+    if (at == 0) {
+        use(load_first(arrays.data(), size)...);
+    } else if (at < size) {
+        const Mask<double> is_new = iota<double>() >= double(at + step - size);
+        use((is_new ? load(&arrays[size - step]) : Vector<double>{})...);
+    }
 }
 
 // Where either value is NaN, these two return `other`.
@@ -94,9 +120,22 @@ template <class V> inline bool any(V mask) {
     return reduce(mask, [](auto one, auto other) { return one | other; }) != 0;
 }
 
+// Two vectors of doubles as one of floats. A single vector of twice the width would go through memory.
+inline Vector<float> narrowed(Vector<double> first, Vector<double> second) {
+    using Half = Vector<float, lanes<double>>;
+    return [&]<int... lane>(std::integer_sequence<int, lane...>) {
+        return __builtin_shufflevector(__builtin_convertvector(first, Half),
+                                       __builtin_convertvector(second, Half), lane...);
+    }(std::make_integer_sequence<int, lanes<float>>{});
+}
+
 // A full vector of T, from values that may have the other precision.
 template <class T, class From> inline Vector<T> load_as(const From *from) {
-    return __builtin_convertvector((load<From, lanes<T>>(from)), Vector<T>);
+    if constexpr (sizeof(T) < sizeof(From)) {
+        return narrowed(load(from), load(from + lanes<From>));
+    } else {
+        return __builtin_convertvector((load<From, lanes<T>>(from)), Vector<T>);
+    }
 }
 
 // Transposes a square of values: first its four quarters, then the quarters of each, and so on.

@@ -4,6 +4,7 @@
 #include <array>
 #include <span>
 
+#include "base/dispatch.hpp"
 #include "base/problems.hpp"
 
 namespace kernreg {
@@ -28,6 +29,7 @@ struct Measures {
 
 // The duality gap is taken at the groups' multipliers, which are what a model's intercept is made
 // of; or with `best_multipliers`, at those that make it least.
+template <Isa isa>
 Measures measure(const Problem &problem, std::span<const double> alpha,
                  std::span<const double> gradient, bool best_multipliers);
 

@@ -6,7 +6,7 @@
 namespace kernreg {
 namespace {
 
-constexpr double nanoseconds_for_a_variable = 8;
+constexpr double nanoseconds_for_a_variable = 3;
 
 // Returns an array of 3 x problems x groups and one of 5 x problems, in the order of the fields.
 nb::tuple measure_all(const In<Index> &edges, const In<double> &signs, const In<double> &p,
@@ -20,8 +20,8 @@ nb::tuple measure_all(const In<Index> &edges, const In<double> &signs, const In<
     {
         const ReleaseGil released;
         problems.for_each(nanoseconds_for_a_variable, threads, [&](Index k) {
-            const Measures found = measure(problems[k], problems.part(span_of(alpha), k),
-                                           problems.part(span_of(gradient), k), best_multipliers);
+            const Measures found = dispatch([&]<Isa isa> { return measure<isa>(problems[k], problems.part(span_of(alpha), k),
+                                           problems.part(span_of(gradient), k), best_multipliers); });
             for (std::size_t group = 0; group < groups; ++group) {
                 levels(0, k, group) = found.groups[group].highest;
                 levels(1, k, group) = found.groups[group].lowest;
@@ -44,7 +44,7 @@ void restore_all(const In<Index> &edges, const In<double> &signs, const In<doubl
     require_size(signs.size(), alpha);
     const ReleaseGil released;
     problems.for_each(nanoseconds_for_a_variable, threads,
-                      [&](Index k) { restore(problems[k], problems.part(span_of(alpha), k)); });
+                      [&](Index k) { dispatch([&]<Isa isa> { restore<isa>(problems[k], problems.part(span_of(alpha), k)); }); });
 }
 
 } // namespace

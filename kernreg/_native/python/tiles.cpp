@@ -5,6 +5,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "tiles/copies.hpp"
 #include "tiles/kernel_values.hpp"
 #include "tiles/scans.hpp"
 
@@ -102,6 +103,13 @@ nb::tuple compressed(const In2<double> &rows) {
     });
 }
 
+Out<Index> first_copies(const PythonTable &table, int threads) {
+    auto first = new_array<Index>({static_cast<std::size_t>(table.size)});
+    const ReleaseGil released;
+    find_first_copies(table, span_of(first), threads);
+    return first;
+}
+
 } // namespace
 
 PythonTable::PythonTable(const In2<double> &dense, const std::optional<In2<double>> &own_numbers)
@@ -153,7 +161,7 @@ void bind_tiles(nb::module_ &module) {
         .def("block", block)
         .def("product", product);
     module.def("function_names", function_names);
-    module.def("moments", moments).def("compressed", compressed);
+    module.def("moments", moments).def("compressed", compressed).def("first_copies", first_copies);
     module.def("all_finite", [](const In2<double> &values) { return all_finite(span_of(values)); });
 }
 

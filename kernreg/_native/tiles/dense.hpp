@@ -1,7 +1,7 @@
 // Sums over the features of dense rows. Only *.simd.cpp files include this.
 //
 // A distance is a sum of squared differences, so it loses nothing to cancellation, wherever the
-// data lies.
+// data lies. `fill_gaussian` makes one exception, in single precision.
 #pragma once
 
 #include "tiles/program.hpp"
@@ -13,7 +13,9 @@ inline namespace KERNREG_TARGET {
 
 template <class T> class DenseSums {
   public:
-    explicit DenseSums(const Program &program) : width_(program.width), centre_(program.centre) {}
+    explicit DenseSums(const Program &program)
+        : width_(program.width), padded_(round_up(width_ + 1, lanes<T>)),
+          centre_(program.centre) {}
 
     // The values in a row of a tile.
     Index stride() const { return stride_; }
@@ -21,14 +23,18 @@ template <class T> class DenseSums {
     // Takes the samples from which the next groups come.
     void load_chunk(Side chunk) {
         const T **rows = rows_.reserve(chunk.size());
-        T *copies = is_single ? copies_.reserve(chunk.size() * width_) : nullptr;
+        T *copies = is_single ? copies_.reserve(chunk.size() * padded_) : nullptr;
         for (Index j = 0; j < chunk.size(); ++j) {
             const double *row = chunk.table.dense_row(chunk.rows[j]);
             if constexpr (is_single) {
-                T *copy = copies + j * width_;
-                for (Index k = 0; k < width_; ++k) {
-                    copy[k] = centred(row, k);
+                T *copy = copies + j * padded_;
+                V squares{};
+                for (Index k = 0; k < width_; k += lanes<T>) {
+                    const V values = features(chunk.table, row, k);
+                    store(copy + k, values);
+                    squares += iota<T>() < T(width_ - k) ? values * values : V{};
                 }
+                copy[width_] = -simd::sum(squares) / 2;
                 rows[j] = copy;
             } else {
                 rows[j] = row;
@@ -40,7 +46,7 @@ template <class T> class DenseSums {
     // second, and so on. The last sample is repeated to fill the last band.
     void load_strip(Side strip) {
         stride_ = round_up(strip.size(), band_width<T>);
-        T *panel = panel_.reserve(stride_ * width_);
+        T *panel = panel_.reserve(stride_ * padded_);
         for (Index first = 0; first < stride_; first += lanes<T>) {
             std::array<const double *, lanes<T>> rows;
             for (int lane = 0; lane < lanes<T>; ++lane) {
@@ -48,16 +54,19 @@ template <class T> class DenseSums {
                     strip.table.dense_row(strip.rows[std::min(first + lane, strip.size() - 1)]);
             }
             const Index in_band = first % band_width<T>;
-            lay_across(rows, {panel + (first - in_band) * width_ + in_band, band_width<T>});
+            lay_across(strip.table, rows,
+                       {panel + (first - in_band) * padded_ + in_band, band_width<T>});
         }
     }
 
     // Fills a tile for the `count` samples of the chunk from `first` on.
     void fill(const Step &step, Index first, Index count, T *tile) const {
-        const auto sum_of = [&](auto term) { sum(step, first, count, tile, term, Unchanged{}); };
+        const auto sum_of = [&](auto term) {
+            sum({step.first, step.last}, first, count, tile, term, Unchanged{});
+        };
         switch (step.operation) {
         case Operation::dot:
-            return sum_of([](V x, V z) { return x * z; });
+            return sum_of(product);
         case Operation::distance:
             return sum_of(squared_difference);
         case Operation::manhattan:
@@ -75,86 +84,136 @@ template <class T> class DenseSums {
         }
     }
 
-    void fill_gaussian(const Step &step, Index first, Index count, T *tile, Decay<T> decay) const {
-        sum(step, first, count, tile, squared_difference, decay);
+    // -|x - z|^2 / 2 = <x, z> - |x|^2 / 2 - |z|^2 / 2, and the right side takes half the operations.
+    // It cancels only if both samples lie far from the centre, counted in the kernel's own width.
+    // So single precision uses it wherever x lies near, and keeps -|x|^2 / 2 after x's features.
+    void fill_gaussian(double gamma, Index first, Index count, T *tile) const {
+        const auto least = static_cast<T>(-3 / gamma); // So gamma |x|^2 is at most 6.
+        const auto is_near = [&](const T *row) { return row[width_] >= least; };
+        for (Index j = 0; j < count;) {
+            Index end = j;
+            while (is_single && end < count && is_near(rows_[first + end])) {
+                ++end;
+            }
+            end -= end < count ? end % band_rows : 0;
+            if (end > j) {
+                sum<true>({0, width_}, first + j, end - j, tile + j * stride_, product,
+                    Decay<T>(-2 * gamma));
+            } else {
+                end = is_single ? std::min(j + band_rows, count) : count;
+                sum({0, width_}, first + j, end - j, tile + j * stride_, squared_difference,
+                    Decay<T>(gamma));
+            }
+            j = end;
+        }
     }
 
   private:
     using V = Vector<T>;
+    struct Features {
+        Index first, last;
+    };
+
     static constexpr bool is_single = sizeof(T) == 4;
+    static constexpr auto product = [](V x, V z) { return x * z; };
     static constexpr auto squared_difference = [](V x, V z) { return (x - z) * (x - z); };
 
-    T centred(const double *row, Index k) const {
-        return static_cast<T>(is_single ? row[k] - centre_[k] : row[k]);
-    }
-
-    V centred_vector(const double *row, Index k) const {
+    // A vector of a row's features from k on, centred in single precision. Lanes past the row's end
+    // hold other numbers.
+    [[gnu::always_inline]] V features(const Table &table, const double *row, Index k) const {
+        const double *from = row + k;
+        std::array<double, lanes<T>> last;
+        if (const Index left = std::to_address(table.values.end()) - from; left < lanes<T>) [[unlikely]] {
+            std::fill(std::copy_n(from, left, last.begin()), last.end(), 0);
+            from = last.data();
+        }
         if constexpr (is_single) {
-            return __builtin_convertvector(
-                (load<double, lanes<T>>(row + k) - load<double, lanes<T>>(&centre_[k])), V);
+            constexpr Index half = lanes<double>;
+            return narrowed(load(from) - load(&centre_[k]), load(from + half) - load(&centre_[k + half]));
         } else {
-            return load(row + k);
+            return load(from);
         }
     }
 
     // out[k][lane] = rows[lane][k]
-    void lay_across(const std::array<const double *, lanes<T>> &rows, View<T> out) const {
-        Index k = 0;
-        for (; k + lanes<T> <= width_; k += lanes<T>) {
+    void lay_across(const Table &table, const std::array<const double *, lanes<T>> &rows,
+                    View<T> out) const {
+        for (Index k = 0; k < width_; k += lanes<T>) {
             Vectors<T, lanes<T>> square;
+#pragma GCC unroll 16
             for (int lane = 0; lane < lanes<T>; ++lane) {
-                square[lane] = centred_vector(rows[lane], k);
+                square[lane] = features(table, rows[lane], k);
             }
             transpose(square);
+#pragma GCC unroll 16
             for (int i = 0; i < lanes<T>; ++i) {
                 store(out[k + i], square[i]);
             }
         }
-        for (; k < width_; ++k) {
-            for (int lane = 0; lane < lanes<T>; ++lane) {
-                out[k][lane] = centred(rows[lane], k);
+        if constexpr (is_single) {
+            V squares{};
+            for (Index k = 0; k < width_; ++k) {
+                squares += load(out[k]) * load(out[k]);
             }
+            store(out[width_], -squares / 2);
         }
     }
 
-    template <class Term, class Ending>
-    [[gnu::noinline]] void sum(const Step &step, Index first, Index count, T *tile, Term term,
+    template <bool with_lengths = false, class Term, class Ending>
+    [[gnu::noinline]] void sum(Features summed, Index first, Index count, T *tile, Term term,
                                Ending ending) const {
         const T *const *rows = &rows_[first];
         for (Index left = 0; left < stride_; left += band_width<T>) {
-            const T *band = &panel_[left * width_];
+            const T *band = &panel_[left * padded_];
             const View<T> out{tile + left, stride_};
             Index j = 0;
             for (; j + band_rows <= count; j += band_rows) {
-                sum_band<band_rows>(step, band, rows + j, out.from(j, 0), term, ending);
+                sum_band<band_rows, with_lengths>(summed, band, rows + j, out.from(j, 0), term, ending);
             }
             for (; j < count; ++j) {
-                sum_band<1>(step, band, rows + j, out.from(j, 0), term, ending);
+                sum_band<1, with_lengths>(summed, band, rows + j, out.from(j, 0), term, ending);
             }
         }
     }
 
-    template <int height, class Term, class Ending>
-    [[gnu::always_inline]] static void sum_band(const Step &step, const T *band,
+    template <int height, bool with_lengths, class Term, class Ending>
+    [[gnu::always_inline]] static void sum_band(Features summed, const T *band,
                                                 const T *const *rows, View<T> out, Term term,
                                                 Ending ending) {
         constexpr int count = height * band_vectors;
         Vectors<T, count> sums{};
-        for (Index k = step.first; k < step.last; ++k) {
+        const auto x = [=](int i, Index k) { return broadcast(rows[i / band_vectors][k]); };
+        const auto z = [=](int i, Index k) {
+            return load(band + k * band_width<T> + i % band_vectors * lanes<T>);
+        };
+        if constexpr (with_lengths) {
 #pragma GCC unroll 16
             for (int i = 0; i < count; ++i) {
-                const V across = load(band + k * band_width<T> + i % band_vectors * lanes<T>);
-                sums[i] += term(broadcast(rows[i / band_vectors][k]), across);
+                sums[i] = x(i, summed.last) + z(i, summed.last);
             }
         }
-        sums = ending(sums);
+        for (Index k = summed.first; k < summed.last; ++k) {
 #pragma GCC unroll 16
-        for (int i = 0; i < count; ++i) {
-            store(out[i / band_vectors] + i % band_vectors * lanes<T>, sums[i]);
+            for (int i = 0; i < count; ++i) {
+                sums[i] += term(x(i, k), z(i, k));
+            }
+        }
+        // The ending needs registers of its own, so it takes only some of the sums at a time.
+        constexpr int together = std::min(count, 8);
+#pragma GCC unroll 16
+        for (int first = 0; first < count; first += together) {
+            Vectors<T, together> some;
+            for (int i = 0; i < together; ++i) {
+                some[i] = sums[first + i];
+            }
+            some = ending(some);
+            for (int i = first; i < first + together; ++i) {
+                store(out[i / band_vectors] + i % band_vectors * lanes<T>, some[i - first]);
+            }
         }
     }
 
-    Index width_, stride_ = 0;
+    Index width_, padded_, stride_ = 0;
     std::span<const double> centre_;
     Buffer<const T *> rows_;
     Buffer<T> copies_, panel_;

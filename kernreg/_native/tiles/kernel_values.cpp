@@ -28,7 +28,10 @@ void run_sweep(const Program &program, Side tall, Side wide, Destination out,
 void share_out(const Program &program, Side cut, Side whole, int threads,
                const std::function<void(Index, Index)> &task) {
     const double nanoseconds = program.cost * static_cast<double>(whole.size() + layout_entries);
-    parallel_ranges(cut.size(), share_step, nanoseconds, threads, task);
+    // Sparse rows take long to prepare, so their shares are few.
+    const Index most_shares = program.is_sparse ? 6 * Index{usable(threads)} : cut.size();
+    const Index step = round_up(divide_up(cut.size() + 1, most_shares + 1), share_step);
+    parallel_ranges(cut.size(), step, nanoseconds, threads, task);
 }
 
 void plain_product(const Program &program, Side rows, Side columns, std::span<const double> weights,

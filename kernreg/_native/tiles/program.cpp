@@ -133,6 +133,7 @@ Program Program::in_single_precision(std::vector<double> origin, double entry_co
     Program single = *this;
     single.is_single = true;
     single.centre = std::move(origin);
+    single.centre.resize(single.centre.size() + cache_line / sizeof(float));
     single.cost = entry_cost;
     for (Step &step : single.steps) {
         // Multiplying by the reciprocal is quicker, and its extra rounding does not matter here.
@@ -149,6 +150,7 @@ Program Program::in_single_precision(std::vector<double> origin, double entry_co
 bool Program::is_gaussian() const {
     const Operand &exponent = steps.back().operands[0];
     return steps.size() == 2 && steps[0].operation == distance &&
+           steps[0].last - steps[0].first == width &&
            steps[1].operation == Operation::exp && exponent.step == 0 && exponent.factor <= 0 &&
            exponent.offset == 0;
 }

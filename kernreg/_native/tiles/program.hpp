@@ -90,7 +90,7 @@ struct Program {
     bool is_sparse;
     double cost; // Rough nanoseconds for an entry.
     bool is_single = false;
-    std::vector<double> centre;
+    std::vector<double> centre; // With zeros after it, so that vectors can read past its end.
     Index per_sample_kinds = 0;
     int tiles = 0;
 };

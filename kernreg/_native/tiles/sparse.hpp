@@ -4,6 +4,7 @@
 // chunk's row then costs one multiplication of a whole strip.
 #pragma once
 
+#include <numeric>
 #include <vector>
 
 #include "tiles/program.hpp"
@@ -42,60 +43,52 @@ template <class T> class SparseSums {
         slotted_.clear();
         chunk_ = {&chunk.table, chunk.rows};
         const Table &table = chunk.table;
-        Index *starts = starts_.reserve(chunk.size() + 1);
-        starts[0] = 0;
-        for (Index j = 0; j < chunk.size(); ++j) {
-            starts[j + 1] =
-                starts[j] + table.starts[chunk.rows[j] + 1] - table.starts[chunk.rows[j]];
-        }
-        Entry *entry = entries_.reserve(starts[chunk.size()]);
-        T *norm = chunk_norms_.reserve(chunk.size());
-        for (const Index row : chunk.rows) {
-            *norm++ = visit_row(table, row, [&](std::int32_t feature, T value) {
-                if (slot_of_[feature] == 0) {
+        const Index non_zeros = count_non_zeros(chunk);
+        const int range_bits = bits_of_range(table.width, non_zeros / chunk.size());
+        ranges_ = (table.width >> range_bits) + 1;
+        Entry *const entries = entries_.reserve(non_zeros + 1);
+        const std::span edges(edges_.reserve(chunk.size() * ranges_ + 1), chunk.size() * ranges_ + 1);
+        std::ranges::fill(edges, 0);
+        T *const norms = chunk_norms_.reserve(chunk.size());
+        std::uint32_t *const slot_of = slot_of_.data();
+        for (Index j = 0, count = 0; j < chunk.size(); ++j) {
+            Index *const ends = &edges[j * ranges_ + 1];
+            norms[j] = visit_row(table, chunk.rows[j], [&](std::int32_t feature, T value) {
+                if (slot_of[feature] == 0) [[unlikely]] {
                     slotted_.push_back(feature);
-                    slot_of_[feature] = static_cast<std::uint32_t>(slotted_.size());
+                    slot_of[feature] = static_cast<std::uint32_t>(slotted_.size());
                 }
-                *entry++ = {slot_of_[feature], value};
+                entries[count++] = {slot_of[feature], value};
+                ends[Index{feature} >> range_bits] = count;
             });
         }
-        const Index panel_size = (std::ssize(slotted_) + 1) * strip_size<T>;
-        std::fill_n(panel_.reserve(panel_size), panel_size, 0);
-        written_.clear();
+        // An empty range ends where the one before it does.
+        std::inclusive_scan(edges.begin(), edges.end(), edges.begin(), std::ranges::max);
+        std::fill_n(panel_.reserve(panel_size()), panel_size(), 0);
+        strip_ = {&table, {}};
     }
 
     void load_strip(Side strip) {
-        for (T *place : written_) {
-            *place = 0;
+        const Side former{*strip_.table, strip_.rows};
+        if (count_non_zeros(former) * values_for_a_place > panel_size()) {
+            std::fill_n(panel_.data(), panel_size(), 0);
+        } else {
+            visit_places(former, [](T &place, T /*value*/) { place = 0; });
         }
-        Index count = 0;
-        for (const Index row : strip.rows) {
-            count += strip.table.starts[row + 1] - strip.table.starts[row];
-        }
-        written_.resize(count);
         strip_ = {&strip.table, strip.rows};
-        strip_norms_.fill(0);
-        T **written = written_.data();
-        for (Index lane = 0; lane < strip.size(); ++lane) {
-            strip_norms_[lane] =
-                visit_row(strip.table, strip.rows[lane], [&](std::int32_t feature, T value) {
-                    *written = &panel_[slot_of_[feature] * strip_size<T> + lane];
-                    **written++ = value;
-                });
-        }
+        strip_norms_ = visit_places(strip, [](T &place, T value) { place = value; });
     }
 
     void fill(const Step &step, Index first, Index count, T *tile) const {
-        for (Index j = first; j < first + count; ++j, tile += strip_size<T>) {
-            store_row(tile, step.operation == Operation::dot ? dots(j) : distances(j));
-        }
+        fill_from_dots(first, count, tile, [&](Index j, const Row &dots) {
+            return step.operation == Operation::dot ? dots : distances(j, dots);
+        });
     }
 
-    void fill_gaussian(const Step & /*step*/, Index first, Index count, T *tile,
-                       Decay<T> decay) const {
-        for (Index j = first; j < first + count; ++j, tile += strip_size<T>) {
-            store_row(tile, decay(distances(j)));
-        }
+    void fill_gaussian(double gamma, Index first, Index count, T *tile) const {
+        fill_from_dots(first, count, tile, [this, decay = Decay<T>(gamma)](Index j, const Row &dots) {
+            return decay(distances(j, dots));
+        });
     }
 
   private:
@@ -107,6 +100,40 @@ template <class T> class SparseSums {
 
     // A distance below this share of |x|^2 + |z|^2 has lost digits to cancellation.
     static constexpr T cancellation = 1.0 / 64;
+
+    // Clearing one scattered place of the panel takes as long as so many values in a row.
+    static constexpr Index values_for_a_place = 256 / sizeof(T);
+
+    // The panel should stay in the first-level cache while a group's rows read it. So they take
+    // their features in ranges of 2^bits, as long as a row has enough non-zeros in each.
+    static int bits_of_range(Index width, Index non_zeros_in_row) {
+        constexpr Index cached_features = (32 << 10) / (strip_size<T> * sizeof(T)), enough = 16;
+        const Index features = std::max(cached_features, width / (non_zeros_in_row / enough + 1) + 1);
+        return std::bit_width(static_cast<std::uint64_t>(features - 1));
+    }
+
+    Index panel_size() const { return (std::ssize(slotted_) + 1) * strip_size<T>; }
+
+    // Calls use(its place in the panel, value) for each non-zero, and returns the squared lengths.
+    template <class Use> std::array<T, strip_size<T>> visit_places(Side strip, const Use &use) {
+        std::array<T, strip_size<T>> norms{};
+        const std::uint32_t *const slot_of = slot_of_.data();
+        for (Index lane = 0; lane < strip.size(); ++lane) {
+            T *const across = &panel_[lane];
+            norms[lane] = visit_row(strip.table, strip.rows[lane], [&](std::int32_t at, T value) {
+                use(across[slot_of[at] * strip_size<T>], value);
+            });
+        }
+        return norms;
+    }
+
+    static Index count_non_zeros(Side side) {
+        Index count = 0;
+        for (const Index row : side.rows) {
+            count += side.table.starts[row + 1] - side.table.starts[row];
+        }
+        return count;
+    }
 
     // Calls use(feature, value) for each non-zero, and returns the row's squared length.
     template <class Use> static T visit_row(const Table &table, Index row, const Use &use) {
@@ -125,33 +152,53 @@ template <class T> class SparseSums {
         }
     }
 
-    [[gnu::always_inline]] Row dots(Index j) const {
-        Row sums{};
-        for (Index at = starts_[j]; at < starts_[j + 1]; ++at) {
-            const T *across = &panel_[entries_[at].slot * strip_size<T>];
+    [[gnu::always_inline]] static Row load_row(const T *values) {
+        Row row;
+        for (int i = 0; i < strip_vectors; ++i) {
+            row[i] = load(values + i * lanes<T>);
+        }
+        return row;
+    }
+
+    // Adds the terms of one range of row j's features to its dot products with the strip.
+    [[gnu::always_inline]] Row add_range(Index j, Index range, const T *so_far) const {
+        Row sums = range == 0 ? Row{} : load_row(so_far);
+        const Index *const edges = &edges_[j * ranges_ + range];
+        for (Index at = edges[0]; at < edges[1]; ++at) {
+            const Row across = load_row(&panel_[entries_[at].slot * strip_size<T>]);
             for (int i = 0; i < strip_vectors; ++i) {
-                sums[i] += entries_[at].value * load(across + i * lanes<T>);
+                sums[i] += entries_[at].value * across[i];
             }
         }
         return sums;
     }
 
+    template <class Ending>
+    [[gnu::noinline, gnu::flatten]] void fill_from_dots(Index first, Index count, T *tile, Ending ending) const {
+        const View<T> out{tile, strip_size<T>};
+        for (Index range = 0; range + 1 < ranges_; ++range) {
+            for (Index j = 0; j < count; ++j) {
+                store_row(out[j], add_range(first + j, range, out[j]));
+            }
+        }
+        for (Index j = 0; j < count; ++j) {
+            store_row(out[j], ending(first + j, add_range(first + j, ranges_ - 1, out[j])));
+        }
+    }
+
     // |x|^2 + |z|^2 - 2 <x, z>, unless that cancels.
-    [[gnu::always_inline]] Row distances(Index j) const {
-        Row row = dots(j);
-        Mask<T> has_cancelled{};
+    [[gnu::always_inline]] Row distances(Index j, Row row) const {
+        Vector<T> least_left = broadcast(infinity<T>);
         for (int i = 0; i < strip_vectors; ++i) {
             const Vector<T> norms = chunk_norms_[j] + load(&strip_norms_[i * lanes<T>]);
             row[i] = norms - 2 * row[i];
-            has_cancelled |= row[i] < cancellation * norms;
+            least_left = min(row[i] - cancellation * norms, least_left);
         }
-        if (any(has_cancelled)) [[unlikely]] {
+        if (lowest(least_left) < 0) [[unlikely]] {
             std::array<T, strip_size<T>> values;
             store_row(values.data(), row);
             sum_differences_where_cancelled(j, values.data());
-            for (int i = 0; i < strip_vectors; ++i) {
-                row[i] = load(&values[i * lanes<T>]);
-            }
+            return load_row(values.data());
         }
         return row;
     }
@@ -171,11 +218,11 @@ template <class T> class SparseSums {
     } chunk_, strip_;
     std::vector<std::uint32_t> slot_of_;
     std::vector<std::int32_t> slotted_; // The features that have a slot.
-    Buffer<Index> starts_;
+    Index ranges_ = 1;
+    Buffer<Index> edges_; // Of the entries of each range of each of the chunk's rows.
     Buffer<Entry> entries_;
     Buffer<T> chunk_norms_, panel_;
     std::array<T, strip_size<T>> strip_norms_{};
-    std::vector<T *> written_; // The places in the panel that the strip has filled.
 };
 
 } // namespace KERNREG_TARGET

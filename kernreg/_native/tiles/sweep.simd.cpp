@@ -77,12 +77,11 @@ void sweep_with(const Program &program, Side tall, Side wide, Destination out, b
     const Interpreter<T> interpreter(program);
     const Step &last = program.steps.back();
     const bool is_gaussian = program.is_gaussian();
-    const Decay<T> decay(-last.operands[0].factor);
     T *result = interpreter.tile_of(last);
 
     const auto compute = [&](Side group, Index in_chunk, Side strip) {
         if (is_gaussian) {
-            sums.fill_gaussian(program.steps[0], in_chunk, group.size(), result, decay);
+            sums.fill_gaussian(-last.operands[0].factor, in_chunk, group.size(), result);
             return;
         }
         for (const Step &step : program.steps) {
