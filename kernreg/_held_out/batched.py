@@ -26,6 +26,7 @@ from kernreg._held_out.job import FittedFold, Job, Outcome, View
 from kernreg._held_out.posed import Given, Posed, Poser, Unsuited
 from kernreg._held_out.reference import Reference
 from kernreg._held_out.splits import Split
+from kernreg._held_out.stacked import folds_in_a_stack, stacked_matrix
 from kernreg._held_out.whole import Whole
 from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.kernel import Kernel
@@ -33,6 +34,7 @@ from kernreg._matrices.computed import Matrix
 from kernreg._matrices.kinds import matrix_of
 from kernreg._mercer.examiner import EXACT_ROWS, Examiner
 from kernreg._mercer.repair import Repaired
+from kernreg._native import core
 from kernreg._qp.batch import Batch
 from kernreg._svm.estimator import DecisionValues
 from kernreg._svm.fitted import set_fitted
@@ -84,9 +86,13 @@ class Batched:
         if not (given := self.once("given", partial(Given.of, self.job, self.family))):
             return
         poser, step = Poser(given), max(VARIABLES_AT_ONCE // given.variables, 1)
-        step = 1 if given.learns else step
+        if given.learns:
+            step = min(step, self.stack_size(given) or 1)
         for first in range(0, len(numbers), step):
             yield from self._of_group(poser, numbers[first : first + step])
+
+    def stack_size(self, given: Given) -> int:
+        return folds_in_a_stack(given, self.family.size, self.uses_reference)
 
     def once(self, key: Any, make: Callable[[], Any]) -> Any:
         """Make it for all threads. None if that fails: the fault may lie in held-out rows."""
@@ -107,7 +113,7 @@ class Batched:
                 began = time.perf_counter()
                 try:
                     fit, answers = group.solve(candidate, svm, answers)
-                    views = self._views(svm, fit.matrix, splits, answers)
+                    views = self._views(svm, fit.matrix, group, answers)
                 except Exception:  # `Fold` meets it again, in the very folds that are at fault.
                     answers = []
                     continue
@@ -120,15 +126,15 @@ class Batched:
                     yield candidate, number, Outcome(self.job.ask(fold), None, seconds, found)
 
     def _views(
-        self, svm: Any, matrix: Matrix, splits: list[Split], answers: list[Answer]
+        self, svm: Any, matrix: Matrix, group: "Group", answers: list[Answer]
     ) -> list[Callable[[bool], View]]:
         """Folds with one answer between them share an estimator, and one product."""
         sharing: dict[int, list[int]] = {}
         for k, answer in enumerate(answers):
             sharing.setdefault(id(answer), []).append(k)
-        views = {}
+        views, splits = {}, group.splits
         for folds in sharing.values():
-            estimator, values_of = _decided(svm, matrix, answers[folds[0]])
+            estimator, values_of = _decided(svm, matrix, answers[folds[0]], folds[0] * group.stride)
             values = values_of(np.concatenate([splits[k].test for k in folds]))
             for k in folds:
                 size = len(splits[k].test)
@@ -150,6 +156,8 @@ class Group:
     def __init__(self, batched: Batched, poser: Poser, splits: list[Split]) -> None:
         self.batched, self.poser, self.given, self.splits = batched, poser, poser.given, splits
         self._own: Cleared | None = None
+        # How far apart the splits' rows lie in the matrix.
+        self.stride = len(self.given.weights) if batched.stack_size(self.given) else 0
 
     def solve(self, candidate: int, svm: Any, last: list[Answer]) -> tuple[Fit, list[Answer]]:
         """`last` has the answers at the next lower C, if there is one."""
@@ -163,7 +171,7 @@ class Group:
         for k, (before, solved) in enumerate(last):
             starts[k] = Start.at(solved.alpha, before.batch).carried_over(posed[k].batch)
         fit = self._fit(svm, posed)
-        answers = solve_folds(fit, [own.batch for own in posed], starts)
+        answers = solve_folds(fit, [self._moved(k, own.batch) for k, own in enumerate(posed)], starts)
         return fit, list(map(Answer, posed, answers))
 
     def _reference(self, svm: Any) -> Reference | None:
@@ -197,7 +205,7 @@ class Group:
                 batch, variables = batch.take(changes)
                 start = whole.alpha[kept][variables]
             refits.append((k, posed, kept, changes))
-            batches.append(batch)
+            batches.append(self._moved(k, batch))
             starts.append(start)
         fit = self._fit(svm, [refit[1] for refit in refits] or [reference.posed])
         fit = replace(fit, starts_near=True)
@@ -207,6 +215,9 @@ class Group:
                 solved = whole.at(slice(None), kept, kept).continued(posed.batch, changes, solved)
             answers[k] = Answer(posed, solved)
         return fit, answers
+
+    def _moved(self, k: int, batch: Batch) -> Batch:
+        return replace(batch, rows=batch.rows + k * self.stride) if self.stride else batch
 
     def _fit(self, svm: Any, posed: list[Posed]) -> Fit:
         """A `Fit` for `posed[0]`, on the group's matrix."""
@@ -231,9 +242,10 @@ class Group:
         return self._placed(self.given.kernel, batch, settings, refits)
 
     def _learnt(self, batch: Batch, settings: Settings) -> Cleared:
-        batched, kernel = self.batched, self.given.dataset(self.splits[0]).kernel
-        refits = batched.family.size - 1
-        return self._placed(kernel, batch, settings, refits)
+        if self.stride:
+            return _cleared(stacked_matrix(self.given, self.splits, self.batched.whole.threads))
+        kernel = self.given.dataset(self.splits[0]).kernel
+        return self._placed(kernel, batch, settings, self.batched.family.size - 1)
 
     def _placed(self, kernel: Kernel, batch: Batch, settings: Settings, refits: int) -> Cleared:
         # One solve that begins near its end reads few values.
@@ -256,16 +268,21 @@ def _cleared(matrix: Matrix) -> Cleared:
     return Cleared(matrix, known)
 
 
-def _decided(svm: Any, matrix: Matrix, answer: Answer) -> tuple[Any, Callable[[Array], Array]]:
-    """An estimator that takes `DecisionValues`, and what computes those for some rows."""
+def _decided(svm: Any, matrix: Matrix, answer: Answer, first: int) -> tuple[Any, Callable[[Array], Array]]:
+    """An estimator that takes `DecisionValues`, and what computes those for some rows.
+
+    The data's rows begin at row `first` of the matrix.
+    """
     (problems, rows, own, _), solved = answer
     decision = decision_of(matrix.kernel, problems, own, solved)
     classes = Classes(problems.labels.classes) if problems.labels else None
     model = Model(decision, len(rows), None, None, classes, "", None)
 
+    support = first + rows[decision.support]
+
     def values_of(some: Array) -> Array:
-        values = decision.decide_from(matrix.gram, rows[decision.support], some, np.asarray)
-        if not np.isfinite(values).all():
+        values = decision.decide_from(matrix.gram, support, first + some, np.asarray)
+        if not core.all_finite(values):
             raise Unsuited
         return values
 

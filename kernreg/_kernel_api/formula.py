@@ -9,7 +9,7 @@ from kernreg._base.errors import InputError, KernelError
 from kernreg._base.samples import VECTORS, Array, Domain, Samples, as_samples, is_complex, moments
 from kernreg._kernel_api.compiled.formula_evaluator import formula_values
 from kernreg._kernel_api.compiled.recording import formula_of, parameter_names, recorded
-from kernreg._kernel_api.compiled.steps import DISTANCE, DOT, Program, View
+from kernreg._kernel_api.compiled.steps import DISTANCE, DOT, SHIFT_INVARIANT, Program, View
 from kernreg._kernel_api.compiled.symbol import Symbol
 from kernreg._kernel_api.kernel import Kernel
 
@@ -71,6 +71,12 @@ class FormulaKernel(Kernel):
     @property
     def _is_real(self) -> bool:
         return True
+
+    @property
+    def _gamma_power(self) -> float | None:
+        name, power = self._per_column or ("", 0)
+        suits = name == "gamma" and self._geometry in SHIFT_INVARIANT and self._is_compiled
+        return power if suits else None
 
     def _emit(self, program: Program, view: View) -> Symbol:
         formula = formula_of(self, "")

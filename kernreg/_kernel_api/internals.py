@@ -53,6 +53,10 @@ class Internals:
     def has_plain_form(self) -> bool:
         return self.kernel._has_plain_form
 
+    @property
+    def gamma_power(self) -> float | None:
+        return self.kernel._gamma_power
+
     def threads(self, n_jobs: int | None) -> int:
         return self.kernel._threads(n_jobs)
 

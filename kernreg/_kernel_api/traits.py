@@ -44,6 +44,12 @@ class Traits:
         """Whether it runs a user's plain function, which has promised nothing about threads."""
         return False
 
+    @property
+    def _gamma_power(self) -> float | None:
+        """The p for which k(x, z) is the kernel with gamma 1 at `gamma**p * (x - c)` and the same
+        of z, whatever c is. None if that is not known to exist."""
+        return None
+
     def _threads(self, n_jobs: int | None) -> int:
         return 1 if n_jobs is None and self._calls_function else count_threads(n_jobs)
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "matrices/kinds.hpp"
-#include "matrices/own_product.hpp"
+#include "matrices/own_products.hpp"
 #include "matrices/whole.hpp"
 #include "python/binding.hpp"
 #include "python/problems.hpp"
@@ -85,7 +85,6 @@ template <class Array> Index side_of(const Array &square) {
     return static_cast<Index>(square.shape(0));
 }
 
-// An `own_product` for each run of rows between two edges.
 Out<double> products(const Matrix &matrix, const In<Index> &rows, const In<Index> &edges,
                      const In<double> &weights, int threads) {
     require_size(rows.size(), weights);
@@ -93,11 +92,7 @@ Out<double> products(const Matrix &matrix, const In<Index> &rows, const In<Index
     const Indices all = checked(rows, matrix.size);
     auto out = new_array<double>({rows.size()});
     const ReleaseGil released;
-    const double columns = 8 + double(rows.size()) / double(4 * edges.size()); // A guess.
-    runs.for_each(columns * (0.5 + matrix.cost), threads, [&](Index k) {
-        own_product(matrix, runs.part(all, k), runs.part(span_of(weights), k),
-                    runs.part(span_of(out), k), threads);
-    });
+    own_products(matrix, runs, all, span_of(weights), span_of(out), threads);
     return out;
 }
 

@@ -11,7 +11,7 @@ namespace {
 
 // LIBSVM waits until a score is beyond those of all partners, which is a margin of 1. Catching up
 // with a few wrong guesses costs less than that wait.
-constexpr double stuck_margin = 0.4;
+constexpr double stuck_margin = 0.65;
 
 bool is_stuck(State state, double score, const Extremes &extremes) {
     const double below = extremes.level + stuck_margin * (extremes.lowest - extremes.level);

@@ -8,7 +8,7 @@
 #include <numeric>
 
 #include "base/threads.hpp"
-#include "matrices/own_product.hpp"
+#include "matrices/own_products.hpp"
 #include "smo/active_set.hpp"
 #include "smo/working_set.hpp"
 
@@ -69,9 +69,7 @@ template <class T> class Solver {
         const Problem problem = problems[k];
         const Indices rows = problems.part(work.rows, k);
         alpha_ = problems.part(work.alpha, k);
-        active_.start(problem, rows, alpha_,
-                      work.sums.empty() ? sums_at_start(problem, rows)
-                                        : problems.part(work.sums, k));
+        active_.start(problem, rows, alpha_, problems.part(work.sums, k));
         working_set_.start(problem);
         steps_ = 0;
         most_steps_ = work.most_steps[k];
@@ -80,14 +78,6 @@ template <class T> class Solver {
     }
 
   private:
-    std::span<const double> sums_at_start(const Problem &problem, Indices rows) {
-        std::vector<double> beta(problem.size());
-        std::ranges::transform(problem.signs, alpha_, beta.begin(), std::multiplies());
-        sums_.resize(problem.size());
-        own_product(settings_.exact, rows, beta, sums_, settings_.threads);
-        return sums_;
-    }
-
     // Returns whether the gap has come within `tol`, or within the rounding error of the scores.
     bool run_rounds(const Problem &problem, double tol) {
         gap_ = working_set_.find_gap();
@@ -236,7 +226,7 @@ template <class T> class Solver {
     Block block_;
     BlockMatrix<T> block_matrix_;
     Buffer<T> scratch_;
-    std::vector<double> sums_, before_steps_;
+    std::vector<double> before_steps_;
 
     std::span<double> alpha_;
     Index steps_ = 0, most_steps_ = 0;
@@ -261,7 +251,16 @@ void solve_all(const Problems &problems, const Work &work, const Settings &setti
 
 } // namespace
 
-void solve(const Problems &problems, const Work &work, const Settings &settings) {
+void solve(const Problems &problems, Work work, const Settings &settings) {
+    std::vector<double> sums(work.sums.empty() ? work.alpha.size() : 0);
+    if (work.sums.empty()) {
+        if (std::ranges::any_of(work.alpha, [](double value) { return value != 0; })) {
+            std::vector<double> beta(sums.size());
+            std::ranges::transform(problems.signs, work.alpha, beta.begin(), std::multiplies());
+            own_products(settings.exact, problems, work.rows, beta, sums, settings.threads);
+        }
+        work.sums = sums;
+    }
     (settings.single ? solve_all<float> : solve_all<double>)(problems, work, settings);
 }
 

@@ -42,6 +42,6 @@ struct Work {
 };
 
 // Several problems are solved side by side. A single one spreads its products over the threads.
-void solve(const Problems &problems, const Work &work, const Settings &settings);
+void solve(const Problems &problems, Work work, const Settings &settings);
 
 } // namespace kernreg::smo

@@ -15,8 +15,8 @@ struct Sizes {
 };
 
 // A block's cost grows with the square of its size, and should stay below that of the update.
-// One from memory costs only the rows that steps use.
-constexpr Sizes if_computed{1024, 160, 2.5}, if_stored{1536, 1536, 4};
+// One from memory costs only the rows that steps use. With a factor, updates cost next to nothing.
+constexpr Sizes if_computed{1024, 384, 2.5}, if_stored{1536, 1536, 4}, if_factored{1024, 160, 2.5};
 constexpr double kept_share = 0.625; // Of the most.
 // Variables with this share of the worst violation may be chosen. With more free variables than
 // are kept, most violate a little at any time, and a choice among all would seldom reach the worst.
@@ -32,7 +32,7 @@ WorkingSet::WorkingSet(ActiveSet &active, const Settings &settings)
 void WorkingSet::start(const Problem &problem) {
     const Index variables = problem.size();
     groups_ = problem.groups();
-    const Sizes sizes = is_stored_ ? if_stored : if_computed;
+    const Sizes sizes = is_stored_ ? if_stored : (settings_.matrix.cost > 0 ? if_computed : if_factored);
     most_ = sizes.most;
     whole_up_to_ = sizes.whole_up_to;
     fewest_new_ = static_cast<Index>(sizes.new_share * std::sqrt(double(variables)));

@@ -76,20 +76,21 @@ std::vector<Index> find_support(Indices rows, std::span<const double> coefficien
     for (std::size_t v = 0; v < rows.size(); ++v) {
         is_used[rows[v]] |= coefficients[v] != 0 ? 1 : 0;
     }
-    for (std::size_t row = 0; row < labels.size(); ++row) {
-        sizes[labels[row]] += is_used[row];
-    }
-    // A counting sort by class. Rows that are not used all go to one spare place at the end.
-    std::vector<Index> next(sizes.size() + 1);
-    std::inclusive_scan(sizes.begin(), sizes.end(), next.begin() + 1, std::plus(), Index{0});
-    const Index spare = next.back();
-    std::vector<Index> support(spare + 1);
+    std::vector<Index> used(labels.size());
+    Index count = 0;
     for (Index row = 0; row < std::ssize(labels); ++row) {
-        Index &place = next[labels[row]];
-        support[spare + is_used[row] * (place - spare)] = row;
-        place += is_used[row];
+        used[count] = row;
+        count += is_used[row];
     }
-    support.pop_back();
+    used.resize(count);
+    for (const Index row : used) {
+        ++sizes[labels[row]];
+    }
+    std::vector<Index> next(sizes.size()), support(count); // A counting sort by class.
+    std::exclusive_scan(sizes.begin(), sizes.end(), next.begin(), Index{0});
+    for (const Index row : used) {
+        support[next[labels[row]]++] = row;
+    }
     return support;
 }
 

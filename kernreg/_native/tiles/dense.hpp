@@ -199,7 +199,7 @@ template <class T> class DenseSums {
             }
         }
         // The ending needs registers of its own, so it takes only some of the sums at a time.
-        constexpr int together = std::min(count, 8);
+        constexpr int together = std::min(count, registers == 32 ? 4 : 8);
 #pragma GCC unroll 16
         for (int first = 0; first < count; first += together) {
             Vectors<T, together> some;

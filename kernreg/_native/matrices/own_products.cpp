@@ -1,0 +1,103 @@
+// Folds that leave few rows out have most of their terms in common, since those at a bound stay
+// there. So neighbouring runs sum such terms once. Nothing is subtracted, so the rounding is that
+// of any other order of the terms.
+#include "matrices/own_products.hpp"
+
+#include <algorithm>
+#include <vector>
+
+namespace kernreg {
+namespace {
+
+// With more neighbours, fewer terms are common to all.
+constexpr Index neighbours = 20;
+
+// Columns, and weights that are not 0.
+struct Terms {
+    std::vector<Index> columns;
+    std::vector<double> weights;
+
+    template <class Counts>
+    Terms(Indices rows, std::span<const double> given, const Counts &counts)
+        : columns(rows.size()), weights(rows.size()) {
+        std::size_t count = 0;
+        for (std::size_t k = 0; k < rows.size(); ++k) {
+            columns[count] = rows[k];
+            weights[count] = given[k];
+            count += (given[k] != 0) & counts(rows[k]) ? 1 : 0;
+        }
+        columns.resize(count);
+        weights.resize(count);
+    }
+};
+
+// For each row of the matrix. Both are empty if too few terms are common.
+struct Common {
+    std::vector<double> weights, sums;
+};
+
+Common sum_common_terms(const Matrix &matrix, Runs runs, Indices rows,
+                        std::span<const double> weights, int threads) {
+    const Index variables = runs.edges.back() - runs.edges.front();
+    if (runs.size() < 3 || 2 * variables < runs.size() * matrix.size) {
+        return {};
+    }
+    Common common{std::vector<double>(matrix.size), std::vector<double>(matrix.size)};
+    std::vector<double> by_row(matrix.size);
+    Index least = 0;
+    for (Index k = 0; k < runs.size(); ++k) {
+        std::ranges::fill(by_row, 0);
+        for (Index v = runs.edges[k]; v < runs.edges[k + 1]; ++v) {
+            by_row[rows[v]] += weights[v];
+        }
+        Index count = 0;
+        for (Index row = 0; row < matrix.size; ++row) {
+            common.weights[row] = k == 0 || common.weights[row] == by_row[row] ? by_row[row] : 0;
+            count += common.weights[row] != 0 ? 1 : 0;
+        }
+        least = k == 0 ? count / 4 : least;
+        if (count <= least) {
+            return {};
+        }
+    }
+    const std::vector<Index> everything = numbers_below(matrix.size);
+    const Terms terms(everything, common.weights, [](Index) { return true; });
+    matrix.product(everything, terms.columns, terms.weights, common.sums, threads);
+    return common;
+}
+
+} // namespace
+
+void own_products(const Matrix &matrix, Runs runs, Indices rows, std::span<const double> weights,
+                  std::span<double> out, int threads) {
+    const double length = double(rows.size()) / double(runs.size() + 1);
+    const double nanoseconds = (8 + length / 4) * (0.5 + matrix.cost); // A guess, for each row.
+    std::vector<Common> commons(divide_up(runs.size(), neighbours));
+    if (4 * length >= double(matrix.size)) {
+        parallel_ranges(std::ssize(commons), 1, length * nanoseconds, threads,
+                        [&](Index first, Index count) {
+            for (Index group = first; group < first + count; ++group) {
+                const Runs some{part_of(runs.edges, group * neighbours, neighbours + 1)};
+                commons[group] = sum_common_terms(matrix, some, rows, weights, threads);
+            }
+        });
+    }
+    runs.for_each(nanoseconds, threads, [&](Index k) {
+        const Common &common = commons[k / neighbours];
+        const Indices own = runs.part(rows, k);
+        const std::span<double> sums = runs.part(out, k);
+        const Terms terms(own, runs.part(weights, k), [&](Index row) {
+            return common.weights.empty() || common.weights[row] == 0;
+        });
+        if (terms.columns.empty()) {
+            std::ranges::fill(sums, 0);
+        } else {
+            matrix.product(own, terms.columns, terms.weights, sums, threads);
+        }
+        for (Index v = 0; !common.sums.empty() && v < std::ssize(own); ++v) {
+            sums[v] += common.sums[own[v]];
+        }
+    });
+}
+
+} // namespace kernreg

@@ -1,0 +1,13 @@
+// The products of problems' own parts of a matrix with their variables, of which most are 0.
+#pragma once
+
+#include "base/problems.hpp"
+#include "matrices/matrix.hpp"
+
+namespace kernreg {
+
+// out = K[own, own] * weights, for the rows `own` of each run.
+void own_products(const Matrix &matrix, Runs runs, Indices rows, std::span<const double> weights,
+                  std::span<double> out, int threads);
+
+} // namespace kernreg
