@@ -16,18 +16,18 @@ class lazy(Generic[Value]):
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:
         self.compute, self.__doc__ = compute, compute.__doc__
-        self.name, self.lock = compute.__name__, f"{compute.__name__} lock"
+        self.name, self.lock_name = compute.__name__, f"{compute.__name__} lock"
 
     def __get__(self, owner: Any, cls: type | None = None) -> Value:
         if owner is None:
             return self  # type: ignore[return-value]
         state, name = owner.__dict__, self.name
         try:
-            with state.setdefault(self.lock, threading.Lock()):
+            with state.setdefault(self.lock_name, threading.Lock()):
                 if name not in state:
                     state[name] = self.compute(owner)
         finally:
-            state.pop(self.lock, None)  # A lock cannot be pickled.
+            state.pop(self.lock_name, None)  # A lock cannot be pickled.
         return state[name]  # type: ignore[no-any-return]
 
     if TYPE_CHECKING:  # At run time, its absence lets the object's own value come first.

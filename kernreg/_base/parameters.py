@@ -68,6 +68,13 @@ class Parametrised:
         return new.set_params(**params) if params else new
 
 
+def shallow_copy(original: Result, **changes: Any) -> Result:
+    """Of an object whose state is all in `vars`. `copy.copy` would take ten times as long."""
+    other = object.__new__(type(original))
+    vars(other).update(vars(original), **changes)
+    return other
+
+
 def require_number(
     owner: Parametrised, name: str, low: float = -math.inf, *, strict: bool = False
 ) -> None:

@@ -75,7 +75,14 @@ def move_boundary(pipeline: Any, threshold: float) -> None:
 
     # A decision value may hold a multiple of the intercept, as SVDD's 2 f(x) - k(x, x) does.
     unit = _unit(svm)
-    lower_by(step * unit / (lower_by(0) - lower_by(unit)))
+    if not (fall := lower_by(0) - lower_by(unit)):
+        lower_by(0)
+        terminal.note(
+            f"The decision value of {type(svm).__name__} does not follow its intercept, so its "
+            "boundary stays, and more new rows may be flagged than --nu says."
+        )
+        return
+    lower_by(step * unit / fall)
 
 
 def _unit(svm: Any) -> float:

@@ -29,7 +29,9 @@ class Duplicates:
         if np.count_nonzero(np.bincount(copies)) > (1 - LEAST_SAVING) * len(copies):
             return None
         # In regression, duplicates need the same target too.
-        same = first_copies(np.column_stack([np.resize(copies, variables), problem.signs, problem.p]))
+        same = first_copies(
+            np.column_stack([np.resize(copies, variables), problem.signs, problem.p])
+        )
         is_first = same == np.arange(variables)
         if np.count_nonzero(is_first) > (1 - LEAST_SAVING) * variables:
             return None

@@ -1,12 +1,12 @@
 """Block views of a real symmetric matrix. None forms the whole matrix unless asked to."""
 
-import copy
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 
 from kernreg._base.lazy import lazy
+from kernreg._base.parameters import shallow_copy
 from kernreg._base.samples import Array, spans
 from kernreg._base.threads import serial_blas
 from kernreg._native import core
@@ -110,9 +110,7 @@ class Gram:
         return self._fast or self
 
     def with_fast(self, fast: "Gram") -> "Gram":
-        other = copy.copy(self)
-        other._fast = fast
-        return other
+        return shallow_copy(self, _fast=fast)
 
     def diagonal(self) -> Array:
         """Return the diagonal."""

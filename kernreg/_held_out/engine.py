@@ -15,9 +15,10 @@ from kernreg._base.samples import count, spans
 from kernreg._base.threads import count_threads, serial_blas, spread
 from kernreg._gram.placement import bytes_to_store
 from kernreg._gram.recycling import Recycler
-from kernreg._held_out.batched import Batched, leave_few_out, suits
+from kernreg._held_out.batched import Batched, suits
 from kernreg._held_out.families import Family, families_of, plugin_names
 from kernreg._held_out.fold import Fold
+from kernreg._held_out.group import leave_few_out
 from kernreg._held_out.job import FittedFold, Job, Needs, Outcome
 from kernreg._held_out.splits import Split
 from kernreg._held_out.targets import innermost

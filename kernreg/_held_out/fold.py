@@ -12,6 +12,7 @@ import numpy as np
 from sklearn.base import clone
 
 from kernreg._base import foreign
+from kernreg._base.parameters import shallow_copy
 from kernreg._base.threads import checkpoint
 from kernreg._driver.memo import Memo
 from kernreg._driver.readers import placed_for
@@ -23,13 +24,11 @@ from kernreg._held_out.job import FittedFold, Job, Outcome, View
 from kernreg._held_out.scored_rows import ScoredModel, ScoredRows, are_equal
 from kernreg._held_out.targets import Wrappers, fit_wrappers, innermost
 from kernreg._held_out.whole import Whole, is_worth_storing
-from kernreg._kernel_api.kernel import Kernel
 from kernreg._matrices.computed import Matrix
 from kernreg._svm.arguments import check_arguments
 from kernreg._svm.dataset import Dataset
 from kernreg._svm.fitted import set_fitted
 from kernreg._svm.posing import matrix_for, pose, read, settings_of
-from kernreg._svm.shortcuts import unfitted_copy
 from kernreg._training.model import Model
 from kernreg._training.problems import Problems
 from kernreg._training.train import train
@@ -48,7 +47,6 @@ class Placed:
 class Target:
     """What one SVM inside the wrappers is fitted on, and what its last fit has left."""
 
-    kernel: Kernel
     data: Dataset
     placed: Placed | None = None
     memo: Memo = field(default_factory=Memo)
@@ -100,7 +98,7 @@ class Fold:
         if self.wrappers is None:
             estimator = self.family.estimator
             wrappers, given = fit_wrappers(estimator, *self._rows(False), self._fit_params())
-            self.wrappers, self.targets = wrappers, [Target(*read(svm, *own)) for own in given]
+            self.wrappers, self.targets = wrappers, [Target(read(svm, *own)[1]) for own in given]
         else:
             check_arguments(svm)
         models = [self._train_target(svm, target) for target in self.targets]
@@ -126,7 +124,7 @@ class Fold:
         for target, model in zip(self.targets, models, strict=True):
             if not is_ordinary and target.placed and (scored := target.placed.scored):
                 model = ScoredModel(**vars(model), rows=scored[held_out])
-            svms.append(set_fitted(unfitted_copy(svm), model))
+            svms.append(set_fitted(shallow_copy(svm), model))
         if is_ordinary:  # The caller may do anything to it.
             wrappers = copy.deepcopy(wrappers)
         return View(wrappers.around(svms, svm), *self._rows(held_out))
@@ -154,7 +152,7 @@ class Fold:
             matrix = whole.matrix.part(rows, data.intake)
             scored = [ScoredRows.among(whole.matrix, matrix, rows, own) for own in self.sides]
             return Placed(matrix, scored, targets == 1 or matrix.is_proven)
-        matrix = matrix_for(svm, target.kernel, data, whole.threads)
+        matrix = matrix_for(svm, data, whole.threads)
         spare = whole.room - bytes_to_store(matrix.size, not matrix.is_proven)
         # A single problem's matrix is in memory during each fit anyway.
         keeps = (targets == 1 or matrix.is_proven) and (len(problems.batch) == 1 or spare >= 0)

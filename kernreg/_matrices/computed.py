@@ -7,6 +7,7 @@ import numpy as np
 
 from kernreg._base.errors import KernelError
 from kernreg._base.lazy import lazy
+from kernreg._base.parameters import shallow_copy
 from kernreg._base.samples import (
     EPS,
     Array,
@@ -120,9 +121,7 @@ class Matrix:
 
     def with_gram(self, gram: Gram) -> Self:
         """The same matrix, whose values `gram` already has."""
-        other = object.__new__(type(self))
-        vars(other).update(vars(self), gram=gram)
-        return other
+        return shallow_copy(self, gram=gram)
 
     def bare(self, threads: int) -> Self:
         """The same matrix with no values, so that it can travel."""

@@ -133,7 +133,7 @@ def smo(
     shrinking: bool,
     threads: int,
     sums: _Array | None = None,
-    watch: Callable[[int, float], bool] | None = None,
+    watch: Callable[[int, float, int], bool] | None = None,
 ) -> tuple[_Array, _Array, _Array]: ...
 def choose_violators(
     scores: _Array,

@@ -62,8 +62,6 @@ def _claims(kind: Kind, name: str) -> list[Entry]:
     claims += [local[kind, bare]] if (kind, bare) in local else []
     if distribution:
         return [entry for entry in claims if entry.distribution == normalised(distribution)]
-    if len(claims) == 1 and claims[0].distribution == CORE:
-        return claims
     if not _is_reserved(kind, name, claims):
         return claims
     return [entry for entry in claims if entry.distribution == CORE]

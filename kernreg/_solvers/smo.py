@@ -6,11 +6,13 @@ still open, by another run. For a batch, the core's own check plays that part.
 """
 
 import math
+import time
 from dataclasses import dataclass
 
 import numpy as np
 
 from kernreg._base.samples import Array
+from kernreg._base.threads import usable
 from kernreg._gram.views import Gram, IndexedGram
 from kernreg._native import core
 from kernreg._qp.batch import Batch
@@ -25,6 +27,8 @@ FAST_ERROR = 2e-5
 # dense, sparse and precomputed forms of the same data take the same steps.
 FLOAT64_ROWS = 256
 FUTILE_RUNS = 4  # So many runs in a row that leave the gap as it was are a stall.
+# Seconds by which the float64 gradient after a run may end later than the time limit.
+OVERRUN = 0.4
 # A batch knows no time limit, so it gives up on problems that need long work: more steps than
 # these for each variable, and more visits to variables than these besides. They go to `solve`.
 BATCH_STEPS, BATCH_VISITS = 8, 2**22
@@ -114,8 +118,9 @@ class SMO(Solver):
             if (n_iter or options.max_iter == 0) and (limit := options.limit_reached(n_iter)):
                 return Solution(alpha, n_iter, True, limit)
             options.progress(n_iter, gap)
-            alpha, n_iter = self._run(problem, options, gram, alpha, product, n_iter)
-            least_gap, is_fresh = min(least_gap, gap) if is_fresh else math.inf, True
+            alpha, n_iter, was_cut = self._run(problem, options, gram, alpha, product, n_iter)
+            least_gap = min(least_gap, gap) if is_fresh and not was_cut else math.inf
+            is_fresh = True
 
     def _run(
         self,
@@ -125,13 +130,21 @@ class SMO(Solver):
         alpha: Array,
         product: Array,
         n_iter: int,
-    ) -> tuple[Array, int]:
-        """Run rounds on `gram` from `alpha`, where `Q @ alpha` is `product`."""
-        Q = problem.Q
+    ) -> tuple[Array, int, bool]:
+        """Run rounds on `gram` from `alpha`, where `Q @ alpha` is `product`.
 
-        def watch(steps: int, gap: float) -> bool:
+        Returns the point, the count of steps, and whether a limit cut the run short.
+        """
+        Q, was_cut = problem.Q, False
+        seconds_for_a_column = 1e-9 * Q.gram.cost * Q.gram.size / usable(Q.gram.threads)
+
+        def watch(steps: int, gap: float, changed: int) -> bool:
+            nonlocal was_cut
             options.progress(n_iter + steps, gap * Q.scale)
-            return not options.limit_reached(n_iter + steps)
+            checked_at = time.monotonic() + changed * seconds_for_a_column
+            is_late = options.deadline is not None and checked_at > options.deadline + OVERRUN
+            was_cut = is_late or options.limit_reached(n_iter + steps) is not None
+            return not was_cut
 
         # A gap below the gradient's own rounding error is out of reach.
         rounding = Q.rounding(alpha, (alpha > 0) & (alpha < problem.upper), options.tol)
@@ -154,7 +167,7 @@ class SMO(Solver):
             sums=signs * product / Q.scale,
             watch=watch,
         )
-        return alpha, n_iter + int(steps[0])
+        return alpha, n_iter + int(steps[0]), was_cut
 
 
 def _rough_product(problem: Problem, fast: Gram, alpha: Array) -> Array:

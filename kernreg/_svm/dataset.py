@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from kernreg._base.errors import InputError, InputTypeError, as_input_error
 from kernreg._base.lazy import lazy
+from kernreg._base.parameters import shallow_copy
 from kernreg._base.samples import EPS, Array, Samples, as_samples, count, is_table, precision, take
 from kernreg._kernel_api.forms import conformed
 from kernreg._kernel_api.internals import Internals
@@ -176,9 +177,7 @@ def _is_complex_table(X: Any) -> bool:
 def read_training_samples(estimator: Any, kernel: Kernel, X: Any) -> tuple[Samples, Columns]:
     """Return X with the number and the names of its columns, and leave the estimator as it is."""
     # scikit-learn notes those on the estimator, and names that in its messages.
-    notepad = object.__new__(type(estimator))
-    noted = vars(notepad)
-    noted.update(vars(estimator))
+    noted = vars(notepad := shallow_copy(estimator))
     X = read_samples(notepad, kernel, X, reset=True)
     return X, (noted.get("n_features_in_"), noted.get("feature_names_in_"))
 

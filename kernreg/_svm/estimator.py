@@ -149,10 +149,10 @@ class KernelMachine(Pickled):
             Rows that belong together, such as one patient's. The folds behind probabilities keep
             them so, and `formulate` sees them.
         """
-        kernel, data = read(self, X, y, sample_weight, groups)
+        _, data = read(self, X, y, sample_weight, groups)
         problems = pose(self, data)
         settings = settings_of(self, problems)
-        matrix = matrix_for(self, kernel, data)
+        matrix = matrix_for(self, data)
         matrix = placed_for(matrix, problems.on_rows, settings, problems.refits)
         last = model_of(self).findings if self.warm_start and self.__sklearn_is_fitted__() else None
         start = replace(last.start, resumes=True) if last and last.start else None
@@ -198,13 +198,13 @@ class KernelMachine(Pickled):
         X, y, sample_weight, groups
             As for `fit`, with at most two classes.
         """
-        kernel, data = read(self, X, y, sample_weight, groups)
+        _, data = read(self, X, y, sample_weight, groups)
         problems = pose(self, data)
         settings, batch, intake = settings_of(self, problems), problems.batch, data.intake
         if len(batch) > 1:
             raise InputError("build_problem takes two classes. Pass the rows of one pair.")
         # Centred rows would give other multipliers than the rows as given.
-        matrix = matrix_for(self, kernel, data).factored(centre=False)
+        matrix = matrix_for(self, data).factored(centre=False)
         repaired = Fit(matrix, data.weights, problems.on_rows, settings).repaired(0)
         gram = repaired.gram
         if problems.terms:

@@ -58,9 +58,9 @@ def settings_of(estimator: Any, problems: Problems) -> Settings:
     )
 
 
-def matrix_for(estimator: Any, kernel: Kernel, data: Dataset, threads: int | None = None) -> Matrix:
+def matrix_for(estimator: Any, data: Dataset, threads: int | None = None) -> Matrix:
     """The matrix of the kernel once it is fitted, not yet placed."""
-    threads = threads or Internals(kernel).threads(estimator.n_jobs)
+    threads = threads or Internals(data.kernel).threads(estimator.n_jobs)
     matrix = matrix_of(data.kernel, data.X, data.intake, threads)
     matrix.require_repeatable()
     return matrix

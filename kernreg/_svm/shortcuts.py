@@ -38,10 +38,3 @@ def poses_row_by_row(estimator: Any) -> bool:
     is_balanced = isinstance(getattr(estimator, "class_weight", None), str)
     formulate = type(estimator).formulate
     return getattr(formulate, "row_by_row", None) is formulate and not is_balanced
-
-
-def unfitted_copy(estimator: Any) -> Any:
-    """Of an estimator that is not fitted. It shares the arguments, and takes no time."""
-    other = object.__new__(type(estimator))
-    vars(other).update(vars(estimator))
-    return other

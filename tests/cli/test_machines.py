@@ -102,3 +102,17 @@ def test_targets_are_standardised_only_for_a_machine_that_takes_any_units(run):
         run(f"{line.replace('fit', 'tune')} relative --grid share=0.1 --cv 2")
         predicted = np.array(run("predict m line.csv").rows[1:], float).ravel()
         assert predicted == pytest.approx(flattest, abs=1)
+
+
+class Deaf(kernreg.OneClassSVM):
+    def decision_function(self, X):
+        return 1 - np.square(X).sum(axis=1) / 10
+
+
+def test_a_boundary_that_ignores_the_intercept_stays_where_it_is(run):
+    with kernreg.testing.registered():
+        kernreg.register_machine("deaf", Deaf)
+        result = run("fit iris --machine deaf -o m")
+        model = kernreg.load("m")
+    assert "does not follow its intercept" in " ".join(result.err.split())
+    assert np.isfinite(unwrap(model).svm.intercept_).all()

@@ -14,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import kernreg
 from kernreg import SVC, SVR, NuSVC, NuSVR, OneClassSVM
+from kernreg._solvers.smo import SMO
 
 X, y = noisy_plane(200)
 QUARTIC = {"kernel": "poly", "degree": 4, "gamma": 0.1, "coef0": 1, "C": 1000, "tol": 1e-6}
@@ -197,3 +198,15 @@ def test_a_time_limit_ends_a_fit_that_is_under_way():
         model = SVC(C=1e6, gamma=5, time_limit=0.3).fit(X, y)
     assert model.n_iter_.sum() > 0
     assert np.isfinite(model.decision_function(X[:9])).all()
+
+
+def test_rounds_that_stop_to_leave_time_for_the_check_go_on_if_there_is_more(monkeypatch):
+    runs, run = [], SMO._run
+    monkeypatch.setattr(SMO, "_run", lambda *given: runs.append(1) or run(*given))
+    monkeypatch.setattr("kernreg._solvers.smo.OVERRUN", -1e9)  # Every check seems to end too late.
+    X, y = noisy_plane(3000)
+    model = SVC(time_limit=1e4).fit(X, y)
+    assert model.certificate_.converged
+    assert len(runs) > 5
+    expected = svm.SVC().fit(X, y).decision_function(X)
+    assert_allclose(model.decision_function(X), expected, atol=1e-2)

@@ -103,3 +103,32 @@ def test_a_cancelled_column_of_huge_values_leaves_no_trace(outlier):
     products.multiply(gram, weights)
     weights = 1.0 * (np.arange(100) != outlier)
     assert_allclose(products.multiply(gram, weights), K @ weights, rtol=1e-14, atol=1e-13)
+
+
+@pytest.mark.parametrize("store", [DenseGram, computed])
+@pytest.mark.parametrize("runs", [1, 3, 45])
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_runs_with_most_terms_in_common_have_their_own_products(store, runs, repeats):
+    random, K = np.random.default_rng(runs), symmetric(90)
+    K[7] = K[:, 7] = 1e17  # Taking its term out of a common sum would leave no digits.
+    usual = random.normal(size=90 * repeats) * (random.random(90 * repeats) < 0.6)
+    usual[7], rows, weights, expected = 1, [], [], []
+    for run in range(runs):
+        kept = np.flatnonzero(np.arange(90 * repeats) % 90 != 2 * run + 5)
+        own = kept % 90
+        changed = usual[kept] + (random.random(len(kept)) < 0.02)
+        rows.append(own)
+        weights.append(changed)
+        expected.append(K[np.ix_(own, own)] @ changed)
+    edges = np.cumsum([0, *map(len, rows)])
+    found = store(K).products(np.concatenate(rows), edges, np.concatenate(weights))
+    assert_allclose(found, np.concatenate(expected), atol=1e-12, rtol=1e-12)
+
+
+def test_common_terms_are_computed_once():
+    entries = []
+    kernel = Function(lambda X, Z: entries.append(len(X) * len(Z)) or X @ Z.T)
+    gram = KernelGram.of(Evaluator(kernel), np.ones((200, 1)))
+    rows = np.concatenate([np.delete(np.arange(200), left_out) for left_out in range(20)])
+    assert_array_equal(gram.products(rows, 199 * np.arange(21), np.ones(len(rows))), 199)
+    assert sum(entries) == 200 * 180 + 20 * 199 * 19

@@ -86,3 +86,24 @@ def test_a_product_with_its_own_rows_needs_only_a_triangle(used, width, density)
         assert_allclose(found, expected, atol=3e-13, rtol=0)
         assert_allclose(alone.fast().product(rows, columns, weights), expected, atol=3e-4, rtol=0)
         assert_array_equal(together.product(rows, columns, weights), found)
+
+
+@pytest.mark.parametrize("apart", [0, 3, 30])
+def test_single_precision_does_not_cancel_in_clusters_far_from_the_centre(apart):
+    """The rows are floats, and centred, so that converting them loses nothing."""
+    rng = np.random.default_rng(apart)
+    half = rng.integers(-500, 500, (120, 6)) / 1024 + apart * (rng.random((120, 1)) < 0.3)
+    X, everything = np.vstack([half, -half]), np.arange(240)
+    gram = KernelGram.of(kernreg.get_kernel("rbf", gamma=1)._evaluator(X), X).fast()
+    for columns in rng.permutation(240).reshape(-1, 8):
+        expected = gaussian_gram(X, X[columns], 1).sum(axis=1)
+        assert_allclose(gram.product(everything, columns, np.ones(8)), expected, atol=2e-6, rtol=0)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_sparse_rows_that_are_empty_in_some_ranges_of_features(seed):
+    rng = np.random.default_rng(seed)
+    used = (rng.random((150, 7)) < 0.5).repeat(100, axis=1) & (rng.random((150, 700)) < 0.5)
+    X = rng.normal(size=used.shape) * used
+    kernel, given = kernreg.get_kernel("rbf", gamma=0.003), sparse.csr_array(X)
+    assert_allclose(kernel(given[:40], given), gaussian_gram(X[:40], X, 0.003), atol=1e-14, rtol=0)

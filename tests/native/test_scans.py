@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
+from kernreg._base.samples import first_copies
 from kernreg._native import core
 
 
@@ -38,3 +39,20 @@ def test_lengths_that_do_not_match_are_refused():
     ):
         with pytest.raises(ValueError, match=r"share|lengths"):
             call()
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, sparse.csr_array])
+@pytest.mark.parametrize("unit", [1, 1e300, 1j])
+@pytest.mark.parametrize("shape", [(1, 1), (50, 2), (30_000, 9)])
+def test_first_copies_are_numpys(shape, unit, form):
+    rng = np.random.default_rng(0)
+    whole = rng.integers(-1, 2, shape)
+    _, first, which = np.unique(whole, return_index=True, return_inverse=True, axis=0)
+    X = np.where(whole, whole, rng.choice([0.0, -0.0], shape)) * unit
+    assert_array_equal(first_copies(form(X), threads=3), first[which.ravel()])
+
+
+def test_a_stored_zero_is_like_any_other_and_nan_equals_nothing():
+    X = sparse.csr_array(([1.0, 0, 1, np.nan, np.nan], [0, 1, 0, 0, 0], [0, 2, 3, 4, 5]), (4, 2))
+    assert first_copies(X).tolist() == [0, 0, 2, 3]
+    assert X.nnz == 5

@@ -170,9 +170,25 @@ def test_a_bare_estimator_is_not_trained_fold_by_fold(model, data, cv, monkeypat
     assert len(kernreg.cross_val_predict(model, data, THREE, cv=cv)) == len(X)
 
 
-def test_permutations_are_one_batch(solved):
-    kernreg.permutation_test_score(SVC(kernel="linear"), X, THREE, n_permutations=9)
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "laplacian"])
+def test_permutations_are_one_batch(solved, kernel):
+    kernreg.permutation_test_score(SVC(kernel=kernel), X, THREE, n_permutations=9)
     assert solved == [10 * 5 * 3]
+
+
+@pytest.mark.parametrize("cv", [4, LEAVE_ONE_OUT])
+@pytest.mark.parametrize("offset", [0, 1e11])
+@pytest.mark.parametrize("kernel", ["rbf", "exponential", "laplacian", "anova"])
+@pytest.mark.parametrize("cls", [SVC, NuSVR, OneClassSVM])
+@pytest.mark.filterwarnings("ignore:.*flagged as outliers")
+def test_each_fold_learns_its_own_gamma(cls, kernel, offset, cv):
+    data, weights = X[::2] + offset, np.resize([1, 2, 0.5, 1, 0], 30)
+    data[1] += 20  # The folds without this row have a much larger gamma.
+    data[4] += 1e6  # It has no weight, and so no say.
+    options = {"cv": cv, "params": {"sample_weight": weights}}
+    options["method"] = "predict" if cls is NuSVR else "decision_function"
+    target = None if cls is OneClassSVM else THREE[::2]
+    assert_same("cross_val_predict", cls(kernel=kernel, **TIGHT), data, target, **options)
 
 
 @pytest.mark.parametrize("classes", [2, 3, 5])

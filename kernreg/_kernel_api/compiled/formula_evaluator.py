@@ -8,6 +8,7 @@ import numpy as np
 
 from kernreg._base.errors import InputError, KernelError
 from kernreg._base.lazy import lazy
+from kernreg._base.parameters import shallow_copy
 from kernreg._base.samples import (
     Array,
     Samples,
@@ -109,8 +110,7 @@ class FormulaEvaluator(Evaluator):
                 own = slice(*self.edges[number : number + 2])
                 some = _some_rows(self._encoded.arrays[0])
                 centre[own] = np.add.reduce(some[:, own]) / max(len(some), 1)
-        single = object.__new__(FormulaEvaluator)
-        vars(single).update(vars(self), dtype=np.float32, cost=self.cost / 2.5)
+        single = shallow_copy(self, dtype=np.float32, cost=self.cost / 2.5)
         single.compiled = self.compiled.in_single_precision(centre, single.cost)
         return single
 

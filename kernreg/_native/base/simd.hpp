@@ -63,8 +63,8 @@ template <class T> inline Vector<T> iota() {
     }(std::make_integer_sequence<int, lanes<T>>{});
 }
 
-// Calls use(a vector of each array) until all `size` values have been seen once. Lanes that are left
-// over hold 0 in every array.
+// Calls use(a vector of each array) until all `size` values have been seen once. Lanes that are
+// left over hold 0 in every array.
 template <class Use, class... Arrays>
 [[gnu::always_inline]] inline void for_each_vector(Index size, const Use &use, Arrays... arrays) {
     constexpr Index step = lanes<double>;
@@ -120,7 +120,8 @@ template <class V> inline bool any(V mask) {
     return reduce(mask, [](auto one, auto other) { return one | other; }) != 0;
 }
 
-// Two vectors of doubles as one of floats. A single vector of twice the width would go through memory.
+// Two vectors of doubles as one of floats. A single vector of twice the width would go through
+// memory.
 inline Vector<float> narrowed(Vector<double> first, Vector<double> second) {
     using Half = Vector<float, lanes<double>>;
     return [&]<int... lane>(std::integer_sequence<int, lane...>) {

@@ -92,9 +92,10 @@ double best_multiplier(const Point &point, Index group, double total) {
 // Primal minus dual. With the reduced gradient r = gradient + signs * multiplier, that is
 //     the sum of a * r + upper * max(-r, 0).
 // Where upper is infinite, a negative r breaks a hard margin. The primal point is then stretched
-// by the least factor t that mends it: r becomes t (r - p) + p, and the gap gains 
+// by the least factor t that mends it: r becomes t (r - p) + p, and the gap gains
 // (t - 1)^2 a'Qa / 2.
-double duality_gap(const Point &point, std::array<double, 2> multipliers, double quadratic, bool has_hard_margin) {
+double duality_gap(const Point &point, std::array<double, 2> multipliers, double quadratic,
+                   bool has_hard_margin) {
     const double if_positive = multipliers[0];
     const double if_negative = -multipliers[point.problem.groups() == 2 ? 1 : 0];
     const auto reduced = [=](const Variable<V> &v) {
@@ -106,7 +107,8 @@ double duality_gap(const Point &point, std::array<double, 2> multipliers, double
         point.for_each([&](const Variable<V> &v) {
             const V reach = reduced(v) - v.p;
             const V needed = reach > 0 ? -v.p / reach : broadcast(infinity);
-            stretches = (v.upper == infinity) & (reduced(v) < 0) ? max(needed, stretches) : stretches;
+            const auto is_broken = (v.upper == infinity) & (reduced(v) < 0);
+            stretches = is_broken ? max(needed, stretches) : stretches;
         });
         stretch = highest(stretches);
     }
@@ -160,7 +162,8 @@ Measures measure(const Problem &problem, std::span<const double> alpha,
         for (Index group = 0; group < problem.groups(); ++group) {
             multipliers[group] = best_multiplier(point, group, total);
         }
-        found.duality_gap = std::min(found.duality_gap, duality_gap(point, multipliers, quadratic, has_hard_margin));
+        found.duality_gap = std::min(found.duality_gap,
+                                     duality_gap(point, multipliers, quadratic, has_hard_margin));
     }
     found.objective = 0.0 - (quadratic / 2 + sum(linears));
     found.norm = std::sqrt(sum(squares));
@@ -168,6 +171,7 @@ Measures measure(const Problem &problem, std::span<const double> alpha,
     return found;
 }
 
-template Measures measure<target>(const Problem &, std::span<const double>, std::span<const double>, bool);
+template Measures measure<target>(const Problem &, std::span<const double>, std::span<const double>,
+                                  bool);
 
 } // namespace kernreg

@@ -24,7 +24,7 @@ struct Terms {
         for (std::size_t k = 0; k < rows.size(); ++k) {
             columns[count] = rows[k];
             weights[count] = given[k];
-            count += (given[k] != 0) & counts(rows[k]) ? 1 : 0;
+            count += ((given[k] != 0) & counts(rows[k])) ? 1 : 0;
         }
         columns.resize(count);
         weights.resize(count);
@@ -74,13 +74,13 @@ void own_products(const Matrix &matrix, Runs runs, Indices rows, std::span<const
     const double nanoseconds = (8 + length / 4) * (0.5 + matrix.cost); // A guess, for each row.
     std::vector<Common> commons(divide_up(runs.size(), neighbours));
     if (4 * length >= double(matrix.size)) {
-        parallel_ranges(std::ssize(commons), 1, length * nanoseconds, threads,
-                        [&](Index first, Index count) {
-            for (Index group = first; group < first + count; ++group) {
-                const Runs some{part_of(runs.edges, group * neighbours, neighbours + 1)};
-                commons[group] = sum_common_terms(matrix, some, rows, weights, threads);
-            }
-        });
+        parallel_ranges(
+            std::ssize(commons), 1, length * nanoseconds, threads, [&](Index first, Index count) {
+                for (Index group = first; group < first + count; ++group) {
+                    const Runs some{part_of(runs.edges, group * neighbours, neighbours + 1)};
+                    commons[group] = sum_common_terms(matrix, some, rows, weights, threads);
+                }
+            });
     }
     runs.for_each(nanoseconds, threads, [&](Index k) {
         const Common &common = commons[k / neighbours];

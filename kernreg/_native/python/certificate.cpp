@@ -20,8 +20,10 @@ nb::tuple measure_all(const In<Index> &edges, const In<double> &signs, const In<
     {
         const ReleaseGil released;
         problems.for_each(nanoseconds_for_a_variable, threads, [&](Index k) {
-            const Measures found = dispatch([&]<Isa isa> { return measure<isa>(problems[k], problems.part(span_of(alpha), k),
-                                           problems.part(span_of(gradient), k), best_multipliers); });
+            const Measures found = dispatch([&]<Isa isa> {
+                return measure<isa>(problems[k], problems.part(span_of(alpha), k),
+                                    problems.part(span_of(gradient), k), best_multipliers);
+            });
             for (std::size_t group = 0; group < groups; ++group) {
                 levels(0, k, group) = found.groups[group].highest;
                 levels(1, k, group) = found.groups[group].lowest;
@@ -43,8 +45,9 @@ void restore_all(const In<Index> &edges, const In<double> &signs, const In<doubl
     const Problems problems = checked_problems(edges, signs, p, upper, b);
     require_size(signs.size(), alpha);
     const ReleaseGil released;
-    problems.for_each(nanoseconds_for_a_variable, threads,
-                      [&](Index k) { dispatch([&]<Isa isa> { restore<isa>(problems[k], problems.part(span_of(alpha), k)); }); });
+    problems.for_each(nanoseconds_for_a_variable, threads, [&](Index k) {
+        dispatch([&]<Isa isa> { restore<isa>(problems[k], problems.part(span_of(alpha), k)); });
+    });
 }
 
 } // namespace

@@ -35,9 +35,9 @@ nb::tuple run_smo(const In<Index> &edges, const In<double> &signs, const In<doub
     Settings settings{matrix,      exact,     magnitude, single, block_size,
                       newton_size, shrinking, threads,   {}};
     if (watch) {
-        settings.watch = [&](Index so_far, double gap) {
+        settings.watch = [&](Index so_far, double gap, Index changed) {
             const AcquireGil gil;
-            return nb::cast<bool>((*watch)(so_far, gap));
+            return nb::cast<bool>((*watch)(so_far, gap, changed));
         };
     }
     const Work work{checked(rows, matrix.size),

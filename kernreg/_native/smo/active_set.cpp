@@ -28,6 +28,7 @@ void ActiveSet::start(const Problem &problem, Indices rows, std::span<double> al
     alpha_ = alpha;
     start_.assign(alpha.begin(), alpha.end());
     squared_distance_ = 0;
+    changed_ = 0;
     product_.resize(problem.size());
     for (Index v = 0; v < problem.size(); ++v) {
         product_[v] = -problem.signs[v] * problem.p[v] - sums[v];
@@ -109,6 +110,7 @@ void ActiveSet::move(Indices positions, const Block &block) {
             history_.push_back({v, before});
         }
         squared_distance_ += (after - alpha_[v]) * (after + alpha_[v] - 2 * start_[v]);
+        changed_ += Index{after != start_[v]} - Index{alpha_[v] != start_[v]};
         alpha_[v] = after;
         states_[positions[k]] = state_of(v) | is_chosen;
         moved_.push_back(positions[k]);

@@ -48,6 +48,9 @@ class ActiveSet {
     // Makes all variables active again, unless `may_go_on` says no on the way.
     bool unshrink(const std::function<bool()> &may_go_on);
 
+    // How many variables are not where they started.
+    Index count_changed() const { return changed_; }
+
     // The Euclidean distance that beta has come from the start.
     double distance_moved() const;
 
@@ -82,6 +85,7 @@ class ActiveSet {
     std::span<double> alpha_;
     std::vector<double> start_;
     double squared_distance_ = 0;
+    Index changed_ = 0;
 
     // For each position.
     std::vector<Index> variables_;

@@ -20,11 +20,6 @@ using Clock = std::chrono::steady_clock;
 constexpr double epsilon = std::numeric_limits<double>::epsilon();
 // The share of `tol` to aim for, so that the check in float64 usually passes at the first try.
 constexpr double aim = 0.9;
-// A block is solved to this share of the gap. Later rounds would undo most of any further steps,
-// unless the block holds all active variables, or all that there are.
-constexpr double reduction = 0.25;
-constexpr double reduction_if_active = 0.03;
-constexpr double reduction_if_all = 1e-5;
 // The factor by which the gap falls before shrunk variables come back.
 constexpr double unshrink_after = 50;
 // Rough nanoseconds that Newton steps take in any case, and for the cube of their variables.
@@ -137,11 +132,7 @@ template <class T> class Solver {
     bool solve_block(double goal) {
         active_.fill(working_set_.choose(), block_);
         const bool is_whole = block_.size() == active_.size();
-        double share = reduction;
-        if (is_whole) {
-            share = active_.is_shrunk() ? reduction_if_active : reduction_if_all;
-        }
-        const double target = std::max(goal, share * gap_);
+        const double target = std::max(goal, working_set_.reduction() * gap_);
         // Pair steps may crawl, so they get about as long as Newton steps would take; and one for
         // each variable, unless a warm start has told which are free.
         const Index free = block_.count_free(),
@@ -214,7 +205,7 @@ template <class T> class Solver {
     bool may_go_on() {
         checkpoint();
         if (settings_.watch && !is_stopped_ && Clock::now() >= next_watch_) {
-            is_stopped_ = !settings_.watch(steps_, gap_);
+            is_stopped_ = !settings_.watch(steps_, gap_, active_.count_changed());
             next_watch_ = Clock::now() + watch_interval;
         }
         return !is_stopped_;

@@ -21,8 +21,9 @@ struct Settings {
     Index newton_size;    // The most free variables for which to take Newton steps.
     bool shrinking;
     int threads;
-    // If set, it gets the steps and the gap many times a second, and returns whether to go on.
-    std::function<bool(Index, double)> watch;
+    // If set, it is called many times a second with the steps, the gap and the number of variables
+    // that have changed, and returns whether to go on.
+    std::function<bool(Index, double, Index)> watch;
 };
 
 // What the problems of a batch are to reach, and where their results go.

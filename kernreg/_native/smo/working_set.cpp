@@ -8,15 +8,22 @@
 namespace kernreg::smo {
 namespace {
 
-struct Sizes {
+struct Rounds {
     Index most;        // Variables in a block.
     Index whole_up_to; // So few active variables make one block.
     double new_share;  // Of the square root of all variables.
+    double reduction;  // The share of the gap to which a block is solved.
 };
 
 // A block's cost grows with the square of its size, and should stay below that of the update.
-// One from memory costs only the rows that steps use. With a factor, updates cost next to nothing.
-constexpr Sizes if_computed{1024, 384, 2.5}, if_stored{1536, 1536, 4}, if_factored{1024, 160, 2.5};
+// One from memory costs only the rows that steps use. With a factor, the update costs next to
+// nothing, and it is the number of rounds that counts.
+constexpr Rounds if_computed{1024, 384, 2.5, 0.25};
+constexpr Rounds if_stored{1536, 1536, 4, 0.25};
+constexpr Rounds if_factored{1024, 160, 2.5, 0.08};
+// Later rounds would undo most of any further steps, unless the block holds all active variables,
+// or all that there are.
+constexpr double reduction_if_active = 0.03, reduction_if_all = 1e-5;
 constexpr double kept_share = 0.625; // Of the most.
 // Variables with this share of the worst violation may be chosen. With more free variables than
 // are kept, most violate a little at any time, and a choice among all would seldom reach the worst.
@@ -32,10 +39,12 @@ WorkingSet::WorkingSet(ActiveSet &active, const Settings &settings)
 void WorkingSet::start(const Problem &problem) {
     const Index variables = problem.size();
     groups_ = problem.groups();
-    const Sizes sizes = is_stored_ ? if_stored : (settings_.matrix.cost > 0 ? if_computed : if_factored);
-    most_ = sizes.most;
-    whole_up_to_ = sizes.whole_up_to;
-    fewest_new_ = static_cast<Index>(sizes.new_share * std::sqrt(double(variables)));
+    const Rounds &unless_stored = settings_.matrix.cost > 0 ? if_computed : if_factored;
+    const Rounds &rounds = is_stored_ ? if_stored : unless_stored;
+    reduction_ = rounds.reduction;
+    most_ = rounds.most;
+    whole_up_to_ = rounds.whole_up_to;
+    fewest_new_ = static_cast<Index>(rounds.new_share * std::sqrt(double(variables)));
     // Where a round costs a journey to other machines, fewer and larger ones pay, as far as the
     // client can compute their blocks alone.
     if (settings_.matrix.latency > 0) {
@@ -97,6 +106,13 @@ double WorkingSet::score_size() const {
         size = std::max(size, extremes.gap() > 0 ? std::abs(extremes.level) : 0);
     }
     return size;
+}
+
+double WorkingSet::reduction() const {
+    if (std::ssize(positions_) < active_.size()) {
+        return reduction_;
+    }
+    return active_.is_shrunk() ? reduction_if_active : reduction_if_all;
 }
 
 Index WorkingSet::count_new() const {

@@ -32,6 +32,9 @@ class WorkingSet {
     Indices choose();
     Indices positions() const { return positions_; }
 
+    // The share of the gap to which the block that was chosen is to be solved.
+    double reduction() const;
+
   private:
     Index count_new() const;
     bool shrinking_pays() const;
@@ -40,6 +43,7 @@ class WorkingSet {
     const Settings &settings_;
     bool is_stored_;
     Chooser chooser_;
+    double reduction_ = 0;
     Index groups_ = 0, most_ = 0, whole_up_to_ = 0, fewest_new_ = 0, kept_ = 0;
     std::array<Extremes, 2> extremes_{};
     std::vector<Index> positions_;

@@ -13,9 +13,10 @@ inline namespace KERNREG_TARGET {
 
 template <class T> class DenseSums {
   public:
-    explicit DenseSums(const Program &program)
-        : width_(program.width), padded_(round_up(width_ + 1, lanes<T>)),
-          centre_(program.centre) {}
+    // Only in a product may the values for (x, z) and for (z, x) be rounded differently.
+    DenseSums(const Program &program, bool is_product)
+        : width_(program.width), padded_(round_up(width_ + 1, lanes<T>)), centre_(program.centre),
+          may_use_dots_(is_single && is_product) {}
 
     // The values in a row of a tile.
     Index stride() const { return stride_; }
@@ -84,23 +85,24 @@ template <class T> class DenseSums {
         }
     }
 
-    // -|x - z|^2 / 2 = <x, z> - |x|^2 / 2 - |z|^2 / 2, and the right side takes half the operations.
-    // It cancels only if both samples lie far from the centre, counted in the kernel's own width.
-    // So single precision uses it wherever x lies near, and keeps -|x|^2 / 2 after x's features.
+    // -|x - z|^2 / 2 = <x, z> - |x|^2 / 2 - |z|^2 / 2, and the right side takes half the work. It
+    // cancels only if both samples lie far from the centre, counted in the kernel's own width. So
+    // products in single precision use it wherever x lies near. For that, each sample has
+    // -|x|^2 / 2 stored after its features.
     void fill_gaussian(double gamma, Index first, Index count, T *tile) const {
         const auto least = static_cast<T>(-3 / gamma); // So gamma |x|^2 is at most 6.
         const auto is_near = [&](const T *row) { return row[width_] >= least; };
         for (Index j = 0; j < count;) {
             Index end = j;
-            while (is_single && end < count && is_near(rows_[first + end])) {
+            while (may_use_dots_ && end < count && is_near(rows_[first + end])) {
                 ++end;
             }
             end -= end < count ? end % band_rows : 0;
-            if (end > j) {
+            if (is_single && end > j) {
                 sum<true>({0, width_}, first + j, end - j, tile + j * stride_, product,
-                    Decay<T>(-2 * gamma));
+                          Decay<T>(-2 * gamma));
             } else {
-                end = is_single ? std::min(j + band_rows, count) : count;
+                end = may_use_dots_ ? std::min(j + band_rows, count) : count;
                 sum({0, width_}, first + j, end - j, tile + j * stride_, squared_difference,
                     Decay<T>(gamma));
             }
@@ -123,13 +125,15 @@ template <class T> class DenseSums {
     [[gnu::always_inline]] V features(const Table &table, const double *row, Index k) const {
         const double *from = row + k;
         std::array<double, lanes<T>> last;
-        if (const Index left = std::to_address(table.values.end()) - from; left < lanes<T>) [[unlikely]] {
+        const Index left = std::to_address(table.values.end()) - from;
+        if (left < lanes<T>) [[unlikely]] { // The table ends within this vector.
             std::fill(std::copy_n(from, left, last.begin()), last.end(), 0);
             from = last.data();
         }
         if constexpr (is_single) {
             constexpr Index half = lanes<double>;
-            return narrowed(load(from) - load(&centre_[k]), load(from + half) - load(&centre_[k + half]));
+            return narrowed(load(from) - load(&centre_[k]),
+                            load(from + half) - load(&centre_[k + half]));
         } else {
             return load(from);
         }
@@ -168,7 +172,8 @@ template <class T> class DenseSums {
             const View<T> out{tile + left, stride_};
             Index j = 0;
             for (; j + band_rows <= count; j += band_rows) {
-                sum_band<band_rows, with_lengths>(summed, band, rows + j, out.from(j, 0), term, ending);
+                sum_band<band_rows, with_lengths>(summed, band, rows + j, out.from(j, 0), term,
+                                                  ending);
             }
             for (; j < count; ++j) {
                 sum_band<1, with_lengths>(summed, band, rows + j, out.from(j, 0), term, ending);
@@ -215,6 +220,7 @@ template <class T> class DenseSums {
 
     Index width_, padded_, stride_ = 0;
     std::span<const double> centre_;
+    bool may_use_dots_;
     Buffer<const T *> rows_;
     Buffer<T> copies_, panel_;
 };

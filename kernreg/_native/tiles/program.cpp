@@ -150,9 +150,8 @@ Program Program::in_single_precision(std::vector<double> origin, double entry_co
 bool Program::is_gaussian() const {
     const Operand &exponent = steps.back().operands[0];
     return steps.size() == 2 && steps[0].operation == distance &&
-           steps[0].last - steps[0].first == width &&
-           steps[1].operation == Operation::exp && exponent.step == 0 && exponent.factor <= 0 &&
-           exponent.offset == 0;
+           steps[0].last - steps[0].first == width && steps[1].operation == Operation::exp &&
+           exponent.step == 0 && exponent.factor <= 0 && exponent.offset == 0;
 }
 
 } // namespace kernreg

@@ -31,7 +31,7 @@ inline double sparse_distance(const Table &one, Index x, const Table &other, Ind
 // The members are as those of `DenseSums`.
 template <class T> class SparseSums {
   public:
-    explicit SparseSums(const Program &program) : slot_of_(program.width) {}
+    SparseSums(const Program &program, bool /*is_product*/) : slot_of_(program.width) {}
 
     Index stride() const { return strip_size<T>; }
 
@@ -47,7 +47,8 @@ template <class T> class SparseSums {
         const int range_bits = bits_of_range(table.width, non_zeros / chunk.size());
         ranges_ = (table.width >> range_bits) + 1;
         Entry *const entries = entries_.reserve(non_zeros + 1);
-        const std::span edges(edges_.reserve(chunk.size() * ranges_ + 1), chunk.size() * ranges_ + 1);
+        const std::span edges(edges_.reserve(chunk.size() * ranges_ + 1),
+                              chunk.size() * ranges_ + 1);
         std::ranges::fill(edges, 0);
         T *const norms = chunk_norms_.reserve(chunk.size());
         std::uint32_t *const slot_of = slot_of_.data();
@@ -86,9 +87,10 @@ template <class T> class SparseSums {
     }
 
     void fill_gaussian(double gamma, Index first, Index count, T *tile) const {
-        fill_from_dots(first, count, tile, [this, decay = Decay<T>(gamma)](Index j, const Row &dots) {
-            return decay(distances(j, dots));
-        });
+        fill_from_dots(first, count, tile,
+                       [this, decay = Decay<T>(gamma)](Index j, const Row &dots) {
+                           return decay(distances(j, dots));
+                       });
     }
 
   private:
@@ -108,7 +110,9 @@ template <class T> class SparseSums {
     // their features in ranges of 2^bits, as long as a row has enough non-zeros in each.
     static int bits_of_range(Index width, Index non_zeros_in_row) {
         constexpr Index cached_features = (32 << 10) / (strip_size<T> * sizeof(T)), enough = 16;
-        const Index features = std::max(cached_features, width / (non_zeros_in_row / enough + 1) + 1);
+        const Index needed = enough * width / (non_zeros_in_row + 1);
+        const Index features =
+            needed <= 2 * cached_features ? std::max(needed, cached_features) : width + 1;
         return std::bit_width(static_cast<std::uint64_t>(features - 1));
     }
 
@@ -174,7 +178,8 @@ template <class T> class SparseSums {
     }
 
     template <class Ending>
-    [[gnu::noinline, gnu::flatten]] void fill_from_dots(Index first, Index count, T *tile, Ending ending) const {
+    [[gnu::noinline, gnu::flatten]] void fill_from_dots(Index first, Index count, T *tile,
+                                                        Ending ending) const {
         const View<T> out{tile, strip_size<T>};
         for (Index range = 0; range + 1 < ranges_; ++range) {
             for (Index j = 0; j < count; ++j) {

@@ -73,7 +73,7 @@ template <class T> void deliver(const Tile<T> &tile, WeightedSums out) {
 
 template <class T, class Sums>
 void sweep_with(const Program &program, Side tall, Side wide, Destination out, bool mirrored) {
-    Sums sums(program);
+    Sums sums(program, std::holds_alternative<WeightedSums>(out));
     const Interpreter<T> interpreter(program);
     const Step &last = program.steps.back();
     const bool is_gaussian = program.is_gaussian();
