@@ -69,7 +69,7 @@ class Parametrised:
 
 
 def shallow_copy(original: Result, **changes: Any) -> Result:
-    """Of an object whose state is all in `vars`. `copy.copy` would take ten times as long."""
+    """A quicker `copy.copy`, for an object that keeps all its state in `vars`."""
     other = object.__new__(type(original))
     vars(other).update(vars(original), **changes)
     return other

@@ -183,7 +183,7 @@ def moments(X: Samples, weights: Array | None) -> tuple[Array, Array]:
 
 
 def first_copies(X: Samples, threads: int = 1) -> Array:
-    """For each row of a table, the first that equals it. Some may be missed, but none invented."""
+    """For each row of a table, the first that equals it. Unequal rows are never matched."""
     if is_complex(X):
         X = (sparse.hstack if is_sparse(X) else np.hstack)([X.real, X.imag])
     if not is_sparse(X):

@@ -18,7 +18,7 @@ from kernreg._qp.batch import Batch
 from kernreg._qp.certificate import judge, measure
 
 # For each thread, in one call of the backend. Limits and progress act between the calls.
-MOST_VARIABLES = 2**15
+MOST_VARIABLES = 2**16
 # Single precision, and a margin that is known only from a solution, can take another attempt.
 ATTEMPTS = 3
 

@@ -14,6 +14,7 @@ import numpy as np
 from kernreg._base.parameters import shallow_copy
 from kernreg._base.samples import Array, count
 from kernreg._base.threads import checkpoint
+from kernreg._driver.together import MOST_VARIABLES
 from kernreg._held_out.families import Family, can_share
 from kernreg._held_out.group import Answer, Group, Shared, leave_few_out
 from kernreg._held_out.job import FittedFold, Job, Outcome, View
@@ -30,8 +31,6 @@ from kernreg._training.convergence import not_converged
 from kernreg._training.folds_together import decision_of
 from kernreg._training.model import Classes, Model
 
-VARIABLES_AT_ONCE = 2**17
-
 
 def suits(job: Job, family: Family) -> bool:
     """As far as the arguments tell. On many rows, five folds gain more from a matrix each."""
@@ -47,15 +46,27 @@ class Batched:
     def __init__(self, job: Job, family: Family, whole: Whole) -> None:
         self.job, self.family, self.shared = job, family, Shared(job, family, whole)
 
+    def splits_to_keep_together(self) -> int:
+        """Threads must get whole multiples of this many splits, or their number shapes the result.
+
+        The rounding of a fold in a stack, or of one near the fit on all rows, depends on its group.
+        """
+        shared = self.shared
+        given, is_linked = shared.given, shared.stack_size or shared.uses_reference
+        return self._group_size(given) if given and is_linked and shared.sample else 1
+
     def outcomes(self, numbers: list[int]) -> Iterator[tuple[int, int, Outcome]]:
         """The candidate, the split and the outcome of each fit that this route can make."""
-        if not (given := self.shared.once("given", partial(Given.of, self.job, self.family))):
+        if not (given := self.shared.given):
             return
-        poser, step = Poser(given), max(VARIABLES_AT_ONCE // given.variables, 1)
-        if given.learns:
-            step = min(step, self.shared.stack_size(given) or 1)
+        poser, step = Poser(given), self._group_size(given)
         for first in range(0, len(numbers), step):
             yield from self._of_group(poser, numbers[first : first + step])
+
+    def _group_size(self, given: Given) -> int:
+        """A group goes to the backend in one call, however many threads there are."""
+        size = max(MOST_VARIABLES // given.variables, 1)
+        return min(size, self.shared.stack_size or 1) if given.learns else size
 
     def _of_group(self, poser: Poser, numbers: list[int]) -> Iterator[tuple[int, int, Outcome]]:
         splits = [self.job.splits[number] for number in numbers]

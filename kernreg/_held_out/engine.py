@@ -120,7 +120,9 @@ def _run(job: Job, tasks: list[Task], resources: Resources, progress: Progress |
         if suits(job, family):
             batched = Batched(job, family, whole)
             pieces = math.ceil(2 * at_once / len(tasks)) if at_once > 1 else 1
-            pending += [(family, own, whole, batched) for own in _cut(numbers, pieces)]
+            with config_context(**job.config):
+                together = batched.splits_to_keep_together() if pieces > 1 else 1
+            pending += [(family, own, whole, batched) for own in _cut(numbers, pieces, together)]
             del batched
         else:
             pending += [(family, [number], whole, None) for number in numbers]
@@ -152,8 +154,9 @@ def _run(job: Job, tasks: list[Task], resources: Resources, progress: Progress |
     return found
 
 
-def _cut(numbers: Sequence[int], pieces: int) -> list[list[int]]:
-    return [list(numbers[own]) for own in spans(len(numbers), math.ceil(len(numbers) / pieces))]
+def _cut(numbers: Sequence[int], pieces: int, together: int = 1) -> list[list[int]]:
+    step = together * math.ceil(len(numbers) / pieces / together)
+    return [list(numbers[own]) for own in spans(len(numbers), step)]
 
 
 def _threads(families: list[Family], n_jobs: int | None) -> int:

@@ -9,18 +9,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kernreg._base.lazy import lazy
 from kernreg._base.samples import Array
 from kernreg._driver.fitting import Fit
 from kernreg._driver.readers import placed_for
 from kernreg._driver.settings import Settings
 from kernreg._driver.solved import Solved
 from kernreg._driver.start import Start
+from kernreg._gram.placement import SMALL_ROWS
 from kernreg._held_out.families import Family
 from kernreg._held_out.job import Job
 from kernreg._held_out.posed import Given, Posed, Poser, Unsuited
 from kernreg._held_out.reference import Reference
 from kernreg._held_out.splits import Split
-from kernreg._held_out.stacked import folds_in_a_stack, stacked_matrix
+from kernreg._held_out.stacked import folds_in_a_stack, stacked_matrix, suits_a_stack
 from kernreg._held_out.whole import Whole
 from kernreg._kernel_api.internals import Internals
 from kernreg._kernel_api.kernel import Kernel
@@ -33,7 +35,7 @@ from kernreg._svm.posing import settings_of
 from kernreg._svm.shortcuts import poses_row_by_row
 from kernreg._training.folds_together import solve_folds
 
-FEWEST_TO_REFER = 10  # Folds, from which one more fit on all rows pays.
+FEWEST_FOLDS = 10  # With so many, it pays to fit all rows first, as a start for each fold.
 
 
 class Answer(NamedTuple):
@@ -49,7 +51,7 @@ class Cleared(NamedTuple):
 
 
 def leave_few_out(job: Job) -> bool:
-    return len(job.splits) >= FEWEST_TO_REFER and all(own.leaves_few_out for own in job.splits)
+    return len(job.splits) >= FEWEST_FOLDS and all(own.leaves_few_out for own in job.splits)
 
 
 class Shared:
@@ -61,8 +63,26 @@ class Shared:
         self._lock = threading.RLock()
         self._made: dict[Any, Any] = {}
 
-    def stack_size(self, given: Given) -> int:
-        return folds_in_a_stack(given, self.family.size, self.uses_reference)
+    @property
+    def given(self) -> Given | None:
+        return self.once("given", partial(Given.of, self.job, self.family))  # type: ignore[no-any-return]
+
+    @lazy
+    def sample(self) -> Batch | None:
+        """The first candidate's problems on all rows; None if this route cannot pose them."""
+        with suppress(Exception):
+            if given := self.given:
+                return given.pose(given.chains[0][0][1], given.all_rows()).batch
+        return None
+
+    @lazy
+    def stack_size(self) -> int:
+        given = self.given
+        if not (given and given.learns and self.sample):
+            return 0
+        is_large = len(given.weights) > SMALL_ROWS
+        stores_nothing = self.uses_reference and self.family.size == 1 and is_large
+        return folds_in_a_stack(given, self.sample, stores_nothing)
 
     def once(self, key: Any, make: Callable[[], Any]) -> Any:
         """Make it for all threads. None if that fails: the fault may lie in held-out rows."""
@@ -81,7 +101,7 @@ class Group:
         self.shared, self.poser, self.given, self.splits = shared, poser, poser.given, splits
         self._own: Cleared | None = None
         # How far apart the splits' rows lie in the matrix.
-        self.stride = len(self.given.weights) if shared.stack_size(self.given) else 0
+        self.stride = len(self.given.weights) if shared.stack_size else 0
 
     def solve(self, candidate: int, svm: Any, last: list[Answer]) -> tuple[Fit, list[Answer]]:
         """`last` has the answers at the next lower C, if there is one."""
@@ -96,7 +116,7 @@ class Group:
             starts[k] = Start.at(solved.alpha, before.batch).carried_over(posed[k].batch)
         fit = self._fit(svm, posed)
         answers = solve_folds(
-            fit, [self._moved(k, own.batch) for k, own in enumerate(posed)], starts
+            fit, [self._in_stack(k, own.batch) for k, own in enumerate(posed)], starts
         )
         return fit, list(map(Answer, posed, answers))
 
@@ -131,7 +151,7 @@ class Group:
                 batch, variables = batch.take(changes)
                 start = whole.alpha[kept][variables]
             refits.append((k, posed, kept, changes))
-            batches.append(self._moved(k, batch))
+            batches.append(self._in_stack(k, batch))
             starts.append(start)
         fit = self._fit(svm, [refit[1] for refit in refits] or [reference.posed])
         fit = replace(fit, starts_near=True)
@@ -142,7 +162,8 @@ class Group:
             answers[k] = Answer(posed, solved)
         return fit, answers
 
-    def _moved(self, k: int, batch: Batch) -> Batch:
+    def _in_stack(self, k: int, batch: Batch) -> Batch:
+        """The k-th split's problems, on its own copy of the rows if there is one."""
         return replace(batch, rows=batch.rows + k * self.stride) if self.stride else batch
 
     def _fit(self, svm: Any, posed: list[Posed]) -> Fit:
@@ -151,23 +172,23 @@ class Group:
         if not (settings.checks_matrix or Internals(given.kernel).is_proven):
             raise Unsuited
         if given.learns:
-            cleared = self._own = self._own or self._learnt(batch, settings)
+            cleared = self._own = self._own or self._matrix_of_group(batch, settings)
         else:
-            cleared = self.shared.once("matrix", partial(self._common, batch, settings))
-        if cleared is None:
+            cleared = self.shared.once("matrix", partial(self._matrix_of_family, batch, settings))
+        if cleared is None or (self.stride and not all(suits_a_stack(own.batch) for own in posed)):
             raise Unsuited
         if cleared.matrix.origin is not None and not all(own.batch.balanced for own in posed):
             raise Unsuited  # The rows were centred, which only balanced problems allow.
         return Fit(cleared.matrix, given.weights, batch, settings, known=cleared.known)
 
-    def _common(self, batch: Batch, settings: Settings) -> Cleared:
+    def _matrix_of_family(self, batch: Batch, settings: Settings) -> Cleared:
         shared = self.shared
         if matrix := shared.whole.matrix:
             return _cleared(matrix)
         refits = len(shared.job.splits) * shared.family.size - 1
         return self._placed(self.given.kernel, batch, settings, refits)
 
-    def _learnt(self, batch: Batch, settings: Settings) -> Cleared:
+    def _matrix_of_group(self, batch: Batch, settings: Settings) -> Cleared:
         if self.stride:
             return _cleared(stacked_matrix(self.given, self.splits, self.shared.whole.threads))
         kernel = self.given.dataset(self.splits[0]).kernel

@@ -52,7 +52,7 @@ class Given:
     learns: bool
     data: Dataset  # With the rows of weight 0, which may be held out.
     weights: Array
-    variables: int  # About how many a fold has.
+    variables: int  # The most that a fold has.
     chains: list[list[tuple[int, Any]]]  # Each candidate's number and estimator.
 
     @classmethod
@@ -69,8 +69,8 @@ class Given:
         needs_care = svm.rank is not None or svm.time_limit is not None or svm.verbose
         if needs_care or not (Internals(kernel).is_proven or has_one_check):
             raise Unsuited
-        opponents = max(len(data.classes[0]) - 1, 1) if is_classifier(svm) else 1
-        return cls(kernel, is_learnt, data, weights, len(weights) * opponents, chains)
+        for_a_row = max(len(data.classes[0]) - 1, 1) if is_classifier(svm) else 2
+        return cls(kernel, is_learnt, data, weights, len(weights) * for_a_row, chains)
 
     def all_rows(self, permutation: Array | None = None) -> Split:
         n = len(self.weights)

@@ -9,36 +9,53 @@ from typing import Any
 
 import numpy as np
 
+from kernreg._base.samples import moments
 from kernreg._held_out.posed import Given
 from kernreg._held_out.splits import Split
 from kernreg._kernel_api.internals import Internals
 from kernreg._matrices.computed import Matrix
 from kernreg._matrices.kinds import matrix_of
+from kernreg._qp.batch import Batch
 
-STACKED_NUMBERS = 2**19
-# Rows x variables x columns x candidates. Beyond this, a fold gains more from stored values.
+STACKED_NUMBERS = 2**19  # The most entries in all copies of X together.
+# A stack computes kernel values as they are needed. Beyond this many operations for one pass over
+# each of a fold's problems, that costs more than storing a matrix for the fold.
 MOST_WORK = 2**22
 
 
-def folds_in_a_stack(given: Given, candidates: int, starts_near: bool) -> int:
-    """0 if each fold is to have a matrix of its own."""
+def folds_in_a_stack(given: Given, sample: Batch, stores_nothing: bool) -> int:
+    """0 if each fold is to have a matrix of its own.
+
+    `sample` has the problems of one fit. `stores_nothing` says that such a matrix would not be
+    stored either.
+    """
     kernel: Any = given.kernel
-    X = given.data.X
-    suits = Internals(kernel).gamma_power and kernel.gamma == "scale"
-    if not (suits and isinstance(X, np.ndarray) and X.dtype == float):
+    X, svms = given.data.X, [svm for chain in given.chains for _, svm in chain]
+    is_scalable = Internals(kernel).gamma_power and kernel.gamma == "scale"
+    if not (is_scalable and isinstance(X, np.ndarray) and X.dtype == float):
         return 0
-    is_little = candidates * given.variables * X.size <= MOST_WORK
-    return STACKED_NUMBERS // X.size if is_little or (starts_near and candidates == 1) else 0
+    # A fit that stops early must take the very steps of the estimator's own.
+    if not suits_a_stack(sample) or any(svm.max_iter != -1 for svm in svms):
+        return 0
+    is_little = len(svms) * len(sample.problem_rows) * X.size <= MOST_WORK
+    return STACKED_NUMBERS // X.size if is_little or stores_nothing else 0
+
+
+def suits_a_stack(batch: Batch) -> bool:
+    """Other problems take their tolerance from the matrix's range, which must be their own."""
+    return batch.balanced
 
 
 def stacked_matrix(given: Given, splits: list[Split], threads: int) -> Matrix:
     """Among n rows, row i of the k-th split has the number `k * n + i`."""
-    kernel, X, gammas = Internals(given.kernel), given.data.X, []
-    for split in splits:
+    kernel, X = Internals(given.kernel), given.data.X
+    stack = np.empty((len(splits), *X.shape))
+    for split, copy in zip(splits, stack, strict=True):
         rows = split.train
         rows = rows[given.weights[rows] > 0]
-        gammas.append(kernel.learn_gamma("scale", X.take(rows, axis=0), given.weights[rows]))
-    # Scaling far from the origin would round the differences away.
-    centred = X - np.median(X[given.weights > 0][:: len(X) // 16 + 1], axis=0)
-    stack = np.multiply.outer(np.power(gammas, kernel.gamma_power or 0), centred)
+        own, weights = X.take(rows, axis=0), given.weights[rows]
+        gamma = kernel.learn_gamma("scale", own, weights)
+        # Scaling far from the training rows' centre would round their differences away.
+        np.subtract(X, moments(own, weights)[0], copy)
+        copy *= gamma ** (kernel.gamma_power or 0)
     return matrix_of(kernel.replace(gamma=1.0), stack.reshape(-1, X.shape[1]), threads=threads)

@@ -46,8 +46,10 @@ class Traits:
 
     @property
     def _gamma_power(self) -> float | None:
-        """The p for which k(x, z) is the kernel with gamma 1 at `gamma**p * (x - c)` and the same
-        of z, whatever c is. None if that is not known to exist."""
+        """The p with k(x, z) = k1(gamma^p (x - c), gamma^p (z - c)) for every c, or None.
+
+        k1 is this kernel with a gamma of 1.
+        """
         return None
 
     def _threads(self, n_jobs: int | None) -> int:

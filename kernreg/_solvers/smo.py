@@ -136,7 +136,7 @@ class SMO(Solver):
         Returns the point, the count of steps, and whether a limit cut the run short.
         """
         Q, was_cut = problem.Q, False
-        seconds_for_a_column = 1e-9 * Q.gram.cost * Q.gram.size / usable(Q.gram.threads)
+        seconds_for_a_column = _seconds_for_a_column(Q.gram)
 
         def watch(steps: int, gap: float, changed: int) -> bool:
             nonlocal was_cut
@@ -168,6 +168,14 @@ class SMO(Solver):
             watch=watch,
         )
         return alpha, n_iter + int(steps[0]), was_cut
+
+
+def _seconds_for_a_column(gram: Gram) -> float:
+    """About what each variable that has changed adds to the next float64 gradient."""
+    if gram.latency or gram.factored() is not None:  # Their products do not go entry by entry.
+        return 0.0
+    rows = min(gram.size, gram.base.size) if isinstance(gram, IndexedGram) else gram.size
+    return 1e-9 * gram.cost * rows / usable(gram.threads)
 
 
 def _rough_product(problem: Problem, fast: Gram, alpha: Array) -> Array:

@@ -369,3 +369,38 @@ def test_a_subclass_that_wraps_formulate_is_posed_for_each_fold():
     given = PerRow(gamma=0.5, tol=1e-8), rows, 3 * rows[:, 0]
     expected = theirs.cross_val_predict(*given, cv=2)
     assert kernreg.cross_val_predict(*given, cv=2) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_fill_value_in_later_rows_does_not_reach_an_earlier_fold():
+    data = np.vstack([X, *[X + np.array([1e20, 0, 0])] * 2])
+    options = {"cv": theirs.TimeSeriesSplit(5), "scoring": "roc_auc"}
+    assert_same("cross_val_score", SVC(**TIGHT), data, np.tile(y, 3), **options)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_fold_that_stops_early_ends_where_a_fit_does():
+    data, target = noisy_plane(500)
+    assert_same("cross_val_predict", SVC(max_iter=20), data, target, method="decision_function")
+
+
+@pytest.mark.filterwarnings("ignore:.*flagged as outliers")
+def test_a_one_class_fold_has_the_tolerance_of_its_own_kernel():
+    data = noisy_plane(200)[0]
+    data[1] = 1e4  # With this row, the kernel is almost constant on the others.
+    found = kernreg.cross_val_predict(OneClassSVM(), data, method="decision_function")
+    exact = theirs.cross_val_predict(OneClassSVM(tol=1e-10), data, method="decision_function")
+    usual = np.median(np.abs(exact[40:]))  # The first fold holds that row out.
+    assert_allclose(found[40:], exact[40:], atol=0.05 * usual, rtol=0)
+
+
+@pytest.mark.parametrize("cv", [5, LEAVE_ONE_OUT])
+@pytest.mark.parametrize("model", [SVC(), SVC(gamma=1), SVR(gamma=1)])
+def test_the_number_of_threads_changes_no_digit(model, cv):
+    data, target = noisy_plane(400)
+    options = {"cv": cv, "method": "decision_function" if is_classifier(model) else "predict"}
+    alone, *others = (
+        kernreg.cross_val_predict(model, data, target, n_jobs=threads, **options)
+        for threads in (1, 2, 7, None)
+    )
+    for found in others:
+        assert_array_equal(found, alone)

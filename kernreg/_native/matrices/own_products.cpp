@@ -1,6 +1,6 @@
-// Folds that leave few rows out have most of their terms in common, since those at a bound stay
-// there. So neighbouring runs sum such terms once. Nothing is subtracted, so the rounding is that
-// of any other order of the terms.
+// A term is a column of the matrix times a variable. Folds that leave few rows out have most of
+// their terms in common, since variables at a bound stay there. So such terms are summed once for
+// several problems. Nothing is subtracted, so the rounding is that of any other order of the terms.
 #include "matrices/own_products.hpp"
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 namespace kernreg {
 namespace {
 
-// With more neighbours, fewer terms are common to all.
+// So many consecutive problems share one sum. With more, fewer terms are common to all.
 constexpr Index neighbours = 20;
 
 // Columns, and weights that are not 0.
@@ -17,14 +17,14 @@ struct Terms {
     std::vector<Index> columns;
     std::vector<double> weights;
 
-    template <class Counts>
-    Terms(Indices rows, std::span<const double> given, const Counts &counts)
+    template <class IsWanted>
+    Terms(Indices rows, std::span<const double> given, const IsWanted &is_wanted)
         : columns(rows.size()), weights(rows.size()) {
         std::size_t count = 0;
         for (std::size_t k = 0; k < rows.size(); ++k) {
             columns[count] = rows[k];
             weights[count] = given[k];
-            count += ((given[k] != 0) & counts(rows[k])) ? 1 : 0;
+            count += ((given[k] != 0) & is_wanted(rows[k])) ? 1 : 0;
         }
         columns.resize(count);
         weights.resize(count);
@@ -39,12 +39,13 @@ struct Common {
 Common sum_common_terms(const Matrix &matrix, Runs runs, Indices rows,
                         std::span<const double> weights, int threads) {
     const Index variables = runs.edges.back() - runs.edges.front();
+    // The sum is over all rows of the matrix, so it pays only for problems that have most of them.
     if (runs.size() < 3 || 2 * variables < runs.size() * matrix.size) {
         return {};
     }
     Common common{std::vector<double>(matrix.size), std::vector<double>(matrix.size)};
     std::vector<double> by_row(matrix.size);
-    Index least = 0;
+    Index too_few = 0;
     for (Index k = 0; k < runs.size(); ++k) {
         std::ranges::fill(by_row, 0);
         for (Index v = runs.edges[k]; v < runs.edges[k + 1]; ++v) {
@@ -55,8 +56,8 @@ Common sum_common_terms(const Matrix &matrix, Runs runs, Indices rows,
             common.weights[row] = k == 0 || common.weights[row] == by_row[row] ? by_row[row] : 0;
             count += common.weights[row] != 0 ? 1 : 0;
         }
-        least = k == 0 ? count / 4 : least;
-        if (count <= least) {
+        too_few = k == 0 ? count / 4 : too_few;
+        if (count <= too_few) {
             return {};
         }
     }
@@ -73,7 +74,7 @@ void own_products(const Matrix &matrix, Runs runs, Indices rows, std::span<const
     const double length = double(rows.size()) / double(runs.size() + 1);
     const double nanoseconds = (8 + length / 4) * (0.5 + matrix.cost); // A guess, for each row.
     std::vector<Common> commons(divide_up(runs.size(), neighbours));
-    if (4 * length >= double(matrix.size)) {
+    if (4 * length >= double(matrix.size)) { // Class pairs are too small to have common terms.
         parallel_ranges(
             std::ssize(commons), 1, length * nanoseconds, threads, [&](Index first, Index count) {
                 for (Index group = first; group < first + count; ++group) {

@@ -6,7 +6,7 @@
 
 namespace kernreg {
 
-// out = K[own, own] * weights, for the rows `own` of each run.
+// out = K[own, own] * weights, for the rows `own` of each problem. `runs` says where those lie.
 void own_products(const Matrix &matrix, Runs runs, Indices rows, std::span<const double> weights,
                   std::span<double> out, int threads);
 

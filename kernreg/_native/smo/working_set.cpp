@@ -21,8 +21,8 @@ struct Rounds {
 constexpr Rounds if_computed{1024, 384, 2.5, 0.25};
 constexpr Rounds if_stored{1536, 1536, 4, 0.25};
 constexpr Rounds if_factored{1024, 160, 2.5, 0.08};
-// Later rounds would undo most of any further steps, unless the block holds all active variables,
-// or all that there are.
+// Later rounds would undo most steps beyond that reduction. So a block is solved further only if it
+// holds all active variables, or all that there are.
 constexpr double reduction_if_active = 0.03, reduction_if_all = 1e-5;
 constexpr double kept_share = 0.625; // Of the most.
 // Variables with this share of the worst violation may be chosen. With more free variables than

@@ -90,14 +90,14 @@ template <class T> class DenseSums {
     // products in single precision use it wherever x lies near. For that, each sample has
     // -|x|^2 / 2 stored after its features.
     void fill_gaussian(double gamma, Index first, Index count, T *tile) const {
-        const auto least = static_cast<T>(-3 / gamma); // So gamma |x|^2 is at most 6.
-        const auto is_near = [&](const T *row) { return row[width_] >= least; };
+        const auto longest = static_cast<T>(6 / gamma); // The most for |x|^2.
+        const auto is_near = [&](const T *row) { return -2 * row[width_] <= longest; };
         for (Index j = 0; j < count;) {
             Index end = j;
             while (may_use_dots_ && end < count && is_near(rows_[first + end])) {
                 ++end;
             }
-            end -= end < count ? end % band_rows : 0;
+            end -= end < count ? end % band_rows : 0; // A band's rows all go the same way.
             if (is_single && end > j) {
                 sum<true>({0, width_}, first + j, end - j, tile + j * stride_, product,
                           Decay<T>(-2 * gamma));

@@ -103,7 +103,7 @@ template <class T> class SparseSums {
     // A distance below this share of |x|^2 + |z|^2 has lost digits to cancellation.
     static constexpr T cancellation = 1.0 / 64;
 
-    // Clearing one scattered place of the panel takes as long as so many values in a row.
+    // Clearing one scattered place of the panel takes as long as clearing so many adjacent ones.
     static constexpr Index values_for_a_place = 256 / sizeof(T);
 
     // The panel should stay in the first-level cache while a group's rows read it. So they take

@@ -24,7 +24,7 @@ template <class T> constexpr Index band_width = Index{band_vectors} * lanes<T>;
 template <class T> constexpr Index strip_size = Index{strip_vectors} * lanes<T>;
 template <class T> constexpr Index tile_size = group_size * strip_size<T>;
 
-// exp(-gamma d2), for sums d2 that are still in registers. It must not overflow.
+// exp(-gamma d2), for sums d2 that are still in registers. gamma d2 must not be negative.
 template <class T> class Decay {
   public:
     explicit Decay(double gamma) : factor_(static_cast<T>(-gamma * exp_unit<T>)) {}
