@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -85,8 +86,9 @@ class Solved:
 
     def at(self, problems: Places, variables: Places, rows: Places) -> "Solved":
         """Some of the entries."""
-        places = _places_by_field(problems, variables, rows)
-        return Solved(*[getattr(self, name)[own] for name, own in places.items()])
+        alpha, sums, ridges, coefficients, *others = _ARRAYS(self)
+        own = alpha[variables], sums[variables], ridges[variables], coefficients[rows]
+        return Solved(*own, *[array[problems] for array in others])
 
     def part(self, batch: Batch, problems: slice) -> "Solved":
         """The answers to a run of the batch's problems."""
@@ -150,6 +152,9 @@ class Solved:
         """The same answer with its count of steps, or some fields of its route, set anew."""
         n_iter = self.n_iter if steps is None else np.array([steps])
         return replace(self, n_iter=n_iter, routes=np.array([replace(self.route, **route)]))
+
+
+_ARRAYS = attrgetter(*field_names(Solved))
 
 
 def _places_by_field(problems: Places, variables: Places, rows: Places) -> dict[str, Places]:

@@ -11,25 +11,21 @@ from typing import Any
 
 import numpy as np
 
-from kernreg._base.parameters import shallow_copy
 from kernreg._base.samples import Array, count
 from kernreg._base.threads import checkpoint
 from kernreg._driver.together import MOST_VARIABLES
+from kernreg._held_out.decided import Decided, values_of_all
 from kernreg._held_out.families import Family, can_share
 from kernreg._held_out.group import Answer, Group, Shared, leave_few_out
 from kernreg._held_out.job import FittedFold, Job, Outcome, View
-from kernreg._held_out.posed import Given, Poser, Unsuited
+from kernreg._held_out.posed import Given, Poser
 from kernreg._held_out.splits import Split
 from kernreg._held_out.whole import Whole
 from kernreg._matrices.computed import Matrix
 from kernreg._mercer.examiner import EXACT_ROWS
-from kernreg._native import core
 from kernreg._svm.estimator import DecisionValues
-from kernreg._svm.fitted import set_fitted
 from kernreg._svm.shortcuts import takes_decision_values
 from kernreg._training.convergence import not_converged
-from kernreg._training.folds_together import decision_of
-from kernreg._training.model import Classes, Model
 
 
 def suits(job: Job, family: Family) -> bool:
@@ -97,42 +93,21 @@ class Batched:
         sharing: dict[int, list[int]] = {}
         for k, answer in enumerate(answers):
             sharing.setdefault(id(answer), []).append(k)
-        views, splits = {}, group.splits
-        for folds in sharing.values():
-            estimator, values_of = _decided(svm, matrix, answers[folds[0]], folds[0] * group.stride)
-            values = values_of(np.concatenate([splits[k].test for k in folds]))
-            for k in folds:
+        splits = group.splits
+        decided = [Decided(matrix, answers[k], k * group.stride) for k, *_ in sharing.values()]
+        held_out = [np.concatenate([splits[k].test for k in own]) for own in sharing.values()]
+        all_values, views = values_of_all(decided, held_out), {}
+        for own, fold, values in zip(sharing.values(), decided, all_values, strict=True):
+            estimator = fold.estimator(svm)
+            for k in own:
                 size = len(splits[k].test)
-                views[k] = partial(self._view, estimator, splits[k], values[:size], values_of)
+                views[k] = partial(self._view, estimator, splits[k], values[:size], fold)
                 values = values[size:]
         return [views[k] for k in range(len(splits))]
 
     def _view(
-        self, estimator: Any, split: Split, known: Array, values_of: Any, held_out: bool
+        self, estimator: Any, split: Split, known: Array, fold: Decided, held_out: bool
     ) -> View:
         side = split.test if held_out else split.train
-        values = DecisionValues(known.copy() if held_out else values_of(side))
+        values = DecisionValues(known.copy() if held_out else fold.values(side))
         return View(estimator, values, self.job.targets(split, side))
-
-
-def _decided(
-    svm: Any, matrix: Matrix, answer: Answer, first: int
-) -> tuple[Any, Callable[[Array], Array]]:
-    """An estimator that takes `DecisionValues`, and what computes those for some rows.
-
-    The data's rows begin at row `first` of the matrix.
-    """
-    (problems, rows, own, _), solved = answer
-    decision = decision_of(matrix.kernel, problems, own, solved)
-    classes = Classes(problems.labels.classes) if problems.labels else None
-    model = Model(decision, len(rows), None, None, classes, "", None)
-
-    support = first + rows[decision.support]
-
-    def values_of(some: Array) -> Array:
-        values = decision.decide_from(matrix.gram, support, first + some, np.asarray)
-        if not core.all_finite(values):
-            raise Unsuited
-        return values
-
-    return set_fitted(shallow_copy(svm), model), values_of

@@ -97,7 +97,7 @@ class Poser:
 
     def __init__(self, given: Given) -> None:
         self.given = given
-        self._last: tuple[Any, Array | None, Posed, Array] | None = None
+        self._last: tuple[Any, Array | None, Posed, Array, int] | None = None
 
     def pose(self, svm: Any, split: Split) -> Posed:
         if cut := self.cut(svm, split):
@@ -111,14 +111,16 @@ class Poser:
             return None
         if not (self._last and self._last[0] is svm and self._last[1] is split.permutation):
             whole = self.given.pose(svm, self.given.all_rows(split.permutation))
-            self._last = svm, split.permutation, whole, _class_of_each_row(whole, split.n_rows)
-        _, _, whole, classes = self._last
+            classes = _class_of_each_row(whole, split.n_rows)
+            self._last = svm, split.permutation, whole, classes, np.bincount(classes)[1:].min()
+        _, _, whole, classes, smallest = self._last
         is_kept = split.is_trained_on
-        # A fold that lacks a class has other pairs.
-        labels = whole.problems.labels
-        present = np.count_nonzero(np.bincount(classes[is_kept])[1:])
-        has_all = present == (len(labels.classes) if labels else 1)
-        return (whole, is_kept[whole.batch.rows]) if has_all else None
+        # A fold that lacks a class has other pairs. It leaves out at least the smallest's rows.
+        if split.n_rows - split.n_train >= smallest:
+            present = np.count_nonzero(np.bincount(classes[is_kept])[1:])
+            if present < classes.max():
+                return None
+        return whole, is_kept[whole.batch.rows]
 
 
 def _class_of_each_row(whole: Posed, n_rows: int) -> Array:

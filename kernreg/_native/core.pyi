@@ -97,6 +97,16 @@ class Matrix:
     def products(
         self, rows: _Array, edges: _Array, weights: _Array, threads: int
     ) -> NDArray[np.float64]: ...
+    def products_at(
+        self,
+        rows: _Array,
+        row_edges: _Array,
+        columns: _Array,
+        edges: _Array,
+        weights: _Array,
+        threads: int,
+        /,
+    ) -> NDArray[np.float64]: ...
     def write_whole(self, out: _Array, threads: int) -> None: ...
     def write_split(self, rounded: _Array, rest: _Array, threads: int) -> bool: ...
 

@@ -43,6 +43,12 @@ def test_a_matrix_checks_what_it_is_asked(matrix):
                 matrix.block(*sides, 1)
             with pytest.raises(IndexError):
                 matrix.product(*sides, np.ones(len(sides[1])), 1)
+            left, right = ((side, np.array([0, len(side)])) for side in sides)
+            with pytest.raises(IndexError):
+                matrix.products_at(*left, *right, np.ones(len(sides[1])), 1)
+    for edges in ([0, 1, 3], [0, 4]):
+        with pytest.raises(ValueError, match=r"lengths|edges"):
+            matrix.products_at(ROWS, np.array(edges), ROWS, np.array([0, 3]), ONES, 1)
     with pytest.raises(ValueError, match="one weight"):
         matrix.product(ROWS, ROWS, np.ones(2), 1)
     with pytest.raises(ValueError, match="size"):

@@ -29,6 +29,17 @@ struct Terms {
         columns.resize(count);
         weights.resize(count);
     }
+
+    Terms(Indices rows, std::span<const double> given)
+        : Terms(rows, given, [](Index) { return true; }) {}
+
+    void sum(const Matrix &matrix, Indices rows, std::span<double> out, int threads) const {
+        if (columns.empty() || rows.empty()) {
+            std::ranges::fill(out, 0);
+        } else {
+            matrix.product(rows, columns, weights, out, threads);
+        }
+    }
 };
 
 // For each row of the matrix. Both are empty if too few terms are common.
@@ -62,8 +73,7 @@ Common sum_common_terms(const Matrix &matrix, Runs runs, Indices rows,
         }
     }
     const std::vector<Index> everything = numbers_below(matrix.size);
-    const Terms terms(everything, common.weights, [](Index) { return true; });
-    matrix.product(everything, terms.columns, terms.weights, common.sums, threads);
+    Terms(everything, common.weights).sum(matrix, everything, common.sums, threads);
     return common;
 }
 
@@ -90,14 +100,19 @@ void own_products(const Matrix &matrix, Runs runs, Indices rows, std::span<const
         const Terms terms(own, runs.part(weights, k), [&](Index row) {
             return common.weights.empty() || common.weights[row] == 0;
         });
-        if (terms.columns.empty()) {
-            std::ranges::fill(sums, 0);
-        } else {
-            matrix.product(own, terms.columns, terms.weights, sums, threads);
-        }
+        terms.sum(matrix, own, sums, threads);
         for (Index v = 0; !common.sums.empty() && v < std::ssize(own); ++v) {
             sums[v] += common.sums[own[v]];
         }
+    });
+}
+
+void products_at(const Matrix &matrix, Runs row_runs, Indices rows, Runs runs, Indices columns,
+                 std::span<const double> weights, std::span<double> out, int threads) {
+    const double height = 8 + double(rows.size()) / double(runs.size() + 1);
+    runs.for_each(height * (0.5 + matrix.cost) / 2, threads, [&](Index k) {
+        Terms(runs.part(columns, k), runs.part(weights, k))
+            .sum(matrix, row_runs.part(rows, k), row_runs.part(out, k), threads);
     });
 }
 

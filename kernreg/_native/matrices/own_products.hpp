@@ -10,4 +10,8 @@ namespace kernreg {
 void own_products(const Matrix &matrix, Runs runs, Indices rows, std::span<const double> weights,
                   std::span<double> out, int threads);
 
+// out = K[rows, own] * weights, for each problem's run of `rows` and its run `own` of `columns`.
+void products_at(const Matrix &matrix, Runs row_runs, Indices rows, Runs runs, Indices columns,
+                 std::span<const double> weights, std::span<double> out, int threads);
+
 } // namespace kernreg

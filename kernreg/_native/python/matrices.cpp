@@ -96,6 +96,20 @@ Out<double> products(const Matrix &matrix, const In<Index> &rows, const In<Index
     return out;
 }
 
+Out<double> products_of_rows(const Matrix &matrix, const In<Index> &rows,
+                             const In<Index> &row_edges, const In<Index> &columns,
+                             const In<Index> &edges, const In<double> &weights, int threads) {
+    require_size(columns.size(), weights);
+    require_size(edges.size(), row_edges);
+    const Runs row_runs{checked_edges(row_edges, rows.size())},
+        runs{checked_edges(edges, columns.size())};
+    const Indices left = checked(rows, matrix.size), right = checked(columns, matrix.size);
+    auto out = new_array<double>({rows.size()});
+    const ReleaseGil released;
+    products_at(matrix, row_runs, left, runs, right, span_of(weights), span_of(out), threads);
+    return out;
+}
+
 void write_whole_into(const Matrix &matrix, const Out2<double> &out, int threads) {
     require(side_of(out) == matrix.size, "The array must have the matrix's size.");
     const ReleaseGil released;
@@ -183,6 +197,7 @@ void bind_matrices(nb::module_ &module) {
         .def("block", block)
         .def("product", product)
         .def("products", products)
+        .def("products_at", products_of_rows)
         .def("write_whole", write_whole_into, "out"_a.noconvert(), "threads"_a)
         .def("write_split", write_split_into, "rounded"_a.noconvert(), "rest"_a.noconvert(),
              "threads"_a);
