@@ -1,10 +1,10 @@
+import gc
 import multiprocessing
 import signal
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -118,7 +118,9 @@ def test_a_failure_reaches_the_caller_and_stops_the_other_tasks(failure):
 def interrupt_after():
     """Starts a timer that acts as Ctrl-C does."""
     handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    gc.disable()  # Python drops an interrupt that lands in a weak reference's callback.
     yield partial(signal.setitimer, signal.ITIMER_REAL)
+    gc.enable()
     signal.setitimer(signal.ITIMER_REAL, 0)
     signal.signal(signal.SIGALRM, handler)
 
@@ -135,9 +137,9 @@ def test_ctrl_c_ends_a_product_of_many_hours(interrupt_after, threads):
 def test_ctrl_c_never_leaves_blas_on_one_thread(two_blas_threads, interrupt_after):
     libraries = [each for each in blas().lib_controllers if each.num_threads == 2]
     for delay in np.random.default_rng(0).uniform(1e-5, 3e-4, 1000):
-        with suppress(KeyboardInterrupt):
+        with pytest.raises(KeyboardInterrupt):  # noqa: PT012
             interrupt_after(delay)
-            while True:
+            for _ in range(10**5):
                 with serial_blas():
                     pass
         assert {each.num_threads for each in libraries} == {2}
