@@ -98,7 +98,8 @@ class Fit:
         batch, backend, parts = self.batch, self.settings.backend, []
         hand_over = HandOver.NOT_NEEDED if backend.automatic else None
         how = Route(backend.name, repaired.convex, repaired.report, hand_over=hand_over)
-        together = Together(repaired.gram, backend, how, self._most_iterations)
+        limits = self._most_iterations, self.settings.time_limit is not None
+        together = Together(repaired.gram, backend, how, *limits)
         with repaired.gram.quiet_blas():
             for problems, part in together.solve(batch, self.first_point(), self.settings.tol):
                 parts.append(part)

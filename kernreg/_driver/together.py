@@ -18,7 +18,7 @@ from kernreg._qp.batch import Batch
 from kernreg._qp.certificate import judge, measure
 
 # For each thread, in one call of the backend. Limits and progress act between the calls.
-MOST_VARIABLES = 2**16
+MOST_VARIABLES, MOST_WITH_TIME_LIMIT = 2**17, 2**13
 # Single precision, and a margin that is known only from a solution, can take another attempt.
 ATTEMPTS = 3
 
@@ -47,12 +47,14 @@ class Together:
     backend: Backend
     route: Route
     most_iterations: Callable[[], int | None]
+    has_time_limit: bool
 
     def solve(
         self, batch: Batch, start: Array | None, tol: float
     ) -> Iterator[tuple[slice, Solved]]:
         """Yield runs of the problems, with their answers. `start` may be any point."""
-        for problems in batch.parts(MOST_VARIABLES * usable(self.gram.threads)):
+        at_once = MOST_WITH_TIME_LIMIT if self.has_time_limit else MOST_VARIABLES
+        for problems in batch.parts(at_once * usable(self.gram.threads)):
             part, most = batch.part(problems), self.most_iterations()
             alpha = np.zeros(len(part.rows))
             if start is not None:

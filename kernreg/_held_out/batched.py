@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
 
 from kernreg._base.samples import Array, count
 from kernreg._base.threads import checkpoint
@@ -97,8 +98,14 @@ class Batched:
         decided = [Decided(matrix, answers[k], k * group.stride) for k, *_ in sharing.values()]
         held_out = [np.concatenate([splits[k].test for k in own]) for own in sharing.values()]
         all_values, views = values_of_all(decided, held_out), {}
+        estimators: dict[object, Any] = {}
+        is_outlier = not isinstance(svm, ClassifierMixin | RegressorMixin)
         for own, fold, values in zip(sharing.values(), decided, all_values, strict=True):
-            estimator = fold.estimator(svm)
+            # Only an outlier detector reads its intercept, as the offset of its scores.
+            key = fold if is_outlier else fold.answer.posed.problems
+            if key not in estimators:
+                estimators[key] = fold.estimator(svm)
+            estimator = estimators[key]
             for k in own:
                 size = len(splits[k].test)
                 views[k] = partial(self._view, estimator, splits[k], values[:size], fold)

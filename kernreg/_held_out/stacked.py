@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from kernreg._base.samples import moments
 from kernreg._held_out.posed import Given
 from kernreg._held_out.splits import Split
 from kernreg._kernel_api.internals import Internals
@@ -51,11 +50,9 @@ def stacked_matrix(given: Given, splits: list[Split], threads: int) -> Matrix:
     kernel, X = Internals(given.kernel), given.data.X
     stack = np.empty((len(splits), *X.shape))
     for split, copy in zip(splits, stack, strict=True):
-        rows = split.train
-        rows = rows[given.weights[rows] > 0]
-        own, weights = X.take(rows, axis=0), given.weights[rows]
-        gamma = kernel.learn_gamma("scale", own, weights)
-        # Scaling far from the training rows' centre would round their differences away.
-        np.subtract(X, moments(own, weights)[0], copy)
+        weights = given.weights * np.bincount(split.train, minlength=len(X))
+        gamma = kernel.learn_gamma("scale", X, weights)  # Rows of weight 0 have no say.
+        # Scaling far from the training rows would round their differences away.
+        np.subtract(X, X[weights.argmax()], copy)
         copy *= gamma ** (kernel.gamma_power or 0)
     return matrix_of(kernel.replace(gamma=1.0), stack.reshape(-1, X.shape[1]), threads=threads)
