@@ -20,7 +20,7 @@ from kernreg._held_out.families import Family, can_share
 from kernreg._held_out.group import Answer, Group, Shared, leave_few_out
 from kernreg._held_out.job import FittedFold, Job, Outcome, View
 from kernreg._held_out.posed import Given, Poser
-from kernreg._held_out.splits import Split
+from kernreg._held_out.splits import FEW, Split
 from kernreg._held_out.whole import Whole
 from kernreg._matrices.computed import Matrix
 from kernreg._mercer.examiner import EXACT_ROWS
@@ -46,10 +46,11 @@ class Batched:
     def splits_to_keep_together(self) -> int:
         """Threads must get whole multiples of this many splits, or their number shapes the result.
 
-        The rounding of a fold in a stack, or of one near the fit on all rows, depends on its group.
+        The rounding of a fold in a stack, or of one that leaves few rows out, depends on its group.
         """
         shared = self.shared
-        given, is_linked = shared.given, shared.stack_size or shared.uses_reference
+        lacks_few = any(own.n_train >= (1 - FEW) * own.n_rows for own in self.job.splits)
+        given, is_linked = shared.given, shared.stack_size or shared.uses_reference or lacks_few
         return self._group_size(given) if given and is_linked and shared.sample else 1
 
     def outcomes(self, numbers: list[int]) -> Iterator[tuple[int, int, Outcome]]:

@@ -393,7 +393,10 @@ def test_a_one_class_fold_has_the_tolerance_of_its_own_kernel():
     assert_allclose(found[40:], exact[40:], atol=0.05 * usual, rtol=0)
 
 
-@pytest.mark.parametrize("cv", [5, LEAVE_ONE_OUT])
+FEW_OUT = theirs.PredefinedSplit(np.minimum(np.arange(400) // 12, 7) + (np.arange(400) >= 240))
+
+
+@pytest.mark.parametrize("cv", [5, 10, FEW_OUT, LEAVE_ONE_OUT])
 @pytest.mark.parametrize("model", [SVC(), SVC(gamma=1), SVR(gamma=1)])
 def test_the_number_of_threads_changes_no_digit(model, cv):
     data, target = noisy_plane(400)

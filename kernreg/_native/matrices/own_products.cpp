@@ -11,6 +11,8 @@ namespace {
 
 // So many consecutive problems share one sum. With more, fewer terms are common to all.
 constexpr Index neighbours = 20;
+// Each of them may lack this share of the rows. _held_out/splits.py has the same number.
+constexpr double few = 0.05;
 
 // Columns, and weights that are not 0.
 struct Terms {
@@ -50,17 +52,19 @@ struct Common {
 Common sum_common_terms(const Matrix &matrix, Runs runs, Indices rows,
                         std::span<const double> weights, int threads) {
     const Index variables = runs.edges.back() - runs.edges.front();
-    // The sum is over all rows of the matrix, so it pays only for problems that have most of them.
-    if (runs.size() < 3 || 2 * variables < runs.size() * matrix.size) {
+    const double fewest_rows = (1 - few) * double(matrix.size);
+    if (runs.size() < 3 || double(variables) < double(runs.size()) * fewest_rows) {
         return {};
     }
     Common common{std::vector<double>(matrix.size), std::vector<double>(matrix.size)};
     std::vector<double> by_row(matrix.size);
+    std::vector<Index> last_with_row(matrix.size, -1);
     Index too_few = 0;
     for (Index k = 0; k < runs.size(); ++k) {
         std::ranges::fill(by_row, 0);
         for (Index v = runs.edges[k]; v < runs.edges[k + 1]; ++v) {
             by_row[rows[v]] += weights[v];
+            last_with_row[rows[v]] = k;
         }
         Index count = 0;
         for (Index row = 0; row < matrix.size; ++row) {
@@ -68,7 +72,7 @@ Common sum_common_terms(const Matrix &matrix, Runs runs, Indices rows,
             count += common.weights[row] != 0 ? 1 : 0;
         }
         too_few = k == 0 ? count / 4 : too_few;
-        if (count <= too_few) {
+        if (count <= too_few || double(std::ranges::count(last_with_row, k)) < fewest_rows) {
             return {};
         }
     }
