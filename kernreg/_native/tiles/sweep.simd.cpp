@@ -18,6 +18,20 @@ Index chunk_size(const Program &program) {
                       longest);
 }
 
+// Scattered rows come from memory while the strip before them is worked on. The processor itself
+// fetches the rest of a long row.
+void prefetch(Side side) {
+    constexpr Index line = cache_line / sizeof(double);
+    const Index width = side.table.is_sparse() ? 0 : std::min(side.table.width, 3 * line);
+    for (Index i = 0; width > 0 && i < side.size(); ++i) {
+        const double *row = side.table.dense_row(side.rows[i]);
+        for (Index k = 0; k < width; k += line) {
+            __builtin_prefetch(row + k);
+        }
+        __builtin_prefetch(row + width - 1);
+    }
+}
+
 // The values of a tile, and where it lies in the block.
 template <class T> struct Tile {
     View<const T> values;
@@ -103,6 +117,7 @@ void sweep_with(const Program &program, Side tall, Side wide, Destination out, b
             }
             const Side strip = wide.part(left, strip_size<T>);
             sums.load_strip(strip);
+            prefetch(wide.part(left + strip.size(), strip_size<T>));
             const Index start = mirrored ? std::max<Index>(left - top, 0) : 0;
             for (Index first = start; first < chunk.size(); first += group_size) {
                 const Side group = chunk.part(first, group_size);
