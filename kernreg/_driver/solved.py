@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ Places = Array | slice
 
 @dataclass(frozen=True, eq=False)
 class Solved:
-    """Feasible points, in the units in which their problems were posed. Nothing writes to one."""
+    """Feasible points, in the units in which their problems were posed."""
 
     # For each variable:
     alpha: Array
@@ -86,9 +85,8 @@ class Solved:
 
     def at(self, problems: Places, variables: Places, rows: Places) -> "Solved":
         """Some of the entries."""
-        alpha, sums, ridges, coefficients, *others = _ARRAYS(self)
-        own = alpha[variables], sums[variables], ridges[variables], coefficients[rows]
-        return Solved(*own, *[array[problems] for array in others])
+        places = _places(problems, variables, rows)
+        return Solved(**{name: getattr(self, name)[own] for name, own in places.items()})
 
     def part(self, batch: Batch, problems: slice) -> "Solved":
         """The answers to a run of the batch's problems."""
@@ -97,15 +95,15 @@ class Solved:
         return self.at(problems, variables, rows)
 
     def continued(self, batch: Batch, problems: Array, later: "Solved") -> "Solved":
-        """With the problems that a mask marks replaced by what going on from them gave."""
-        places = _places_by_field(
-            problems, batch.repeat(problems), problems.repeat(batch.row_counts)
-        )
-        arrays = {name: getattr(self, name).copy() for name in places}
+        """With the problems that a mask marks replaced by what going on from them gave.
+
+        The result takes over this record's arrays, so nothing else may refer to them.
+        """
+        later = replace(later, n_iter=later.n_iter + self.n_iter[problems])
+        places = _places(problems, batch.repeat(problems), problems.repeat(batch.row_counts))
         for name, own in places.items():
-            arrays[name][own] = getattr(later, name)
-        arrays["n_iter"][problems] += self.n_iter[problems]
-        return Solved(**arrays)
+            getattr(self, name)[own] = getattr(later, name)
+        return replace(self)
 
     @property
     def all_converged(self) -> bool:
@@ -154,9 +152,6 @@ class Solved:
         return replace(self, n_iter=n_iter, routes=np.array([replace(self.route, **route)]))
 
 
-_ARRAYS = attrgetter(*field_names(Solved))
-
-
-def _places_by_field(problems: Places, variables: Places, rows: Places) -> dict[str, Places]:
+def _places(problems: Places, variables: Places, rows: Places) -> dict[str, Places]:
     others = {"alpha": variables, "sums": variables, "ridges": variables, "coefficients": rows}
     return dict.fromkeys(field_names(Solved), problems) | others

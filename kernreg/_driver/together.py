@@ -17,8 +17,8 @@ from kernreg._native import core
 from kernreg._qp.batch import Batch
 from kernreg._qp.certificate import judge, measure
 
-# For each thread, in one call of the backend. Limits and progress act between the calls.
-MOST_VARIABLES, MOST_WITH_TIME_LIMIT = 2**17, 2**13
+# In one call of the backend; the second is for each thread. Limits and progress act between calls.
+MOST_VARIABLES, MOST_WITH_TIME_LIMIT = 2**20, 2**13
 # Single precision, and a margin that is known only from a solution, can take another attempt.
 ATTEMPTS = 3
 
@@ -53,8 +53,8 @@ class Together:
         self, batch: Batch, start: Array | None, tol: float
     ) -> Iterator[tuple[slice, Solved]]:
         """Yield runs of the problems, with their answers. `start` may be any point."""
-        at_once = MOST_WITH_TIME_LIMIT if self.has_time_limit else MOST_VARIABLES
-        for problems in batch.parts(at_once * usable(self.gram.threads)):
+        few = MOST_WITH_TIME_LIMIT * usable(self.gram.threads)
+        for problems in batch.parts(few if self.has_time_limit else MOST_VARIABLES):
             part, most = batch.part(problems), self.most_iterations()
             alpha = np.zeros(len(part.rows))
             if start is not None:

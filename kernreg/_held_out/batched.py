@@ -14,7 +14,6 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from kernreg._base.samples import Array, count
 from kernreg._base.threads import checkpoint
-from kernreg._driver.together import MOST_VARIABLES
 from kernreg._held_out.decided import Decided, values_of_all
 from kernreg._held_out.families import Family, can_share
 from kernreg._held_out.group import Answer, Group, Shared, leave_few_out
@@ -27,6 +26,9 @@ from kernreg._mercer.examiner import EXACT_ROWS
 from kernreg._svm.estimator import DecisionValues
 from kernreg._svm.shortcuts import takes_decision_values
 from kernreg._training.convergence import not_converged
+
+# The variables of the folds in one group. `Together` hands so many to the backend in one call.
+GROUP_VARIABLES = 2**17
 
 
 def suits(job: Job, family: Family) -> bool:
@@ -63,7 +65,7 @@ class Batched:
 
     def _group_size(self, given: Given) -> int:
         """A group goes to the backend in one call, however many threads there are."""
-        size = max(MOST_VARIABLES // given.variables, 1)
+        size = max(GROUP_VARIABLES // given.variables, 1)
         return min(size, self.shared.stack_size or 1) if given.learns else size
 
     def _of_group(self, poser: Poser, numbers: list[int]) -> Iterator[tuple[int, int, Outcome]]:

@@ -207,6 +207,7 @@ class Decisions:
         sums: _Array,
         intercepts: _Array,
         scales: _Array,
+        threads: int,
         /,
     ) -> None: ...
     def margins(self) -> tuple[float, bool, _Array, _Array]: ...

@@ -14,7 +14,6 @@ from sklearn.utils.metaestimators import available_if
 from kernreg._base.errors import InputError, as_input_error
 from kernreg._base.samples import Array, Samples
 from kernreg._native import core
-from kernreg._qp.batch import Batch
 from kernreg._svm.arguments import seed_from
 from kernreg._svm.calibration_folds import calibration_folds
 from kernreg._svm.dataset import Dataset
@@ -188,18 +187,19 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
                 f"{weighted if len(codes) < data.intake.total else ''}."
             )
         labels = Labels(classes, codes, self._weigh_classes(data))
-        pairs = _pairs(codes, data.weights * labels.class_weights[codes])
+        # Each pair of classes i < j, over its rows in their order. Class j has the sign +1.
+        edges, rows, signs = core.list_pairs(codes.argsort(kind="stable"), np.bincount(codes))
         seen = training_data(
-            pairs.signs,
-            pairs.upper,
-            None if data.groups is None else data.groups[pairs.rows],
-            lambda: data.kernel.diag(data.X)[pairs.rows],
-            pairs.edges,
+            signs,
+            (data.weights * labels.class_weights[codes]).take(rows),
+            None if data.groups is None else data.groups[rows],
+            lambda: data.kernel.diag(data.X)[rows],
+            edges,
         )
-        problems = pair_problems(self._dual(seen), pairs, data.weights, labels)
+        problems = pair_problems(self._dual(seen), edges, rows, signs, data.weights, labels)
         if not self._calibrates:
             return problems
-        folds, warnings = calibration_folds(data, pairs, seed_from(self.random_state))
+        folds, warnings = calibration_folds(data, problems.batch, seed_from(self.random_state))
         return replace(problems, folds=folds, warnings=warnings)
 
     def _weigh_classes(self, data: Dataset) -> Array:
@@ -221,13 +221,6 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
                 "To leave a class out, drop its rows or give them a sample_weight of 0."
             )
         return weights
-
-
-def _pairs(codes: Array, weights: Array) -> Batch:
-    """Each pair of classes i < j, over its rows in their order. Class j has the sign +1."""
-    edges, rows, signs = core.list_pairs(codes.argsort(kind="stable"), np.bincount(codes))
-    p, b = np.full(len(rows), -1.0), np.zeros((len(edges) - 1, 1))
-    return Batch(edges, rows, signs, p, weights[rows], b)
 
 
 @documented

@@ -39,7 +39,8 @@ def prediction_error(
     """
     if np.count_nonzero(model.coefficients) != np.count_nonzero(solved.coefficients):
         return math.inf  # A narrow kernel would hide a lost vector from the trial rows.
-    decisions = core.Decisions(*batch.arrays, solved.alpha, solved.sums, intercepts, scales)
+    point = solved.alpha, solved.sums
+    decisions = core.Decisions(*batch.arrays, *point, intercepts, scales, matrix.threads)
     rows = batch.rows, matrix.size, solved.ridges
     trial, violations = decisions.trial_rows(*rows, solved.margins, min(TRIAL_ROWS, matrix.size))
     values = model.values(matrix.as_new_samples(trial), 1)

@@ -58,15 +58,17 @@ def one_problem(dual: Dual, weights: Array) -> Problems:
     return _checked(dual, batch, weights, terms)
 
 
-def pair_problems(dual: Dual, pairs: Batch, weights: Array, labels: Labels) -> Problems:
-    """For the dual of a classifier. `pairs` has the rows and the signs of all class pairs."""
-    p, upper, is_one_sided = core.fold_signs(pairs.signs, *_vectors(dual, len(pairs.rows)))
+def pair_problems(
+    dual: Dual, edges: Array, rows: Array, signs: Array, weights: Array, labels: Labels
+) -> Problems:
+    """For the dual of a classifier. The rows and the signs of all class pairs lie end to end."""
+    p, upper, is_one_sided = core.fold_signs(signs, *_vectors(dual, len(rows)))
     if dual.terms is not None or not is_one_sided:
         raise Flaw(
             "is misshapen: a classifier has no terms, and each variable runs from 0 towards the "
             "sign of its label, data.y"
         )
-    batch = Batch(pairs.edges, pairs.rows, pairs.signs, p, upper, _equalities(dual, len(pairs)))
+    batch = Batch(edges, rows, signs, p, upper, _equalities(dual, len(edges) - 1))
     return _checked(dual, batch, weights, labels=labels)
 
 

@@ -68,7 +68,7 @@ def train(
         rank=rank,
         n_iter=solved.n_iter,
         alpha=alpha if problems.terms else _widened(alpha, intake),
-        primal=_primal(problems, intake, solved) if classes else None,
+        primal=_primal(problems, matrix, solved) if classes else None,
         start=Start.at(solved.alpha, problems.batch),
         working_set=max(route.largest_set for route in routes) or None,
         watch=matrix.watch,
@@ -102,17 +102,18 @@ def _mercer(fit: Fit, solved: Solved) -> MercerReport | DeferredReport:
     return fit.memo.once("report", partial(report_of_fit, reports, fit.matrix, fit.batch, fit.plan))
 
 
-def _primal(problems: Problems, intake: Intake, solved: Solved) -> Primal:
+def _primal(problems: Problems, matrix: Matrix, solved: Solved) -> Primal:
     batch, labels = problems.batch, problems.labels
     assert labels
     intercepts, scales = problems.intercept_rule(solved)
-    decisions = core.Decisions(*batch.arrays, solved.alpha, solved.sums, intercepts, scales)
+    point = solved.alpha, solved.sums
+    decisions = core.Decisions(*batch.arrays, *point, intercepts, scales, matrix.threads)
     objective, is_hinge, slacks, margins = decisions.margins()
     # Unless slack is the usual hinge loss and has a cost, it is the dual value plus the gap.
     if batch.per_margin or not is_hinge:
         from_dual = float(np.sum(solved.objective + solved.duality_gap))
         objective = from_dual if batch.per_margin or not math.isnan(from_dual) else objective
-    by_pair = _widened(PerProblem(slacks, batch.edges), intake)
+    by_pair = _widened(PerProblem(slacks, batch.edges), matrix.intake)
     return Primal(labels.class_weights, margins, by_pair, objective)
 
 

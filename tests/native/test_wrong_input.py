@@ -141,7 +141,7 @@ def one_problem(n=2):
 
 
 def decisions():
-    return core.Decisions(*one_problem(), np.ones(2), np.ones(2), np.ones(1), np.ones(1))
+    return core.Decisions(*one_problem(), np.ones(2), np.ones(2), np.ones(1), np.ones(1), 1)
 
 
 def smo(tol):
@@ -170,7 +170,7 @@ def smo(tol):
         lambda: core.sum_by_pair(np.empty((8, 0)), np.zeros(9, np.int32), np.empty((0, 2**59))),
         lambda: core.count_votes(K, 4, False),
         lambda: core.couple(K, ROWS + 1),
-        lambda: core.Decisions(*one_problem(), ONES, ONES, np.ones(1), np.ones(1)),
+        lambda: core.Decisions(*one_problem(), ONES, ONES, np.ones(1), np.ones(1), 1),
         lambda: decisions().trial_rows(np.array([10**9, 0]), -1, np.zeros(2), np.zeros(1), 1),
         lambda: decisions().errors(ROWS[:2], 2, np.zeros(2), ROWS[:1].copy(), K),
         lambda: core.Program([step("outer_sum", first=2**63 - 1)], 2, False, 1),

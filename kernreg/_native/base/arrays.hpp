@@ -28,6 +28,17 @@ inline std::vector<Index> numbers_below(Index count) {
     return numbers;
 }
 
+// Writes the numbers below the size of `out` that pass the test, and returns how many do. It has
+// no branch, for tests whose outcome cannot be predicted.
+template <class Test> Index list_where(std::span<Index> out, Test test) {
+    Index count = 0;
+    for (Index number = 0; number < std::ssize(out); ++number) {
+        out[count] = number;
+        count += static_cast<Index>(test(number));
+    }
+    return count;
+}
+
 // The items from `first` on: `most` of them, or as many as there are.
 template <class T> std::span<T> part_of(std::span<T> items, Index first, Index most) {
     return items.subspan(first, std::min<Index>(most, std::ssize(items) - first));

@@ -15,7 +15,6 @@ inline namespace KERNREG_TARGET {
 template <class T> using Bits = Vector<std::make_unsigned_t<Integer<T>>>;
 template <class T> constexpr int fraction_bits = std::numeric_limits<T>::digits - 1;
 template <class T> constexpr int exponent_bias = std::numeric_limits<T>::max_exponent - 1;
-template <class T> constexpr T infinity = std::numeric_limits<T>::infinity();
 
 // Adding this to a small number rounds it to a whole k, and leaves k + bias in the lowest bits.
 template <class T>

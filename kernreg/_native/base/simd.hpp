@@ -7,6 +7,7 @@
 
 #include <array>
 #include <bit>
+#include <limits>
 #include <type_traits>
 #include <utility>
 
@@ -29,6 +30,8 @@ template <class T, int count = lanes<T>> using Vector = typename VectorOf<T, cou
 // The signed integer that is as wide as T, and the result of comparing vectors of T: 0 or -1.
 template <class T> using Integer = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
 template <class T> using Mask = Vector<Integer<T>>;
+
+template <class T> constexpr T infinity = std::numeric_limits<T>::infinity();
 
 template <class V> using Element = std::remove_cvref_t<decltype(std::declval<V>()[0])>;
 template <class V> constexpr int lanes_of = sizeof(V) / sizeof(Element<V>);
@@ -115,6 +118,24 @@ template <class V> inline Element<V> highest(V values) {
 template <class V> inline Element<V> lowest(V values) {
     return reduce(values, [](auto one, auto other) { return min(one, other); });
 }
+
+// The highest of the values that are offered, and the first place that has it. NaN is passed over.
+template <class T> class Maximum {
+  public:
+    void offer(Vector<T> values) {
+        const Vector<T> before = std::exchange(best_, max(values, best_));
+        places_ = best_ != before ? next_ : places_;
+        next_ += T{lanes<T>};
+    }
+
+    T value() const { return highest(best_); }
+    Index place() const {
+        return static_cast<Index>(lowest(best_ == value() ? places_ : broadcast(infinity<T>)));
+    }
+
+  private:
+    Vector<T> best_ = broadcast(-infinity<T>), places_{}, next_ = iota<T>();
+};
 
 template <class V> inline bool any(V mask) {
     return reduce(mask, [](auto one, auto other) { return one | other; }) != 0;

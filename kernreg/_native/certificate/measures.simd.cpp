@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <vector>
 
 #include "base/simd.hpp"
@@ -13,7 +12,6 @@ namespace {
 using namespace simd;
 using V = Vector<double>;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 // A constraint counts as met within this share of the variables' total.
 constexpr double feasible = 1e-9;
 
@@ -45,7 +43,8 @@ struct Point {
 
 GroupMeasures measure_group(const Point &point, Index group) {
     const double other_sign = point.problem.other_sign(group);
-    V tops = broadcast(-infinity), bottoms = broadcast(infinity), free_scores{}, free{};
+    V tops = broadcast(-infinity<double>), bottoms = broadcast(infinity<double>), free_scores{},
+      free{};
     point.for_each([&](const Variable<V> &v) {
         const V up = v.sign == other_sign ? V{} : v.room_up();
         const V down = v.sign == other_sign ? V{} : v.room_down();
@@ -61,7 +60,7 @@ GroupMeasures measure_group(const Point &point, Index group) {
     if (const double count = sum(free); count > 0) {
         return {top, bottom, sum(free_scores) / count};
     }
-    const bool has_top = top > -infinity, has_bottom = bottom < infinity;
+    const bool has_top = top > -infinity<double>, has_bottom = bottom < infinity<double>;
     const double ends = (has_top ? top : 0) + (has_bottom ? bottom : 0);
     return {top, bottom, has_top && has_bottom ? ends / 2 : ends};
 }
@@ -106,19 +105,19 @@ double duality_gap(const Point &point, std::array<double, 2> multipliers, double
         V stretches = broadcast(1.0);
         point.for_each([&](const Variable<V> &v) {
             const V reach = reduced(v) - v.p;
-            const V needed = reach > 0 ? -v.p / reach : broadcast(infinity);
-            const auto is_broken = (v.upper == infinity) & (reduced(v) < 0);
+            const V needed = reach > 0 ? -v.p / reach : broadcast(infinity<double>);
+            const auto is_broken = (v.upper == infinity<double>)&(reduced(v) < 0);
             stretches = is_broken ? max(needed, stretches) : stretches;
         });
         stretch = highest(stretches);
     }
-    if (stretch == infinity) {
-        return infinity;
+    if (stretch == infinity<double>) {
+        return infinity<double>;
     }
     V gaps{};
     point.for_each([&](const Variable<V> &v) {
         const V r = reduced(v) + (stretch - 1) * (reduced(v) - v.p);
-        gaps += v.alpha * r + (v.upper < infinity ? v.upper : V{}) * ((abs(r) - r) / 2);
+        gaps += v.alpha * r + (v.upper < infinity<double> ? v.upper : V{}) * ((abs(r) - r) / 2);
     });
     return std::max((stretch - 1) * (stretch - 1) * quadratic / 2 + sum(gaps), 0.0);
 }
@@ -140,7 +139,7 @@ Measures measure(const Problem &problem, std::span<const double> alpha,
         uppers = max(v.upper, uppers);
     });
     const double quadratic = sum(quadratics), total = sum(totals);
-    const bool has_hard_margin = highest(uppers) == infinity;
+    const bool has_hard_margin = highest(uppers) == infinity<double>;
     double outside = highest(excesses);
     const std::array sums{sum(signed_totals), total};
     for (Index equality = 0; equality < problem.groups(); ++equality) {
@@ -151,7 +150,7 @@ Measures measure(const Problem &problem, std::span<const double> alpha,
 
     Measures found{};
     std::array<double, 2> multipliers{};
-    found.gap = is_finite ? 0 : infinity;
+    found.gap = is_finite ? 0 : infinity<double>;
     for (Index group = 0; group < std::max<Index>(problem.groups(), 1); ++group) {
         const GroupMeasures &own = found.groups[group] = measure_group(point, group);
         found.gap = std::max(found.gap, own.highest - own.lowest);

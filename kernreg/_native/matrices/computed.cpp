@@ -1,4 +1,6 @@
 // A matrix whose values a program computes whenever they are asked for.
+#include <ranges>
+
 #include "matrices/kinds.hpp"
 #include "tiles/kernel_values.hpp"
 #include "tiles/scans.hpp"
@@ -12,12 +14,15 @@ class ComputedMatrix final : public MatrixWithFill<ComputedMatrix> {
                    std::function<void(Index)> refuse)
         : MatrixWithFill(
               {.size = samples.size(), .cost = program.cost, .is_single = program.is_single}),
-          program_(program), samples_(samples), timer_(timer), refuse_(std::move(refuse)) {}
+          program_(program), samples_(samples),
+          is_in_order_(std::ranges::equal(samples.rows, std::views::iota(Index{0}, size))),
+          timer_(timer), refuse_(std::move(refuse)) {}
 
     // A block of floats is not checked, since rounding alone can make its values infinite. The
     // product that follows it in a solver's round is.
     template <class T> void fill(Indices rows, Indices columns, View<T> out, int threads) const {
-        const auto left = looked_up(samples_.rows, rows), right = looked_up(samples_.rows, columns);
+        std::vector<Index> left_memory, right_memory;
+        const Indices left = in_table(rows, left_memory), right = in_table(columns, right_memory);
         timer_.time(rows.size() * columns.size(), [&] {
             kernel_block(program_, {samples_.table, left}, {samples_.table, right}, out, threads);
         });
@@ -28,7 +33,8 @@ class ComputedMatrix final : public MatrixWithFill<ComputedMatrix> {
 
     void product(Indices rows, Indices columns, std::span<const double> weights,
                  std::span<double> out, int threads) const override {
-        const auto left = looked_up(samples_.rows, rows), right = looked_up(samples_.rows, columns);
+        std::vector<Index> left_memory, right_memory;
+        const Indices left = in_table(rows, left_memory), right = in_table(columns, right_memory);
         timer_.time(rows.size() * columns.size(), [&] {
             kernel_product(program_, {samples_.table, left}, {samples_.table, right}, weights, out,
                            threads);
@@ -39,6 +45,10 @@ class ComputedMatrix final : public MatrixWithFill<ComputedMatrix> {
     }
 
   private:
+    Indices in_table(Indices rows, std::vector<Index> &memory) const {
+        return is_in_order_ ? rows : Indices(memory = looked_up(samples_.rows, rows));
+    }
+
     void require_finite(Indices rows, View<double> values, std::size_t width) const {
         for (Index i = 0; !is_single && i < std::ssize(rows); ++i) {
             if (!all_finite({values[i], width})) {
@@ -49,6 +59,7 @@ class ComputedMatrix final : public MatrixWithFill<ComputedMatrix> {
 
     const Program &program_;
     Side samples_;
+    bool is_in_order_; // Whether the matrix has the table's own numbers for its rows.
     Timer &timer_;
     std::function<void(Index)> refuse_;
 };

@@ -64,8 +64,10 @@ Out<bool> choose_violators(const In<double> &scores, const In<bool> &rises, cons
         states[k] =
             (rises(k) ? can_rise : 0) | (falls(k) ? can_fall : 0) | (chosen(k) ? is_chosen : 0);
     }
-    Chooser(seed).choose(span_of(scores), states, find_extremes(span_of(scores), states),
-                         std::min(count, 2 * std::ssize(states)), eligible);
+    const Extremes extremes =
+        dispatch([&]<Isa isa> { return find_extremes<isa>(span_of(scores), states); });
+    Chooser(seed).choose(span_of(scores), states, extremes, std::min(count, 2 * std::ssize(states)),
+                         eligible);
     auto marks = new_array<bool>({states.size()});
     std::ranges::transform(states, marks.data(),
                            [](State state) { return (state & is_chosen) != 0; });

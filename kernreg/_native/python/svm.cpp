@@ -72,13 +72,14 @@ nb::tuple arrange_pairs(const In<Index> &edges, const In<Index> &rows, const In<
     const Pairs pairs{checked_edges(edges, rows.size()), checked(rows, std::ssize(span_of(labels))),
                       span_of(signs)};
     const auto sizes = zeros<std::int32_t, 1>({classes});
-    const std::vector<Index> found =
-        find_support(pairs.rows, span_of(coefficients),
-                     checked(labels, static_cast<Index>(classes)), span_of(sizes));
+    const std::vector<Index> used = find_nonzero(span_of(coefficients));
+    const std::vector<Index> found = find_support(
+        pairs.rows, used, checked(labels, static_cast<Index>(classes)), span_of(sizes));
     const auto support = new_array<Index>({found.size()});
     std::ranges::copy(found, support.data());
     const auto table = zeros<double, 2>({classes - 1, found.size()});
-    fill_table(pairs, span_of(coefficients), found, static_cast<Index>(classes), view_of(table));
+    fill_table(pairs, span_of(coefficients), used, found, static_cast<Index>(classes),
+               view_of(table));
     return nb::make_tuple(support, sizes, table);
 }
 
@@ -119,10 +120,15 @@ class PythonDecisions {
   public:
     PythonDecisions(const In<Index> &edges, const In<double> &signs, const In<double> &p,
                     const In<double> &upper, const In2<double> &b, const In<double> &alpha,
-                    const In<double> &sums, const In<double> &intercepts, const In<double> &scales)
+                    const In<double> &sums, const In<double> &intercepts, const In<double> &scales,
+                    int threads)
         : edges_(edges), b_(b), arrays_{signs, p, upper, alpha, sums, intercepts, scales},
-          decisions_{checked_problems(edges, signs, p, upper, b), span_of(alpha), span_of(sums),
-                     span_of(intercepts), span_of(scales)} {
+          decisions_{checked_problems(edges, signs, p, upper, b),
+                     span_of(alpha),
+                     span_of(sums),
+                     span_of(intercepts),
+                     span_of(scales),
+                     threads} {
         require_size(signs.size(), alpha, sums);
         require_size(b.shape(0), intercepts, scales);
     }
@@ -185,7 +191,7 @@ void bind_svm(nb::module_ &module) {
     using Values = const In<double> &;
     nb::class_<PythonDecisions>(module, "Decisions")
         .def(nb::init<const In<Index> &, Values, Values, Values, const In2<double> &, Values,
-                      Values, Values, Values>())
+                      Values, Values, Values, int>())
         .def("margins", &PythonDecisions::margins)
         .def("trial_rows", &PythonDecisions::trial_rows)
         .def("errors", &PythonDecisions::errors);

@@ -7,19 +7,6 @@
 #include <utility>
 
 namespace kernreg::smo {
-namespace {
-
-// LIBSVM waits until a score is beyond those of all partners, which is a margin of 1. Catching up
-// with a few wrong guesses costs less than that wait.
-constexpr double stuck_margin = 0.65;
-
-bool is_stuck(State state, double score, const Extremes &extremes) {
-    const double below = extremes.level + stuck_margin * (extremes.lowest - extremes.level);
-    const double above = extremes.level + stuck_margin * (extremes.highest - extremes.level);
-    return ((state == can_rise) & (score < below)) | ((state == can_fall) & (score > above));
-}
-
-} // namespace
 
 void ActiveSet::start(const Problem &problem, Indices rows, std::span<double> alpha,
                       std::span<const double> sums) {
@@ -33,6 +20,7 @@ void ActiveSet::start(const Problem &problem, Indices rows, std::span<double> al
     for (Index v = 0; v < problem.size(); ++v) {
         product_[v] = -problem.signs[v] * problem.p[v] - sums[v];
     }
+    may_repeat_ = std::ranges::adjacent_find(rows, std::greater_equal()) != rows.end();
     by_sign_ = problem.groups() == 2 || is_stored_by_sign();
     activate_all(product_);
 }
@@ -53,24 +41,25 @@ bool ActiveSet::is_stored_by_sign() {
 }
 
 void ActiveSet::activate_all(std::span<const double> scores) {
-    variables_.resize(problem_.size());
-    Index count = 0;
-    for (const bool is_second : {false, true}) {
-        split_ = count;
-        for (Index v = 0; v < problem_.size() && count < problem_.size(); ++v) {
-            variables_[count] = v;
-            count += (problem_.upper[v] > 0) & ((by_sign_ & (problem_.signs[v] < 0)) == is_second);
-        }
+    const auto list_of_sign = [&](Index first, double other_sign) {
+        variables_.resize(first + problem_.size());
+        const auto is_listed = [upper = problem_.upper, signs = problem_.signs, other_sign](
+                                   Index v) { return (upper[v] > 0) & (signs[v] != other_sign); };
+        variables_.resize(first + list_where(std::span(variables_).subspan(first), is_listed));
+    };
+    list_of_sign(0, by_sign_ ? -1 : 0);
+    split_ = size();
+    if (by_sign_) {
+        list_of_sign(size(), 1);
     }
-    variables_.resize(count);
-    split_ = problem_.groups() == 2 ? split_ : count;
+    split_ = problem_.groups() == 2 ? split_ : size();
     scores_.resize(size());
     states_.resize(size());
     for (Index k = 0; k < size(); ++k) {
         scores_[k] = scores[variables_[k]];
         states_[k] = state_of(variables_[k]);
     }
-    slots_.clear();
+    distinct_rows_.clear();
     shrunk_.clear();
     history_.clear();
 }
@@ -86,25 +75,25 @@ void ActiveSet::fill(Indices positions, Block &block) const {
     block.split = std::ranges::lower_bound(positions, split_) - positions.begin();
     for (Index k = 0; k < block.size(); ++k) {
         const Index v = variables_[positions[k]];
-        const double bound = problem_.signs[v] * problem_.upper[v];
+        const bool is_negative = problem_.signs[v] < 0; // Unpredictable, so nothing branches on it.
+        const std::array bounds{-problem_.upper[v], 0.0, problem_.upper[v]};
         block.rows[k] = rows_[v];
         block.beta[k] = beta(v);
         block.scores[k] = scores_[positions[k]];
-        block.low[k] = std::fmin(bound, 0.0);
-        block.high[k] = std::fmax(bound, 0.0);
+        block.low[k] = bounds[1 - int{is_negative}];
+        block.high[k] = bounds[2 - int{is_negative}];
     }
 }
 
 void ActiveSet::move(Indices positions, const Block &block) {
-    moved_.clear();
-    columns_.clear();
-    changes_.clear();
-    for (Index k = 0; k < block.size(); ++k) {
-        const Index v = variables_[positions[k]];
+    moved_.resize(block.size());
+    moved_.resize(list_where(
+        moved_, [&](Index k) { return block.beta[k] != beta(variables_[positions[k]]); }));
+    columns_.resize(moved_.size());
+    changes_.resize(moved_.size());
+    for (Index m = 0; m < std::ssize(moved_); ++m) {
+        const Index k = moved_[m], v = variables_[positions[k]];
         const double before = beta(v), after = std::abs(block.beta[k]);
-        if (block.beta[k] == before) {
-            continue;
-        }
         if (is_shrunk() && !is_in_history_[v]) {
             is_in_history_[v] = true;
             history_.push_back({v, before});
@@ -113,9 +102,9 @@ void ActiveSet::move(Indices positions, const Block &block) {
         changed_ += Index{after != start_[v]} - Index{alpha_[v] != start_[v]};
         alpha_[v] = after;
         states_[positions[k]] = state_of(v) | is_chosen;
-        moved_.push_back(positions[k]);
-        columns_.push_back(rows_[v]);
-        changes_.push_back(block.beta[k] - before);
+        moved_[m] = positions[k];
+        columns_[m] = rows_[v];
+        changes_[m] = block.beta[k] - before;
     }
 }
 
@@ -129,7 +118,7 @@ double ActiveSet::update_scores() {
     if (moved_.empty()) {
         return 0;
     }
-    if (slots_.empty()) {
+    if (distinct_rows_.empty()) {
         find_distinct_rows(variables_);
     }
     const double before = slope();
@@ -139,6 +128,12 @@ double ActiveSet::update_scores() {
 }
 
 void ActiveSet::find_distinct_rows(Indices variables) {
+    if (!may_repeat_) {
+        distinct_rows_.resize(variables.size());
+        std::ranges::transform(variables, distinct_rows_.begin(),
+                               [&](Index v) { return rows_[v]; });
+        return;
+    }
     slot_of_row_.resize(matrix_.size, -1);
     distinct_rows_.clear();
     slots_.clear();
@@ -160,19 +155,8 @@ void ActiveSet::subtract_product(std::span<double> scores) {
     product_.resize(distinct_rows_.size());
     matrix_.product(distinct_rows_, columns_, changes_, product_, threads_);
     for (Index k = 0; k < std::ssize(scores); ++k) {
-        scores[k] -= product_[slots_[k]];
+        scores[k] -= product_[may_repeat_ ? slots_[k] : k];
     }
-}
-
-Index ActiveSet::count_stuck(std::span<const Extremes> extremes) const {
-    Index count = 0;
-    for (Index group = 0; group < problem_.groups(); ++group) {
-        const Extremes own = extremes[group];
-        for (Index k = first_of(group), end = first_of(group + 1); k < end; ++k) {
-            count += is_stuck(states_[k], scores_[k], own) ? 1 : 0;
-        }
-    }
-    return count;
 }
 
 void ActiveSet::shrink(std::span<const Extremes> extremes) {
@@ -186,7 +170,7 @@ void ActiveSet::shrink(std::span<const Extremes> extremes) {
     for (Index group = 0; group < problem_.groups(); ++group) {
         const Extremes own = extremes[group];
         for (Index k = first_of(group), end = first_of(group + 1); k < end; ++k) {
-            const bool stays = !is_stuck(states_[k], scores_[k], own);
+            const bool stays = !own.is_stuck(states_[k], scores_[k]);
             aside.variables[k - kept] = variables_[kept] = variables_[k];
             aside.scores[k - kept] = scores_[kept] = scores_[k];
             states_[kept] = states_[k];
@@ -200,7 +184,7 @@ void ActiveSet::shrink(std::span<const Extremes> extremes) {
     variables_.resize(kept);
     scores_.resize(kept);
     states_.resize(kept);
-    slots_.clear();
+    distinct_rows_.clear();
 }
 
 // Going back through the history gives each variable's net change since a shrinking. So one that
@@ -220,7 +204,8 @@ bool ActiveSet::unshrink(const std::function<bool()> &may_go_on) {
         for (Index v = 0; v < problem_.size();) {
             columns_.clear();
             changes_.clear();
-            for (; v < problem_.size() && std::ssize(columns_) * std::ssize(slots_) < most_entries;
+            for (; v < problem_.size() &&
+                   std::ssize(columns_) * std::ssize(distinct_rows_) < most_entries;
                  ++v) {
                 if (net_change[v] != 0) {
                     columns_.push_back(rows_[v]);

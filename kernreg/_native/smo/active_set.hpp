@@ -9,7 +9,7 @@
 #include "base/problems.hpp"
 #include "matrices/matrix.hpp"
 #include "smo/block.hpp"
-#include "smo/choice.hpp"
+#include "smo/extremes.hpp"
 
 namespace kernreg::smo {
 
@@ -41,8 +41,7 @@ class ActiveSet {
     // Returns the gain in the objective from the last move, which is not finite after an overflow.
     double update_scores();
 
-    // Variables are stuck if they are at a bound, and their scores hold them there by a margin.
-    Index count_stuck(std::span<const Extremes> extremes) const;
+    // Sets aside the variables that are stuck.
     void shrink(std::span<const Extremes> extremes);
 
     // Makes all variables active again, unless `may_go_on` says no on the way.
@@ -99,6 +98,7 @@ class ActiveSet {
     std::vector<double> changes_;
 
     // In regression two variables have one row of the matrix, which a product computes once.
+    bool may_repeat_ = false;
     std::vector<Index> distinct_rows_, slots_, slot_of_row_;
     std::vector<double> product_;
 

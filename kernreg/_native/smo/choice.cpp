@@ -14,32 +14,6 @@ constexpr std::array<double, 2> barred_unless{-infinity, 0};
 
 } // namespace
 
-Extremes find_extremes(std::span<const double> scores, std::span<const State> states) {
-    Extremes found{-infinity, infinity, 0, 0, 0};
-    Index chosen = 0;
-    for (Index k = 0; k < std::ssize(scores); ++k) {
-        const double up = scores[k] + barred_unless[(states[k] & can_rise) != 0];
-        const double down = scores[k] - barred_unless[(states[k] & can_fall) != 0];
-        if (up > found.highest) [[unlikely]] {
-            found.highest = up;
-            found.top = k;
-        }
-        if (down < found.lowest) [[unlikely]] {
-            found.lowest = down;
-            found.bottom = k;
-        }
-        if ((states[k] & is_chosen) != 0) {
-            found.level += scores[k];
-            ++chosen;
-        }
-    }
-    found.level = chosen > 0 ? found.level / double(chosen) : (found.highest + found.lowest) / 2;
-    // Neither side's worst violation may be 0, as it is the unit of the others.
-    const double margin = found.gap() / 1024;
-    found.level = std::min(std::max(found.level, found.lowest + margin), found.highest - margin);
-    return found;
-}
-
 // The variables that could move in one direction.
 struct Chooser::Side {
     std::span<const double> scores;
@@ -74,7 +48,7 @@ void Chooser::choose(std::span<const double> scores, std::span<State> states,
 }
 
 // Steps of the golden ratio visit the variables evenly. Returns how many were taken.
-Index Chooser::take_at_random(const Side &side, Index count, double eligible) const {
+Index Chooser::take_at_random(Side side, Index count, double eligible) const {
     const Index size = std::ssize(side.scores);
     auto step = static_cast<Index>(0.618034 * double(size));
     while (std::gcd(step, size) != 1) {
@@ -82,16 +56,15 @@ Index Chooser::take_at_random(const Side &side, Index count, double eligible) co
     }
     Index taken = 0;
     for (Index visits = 0, k = seed_ % size; visits < size && taken < count; ++visits) {
-        if (side.violation(k) > eligible) {
-            side.states[k] |= is_chosen;
-            ++taken;
-        }
+        const auto is_taken = static_cast<Index>(side.violation(k) > eligible);
+        side.states[k] |= is_taken * is_chosen;
+        taken += is_taken;
         k += k + step < size ? step : step - size;
     }
     return taken;
 }
 
-void Chooser::take_best(const Side &side, Index count) {
+void Chooser::take_best(Side side, Index count) {
     double lowest_kept = -infinity;
     const auto keep_best = [&] {
         std::ranges::nth_element(candidates_, candidates_.begin() + count - 1, std::greater{},

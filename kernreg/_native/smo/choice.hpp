@@ -5,24 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "base/arrays.hpp"
+#include "smo/extremes.hpp"
 
 namespace kernreg::smo {
-
-// A variable's state is a set of these bits.
-using State = std::uint16_t; // Not a byte, which the compiler must assume to alias anything.
-constexpr State can_rise = 1, can_fall = 2, is_free = can_rise | can_fall, is_chosen = 4;
-
-struct Extremes {
-    double highest, lowest; // Of the scores that can rise, and of those that can fall.
-    Index top, bottom;      // Where they are.
-    double level;           // The likely multiplier. A score's distance from it is a violation.
-
-    double gap() const { return highest - lowest; }
-};
-
-// The variables that are chosen already should be free ones, since they give the level.
-Extremes find_extremes(std::span<const double> scores, std::span<const State> states);
 
 class Chooser {
   public:
@@ -43,8 +28,8 @@ class Chooser {
         Index position;
     };
 
-    Index take_at_random(const Side &side, Index count, double eligible) const;
-    void take_best(const Side &side, Index count);
+    Index take_at_random(Side side, Index count, double eligible) const;
+    void take_best(Side side, Index count);
 
     std::uint32_t seed_;
     std::vector<Candidate> candidates_;

@@ -11,7 +11,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "base/simd.hpp"
@@ -21,26 +20,6 @@ namespace kernreg::smo {
 namespace {
 
 using namespace simd;
-
-template <class T> constexpr T infinity = std::numeric_limits<T>::infinity();
-
-// The highest of the values that are offered, and the first place that has it.
-template <class T> class Maximum {
-  public:
-    void offer(Vector<T> values) {
-        const Vector<T> before = std::exchange(best_, max(values, best_));
-        places_ = best_ != before ? next_ : places_;
-        next_ += T{lanes<T>};
-    }
-
-    T value() const { return highest(best_); }
-    Index place() const {
-        return static_cast<Index>(lowest(best_ == value() ? places_ : broadcast(infinity<T>)));
-    }
-
-  private:
-    Vector<T> best_ = broadcast(-infinity<T>), places_{}, next_ = iota<T>();
-};
 
 template <class T> class PairSteps {
   public:

@@ -60,8 +60,10 @@ void WorkingSet::start(const Problem &problem) {
 }
 
 void WorkingSet::keep_free() {
-    positions_.resize(active_.size());
-    std::iota(positions_.begin(), positions_.end(), 0);
+    const std::span<const State> states = active_.states();
+    positions_.resize(states.size());
+    positions_.resize(
+        list_where(positions_, [&](Index k) { return (states[k] & is_free) == is_free; }));
     keep_free_of_block();
 }
 
@@ -94,7 +96,9 @@ void WorkingSet::keep_free_of_block() {
 double WorkingSet::find_gap() {
     double gap = 0;
     for (Index group = 0; group < groups_; ++group) {
-        extremes_[group] = find_extremes(active_.scores(group), active_.states(group));
+        extremes_[group] = dispatch([&]<Isa isa> {
+            return find_extremes<isa>(active_.scores(group), active_.states(group));
+        });
         gap = std::max(gap, extremes_[group].gap());
     }
     return gap;
@@ -120,7 +124,12 @@ Index WorkingSet::count_new() const {
 }
 
 bool WorkingSet::shrinking_pays() const {
-    const auto stuck = double(active_.count_stuck(extremes_));
+    double stuck = 0;
+    for (Index group = 0; group < groups_; ++group) {
+        stuck += double(dispatch([&]<Isa isa> {
+            return count_stuck<isa>(active_.scores(group), active_.states(group), extremes_[group]);
+        }));
+    }
     const double saving = stuck * double(count_new()) * std::max(settings_.matrix.cost, 0.3);
     return stuck > least_shrunk_share * double(active_.size()) && saving > least_saving;
 }
@@ -144,12 +153,8 @@ Indices WorkingSet::choose() {
                         count_new() / groups_ - 2, is_crowded ? eligible_if_crowded : eligible);
     }
     const std::span<const State> states = active_.states();
-    Index size = 0;
-    for (Index position = 0; position < std::ssize(states); ++position) {
-        positions_[size] = position;
-        size += (states[position] & is_chosen) != 0 ? 1 : 0;
-    }
-    positions_.resize(size);
+    positions_.resize(
+        list_where(positions_, [&](Index k) { return (states[k] & is_chosen) != 0; }));
     return positions_;
 }
 

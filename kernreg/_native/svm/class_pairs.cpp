@@ -70,23 +70,32 @@ void list_pairs(Indices by_class, Indices class_sizes, PairsOf<Index, double> pa
     }
 }
 
-std::vector<Index> find_support(Indices rows, std::span<const double> coefficients, Indices labels,
+std::vector<Index> find_nonzero(std::span<const double> coefficients) {
+    constexpr Index most = 1024; // At a time, so that no memory is taken for the zeros.
+    std::array<Index, most> some{};
+    std::vector<Index> found;
+    for (Index first = 0; first < std::ssize(coefficients); first += most) {
+        const std::span<const double> part = part_of(coefficients, first, most);
+        const Index count =
+            list_where(std::span(some).first(part.size()), [&](Index k) { return part[k] != 0; });
+        std::transform(some.begin(), some.begin() + count, std::back_inserter(found),
+                       [&](Index k) { return first + k; });
+    }
+    return found;
+}
+
+std::vector<Index> find_support(Indices rows, Indices nonzero, Indices labels,
                                 std::span<std::int32_t> sizes) {
     std::vector<std::uint8_t> is_used(labels.size());
-    for (std::size_t v = 0; v < rows.size(); ++v) {
-        is_used[rows[v]] |= coefficients[v] != 0 ? 1 : 0;
+    for (const Index v : nonzero) {
+        is_used[rows[v]] = 1;
     }
     std::vector<Index> used(labels.size());
-    Index count = 0;
-    for (Index row = 0; row < std::ssize(labels); ++row) {
-        used[count] = row;
-        count += is_used[row];
-    }
-    used.resize(count);
+    used.resize(list_where(used, [&](Index row) { return is_used[row] != 0; }));
     for (const Index row : used) {
         ++sizes[labels[row]];
     }
-    std::vector<Index> next(sizes.size()), support(count); // A counting sort by class.
+    std::vector<Index> next(sizes.size()), support(used.size()); // A counting sort by class.
     std::exclusive_scan(sizes.begin(), sizes.end(), next.begin(), Index{0});
     for (const Index row : used) {
         support[next[labels[row]]++] = row;
@@ -94,24 +103,23 @@ std::vector<Index> find_support(Indices rows, std::span<const double> coefficien
     return support;
 }
 
-void fill_table(Pairs pairs, std::span<const double> coefficients, Indices support, Index classes,
-                View<double> table) {
+void fill_table(Pairs pairs, std::span<const double> coefficients, Indices nonzero, Indices support,
+                Index classes, View<double> table) {
     if (support.empty()) {
         return;
     }
-    // Which coefficients are 0 cannot be predicted, so all are added: a 0 changes no column.
-    const Index last = std::ranges::max(support);
-    std::vector<Index> columns(last + 1);
+    std::vector<Index> columns(std::ranges::max(support) + 1);
     for (Index column = 0; column < std::ssize(support); ++column) {
         columns[support[column]] = column;
     }
     const double sign = classes == 2 ? 1 : -1; // Among several classes, i is the positive one.
+    auto v = nonzero.begin();
     for (Index i = 0, pair = 0; i < classes; ++i) {
         for (Index j = i + 1; j < classes; ++j, ++pair) {
             const std::array by_sign{table[j - 1], table[i]};
-            for (Index v = pairs.edges[pair]; v < pairs.edges[pair + 1]; ++v) {
-                const Index column = columns[std::min(pairs.rows[v], last)];
-                by_sign[pairs.signs[v] > 0 ? 1 : 0][column] += sign * coefficients[v];
+            for (; v != nonzero.end() && *v < pairs.edges[pair + 1]; ++v) {
+                const Index column = columns[pairs.rows[*v]];
+                by_sign[pairs.signs[*v] > 0 ? 1 : 0][column] += sign * coefficients[*v];
             }
         }
     }

@@ -22,16 +22,19 @@ using Pairs = PairsOf<const Index, const double>;
 // Lists each pair's rows in rising order. `by_class` has the rows class by class, each rising.
 void list_pairs(Indices by_class, Indices class_sizes, PairsOf<Index, double> pairs);
 
+// The variables whose coefficient is not 0, in rising order.
+std::vector<Index> find_nonzero(std::span<const double> coefficients);
+
 // The rows that have a coefficient in any pair, class by class. Adds their numbers to `sizes`.
-std::vector<Index> find_support(Indices rows, std::span<const double> coefficients, Indices labels,
+std::vector<Index> find_support(Indices rows, Indices nonzero, Indices labels,
                                 std::span<std::int32_t> sizes);
 
 // The coefficient table has a column for each support vector, class by class, and classes - 1 rows.
 // Pair (i, j) keeps those of class i in row j - 1, and those of class j in row i.
 
 // Writes each variable's coefficient into a table of zeros.
-void fill_table(Pairs pairs, std::span<const double> coefficients, Indices support, Index classes,
-                View<double> table);
+void fill_table(Pairs pairs, std::span<const double> coefficients, Indices nonzero, Indices support,
+                Index classes, View<double> table);
 
 // out[pair] += the sum over the pair's support vectors s of coefficient * terms[s].
 void add_by_pair(View<const double> table, std::span<const std::int32_t> class_sizes,

@@ -7,10 +7,30 @@
 
 namespace kernreg {
 
-// In problem k, variable v's row has the value (sums[v] + intercepts[k]) * scales[k].
+// In one problem, variable v's row has the value (sums[v] + intercept) * scale.
+struct Decision {
+    Problem problem;
+    std::span<const double> alpha, sums;
+    double intercept, scale;
+
+    // Before scaling, and positive on the side of the row's own sign.
+    double margin_of(Index v) const { return problem.signs[v] * (sums[v] + intercept); }
+};
+
 struct Decisions {
     Problems problems;
     std::span<const double> alpha, sums, intercepts, scales;
+    int threads;
+
+    // Calls work(the decision of problem k, k) for all problems, side by side.
+    template <class Work> void for_each(const Work &work) const {
+        constexpr double nanoseconds_for_a_variable = 2;
+        problems.for_each(nanoseconds_for_a_variable, threads, [&](Index k) {
+            work(Decision{problems[k], problems.part(alpha, k), problems.part(sums, k),
+                          intercepts[k], scales[k]},
+                 k);
+        });
+    }
 };
 
 struct Primal {
@@ -31,11 +51,6 @@ struct Trial {
     // For each variable: the part of its sum that a shift of the diagonal added. Predictions lack
     // it.
     std::span<const double> ridges;
-
-    Index stretch_of(Index v) const {
-        const double stretches_per_row = double(rows.size()) / double(data_rows);
-        return static_cast<Index>(double(variable_rows[v]) * stretches_per_row);
-    }
 };
 
 // Chooses as trial rows those that violate the optimality conditions most. Fills each problem's

@@ -35,7 +35,7 @@ template <class T> class DenseSums {
                     store(copy + k, values);
                     squares += iota<T>() < T(width_ - k) ? values * values : V{};
                 }
-                copy[width_] = -simd::sum(squares) / 2;
+                copy[width_] = may_use_dots_ ? -simd::sum(squares) / 2 : 0;
                 rows[j] = copy;
             } else {
                 rows[j] = row;
@@ -57,6 +57,9 @@ template <class T> class DenseSums {
             const Index in_band = first % band_width<T>;
             lay_across(strip.table, rows,
                        {panel + (first - in_band) * padded_ + in_band, band_width<T>});
+        }
+        for (Index first = 0; may_use_dots_ && first < stride_; first += band_width<T>) {
+            add_lengths({panel + first * padded_, band_width<T>});
         }
     }
 
@@ -154,12 +157,17 @@ template <class T> class DenseSums {
                 store(out[k + i], square[i]);
             }
         }
-        if constexpr (is_single) {
-            V squares{};
-            for (Index k = 0; k < width_; ++k) {
-                squares += load(out[k]) * load(out[k]);
+    }
+
+    void add_lengths(View<T> band) const {
+        Vectors<T, band_vectors> squares{};
+        for (Index k = 0; k < width_; ++k) {
+            for (int i = 0; i < band_vectors; ++i) {
+                squares[i] += load(band[k] + i * lanes<T>) * load(band[k] + i * lanes<T>);
             }
-            store(out[width_], -squares / 2);
+        }
+        for (int i = 0; i < band_vectors; ++i) {
+            store(band[width_] + i * lanes<T>, -squares[i] / 2);
         }
     }
 

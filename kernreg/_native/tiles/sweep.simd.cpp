@@ -19,8 +19,8 @@ Index chunk_size(const Program &program) {
 }
 
 // Scattered rows come from memory while the strip before them is worked on. The processor itself
-// fetches the rest of a long row.
-void prefetch(Side side) {
+// fetches the rest of a long row. GCC would drop a call of this, as it has no visible effect.
+[[gnu::always_inline]] inline void prefetch(Side side) {
     constexpr Index line = cache_line / sizeof(double);
     const Index width = side.table.is_sparse() ? 0 : std::min(side.table.width, 3 * line);
     for (Index i = 0; width > 0 && i < side.size(); ++i) {
