@@ -65,9 +65,11 @@ class DeferredReport:
     @classmethod
     def of(cls, matrix: Matrix, batch: Batch, seed: int) -> "DeferredReport":
         kept = sample_of(np.arange(matrix.size), EXACT_ROWS, SAMPLE_ROWS, seed)
-        position = np.full(matrix.size, -1, np.int32)
-        position[kept] = np.arange(len(kept))
-        rows = position.take(batch.problem_rows)
+        rows = batch.problem_rows.astype(np.int32)
+        if len(kept) < matrix.size:
+            position = np.full(matrix.size, -1, np.int32)
+            position[kept] = np.arange(len(kept))
+            rows = position[rows]
         return cls(matrix.kernel, take(matrix.X, kept), rows, batch.row_edges)
 
     @lazy

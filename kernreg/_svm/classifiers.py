@@ -191,7 +191,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         edges, rows, signs = core.list_pairs(codes.argsort(kind="stable"), np.bincount(codes))
         seen = training_data(
             signs,
-            (data.weights * labels.class_weights[codes]).take(rows),
+            (data.weights * labels.class_weights[codes])[rows],
             None if data.groups is None else data.groups[rows],
             lambda: data.kernel.diag(data.X)[rows],
             edges,

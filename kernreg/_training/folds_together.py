@@ -49,12 +49,9 @@ def restricted(batch: Batch, kept: Array) -> Batch:
 
 def decision_of(kernel: Kernel, problems: Problems, batch: Batch, solved: Solved) -> Expansion:
     """The decision function without its vectors, for `decide_from`. It counts rows as `batch`."""
-    intercepts, scales = problems.intercept_rule(solved)
-    coefficients = solved.coefficients * (
-        scales if len(batch) == 1 else scales.repeat(batch.row_counts)
+    return Expansion(
+        kernel, [], *problems.arranged(batch, solved, *problems.intercept_rule(solved))
     )
-    parts = problems.arranged(batch, coefficients, (intercepts + solved.additions) * scales)
-    return Expansion(kernel, [], *parts)
 
 
 def _can_join(batches: Sequence[Batch]) -> bool:

@@ -86,12 +86,16 @@ class Problems:
         return len(self.folds) if self.folds else 0
 
     def arranged(
-        self, batch: Batch, coefficients: Array, intercepts: Array
+        self, batch: Batch, solved: Solved, intercepts: Array, scales: Array
     ) -> tuple[Array, Array, Array, Array]:
         """The support's rows, its size by class, its coefficients and the intercepts.
 
         They are laid out as in `Expansion`. `batch` holds these problems, on all rows or some.
+        `intercepts` and `scales` are those of `intercept_rule`.
         """
+        coefficients, intercepts = solved.coefficients, (intercepts + solved.additions) * scales
+        if np.count_nonzero(scales != 1):
+            coefficients = coefficients * scales.repeat(batch.row_counts)
         if self.labels is None:
             by_row = np.bincount(batch.problem_rows, coefficients)
             support = by_row.nonzero()[0]

@@ -92,9 +92,7 @@ def _solve(fit: Fit, problems: Problems) -> tuple[Solved, Expansion, float]:
 def assemble(
     matrix: Matrix, problems: Problems, solved: Solved, intercepts: Array, scales: Array
 ) -> Expansion:
-    coefficients = solved.coefficients * scales.repeat(problems.batch.row_counts)
-    intercepts = (intercepts + solved.additions) * scales
-    return matrix.expansion(*problems.arranged(problems.batch, coefficients, intercepts))
+    return matrix.expansion(*problems.arranged(problems.batch, solved, intercepts, scales))
 
 
 def _mercer(fit: Fit, solved: Solved) -> MercerReport | DeferredReport:

@@ -27,12 +27,14 @@ AcquireGil::AcquireGil() {
 }
 
 Indices checked(const In<Index> &indices, Index size) {
-    bool outside = false;
-    size = std::max<Index>(size, 0);
-    for (const Index index : span_of(indices)) {
-        outside |= static_cast<std::uint64_t>(index) >= static_cast<std::uint64_t>(size);
+    // Outside the range, either index or last - index has its sign bit set. The baseline's vectors
+    // can gather those bits, though they cannot compare such wide integers.
+    const auto last = static_cast<std::uint64_t>(std::max<Index>(size, 0) - 1);
+    std::uint64_t bits = 0;
+    for (const std::uint64_t index : span_of(indices)) {
+        bits |= index | (last - index);
     }
-    if (outside) {
+    if (bits >> 63 != 0) {
         throw nb::index_error("An index is out of range.");
     }
     return span_of(indices);

@@ -243,13 +243,14 @@ void solve_all(const Problems &problems, const Work &work, const Settings &setti
 } // namespace
 
 void solve(const Problems &problems, Work work, const Settings &settings) {
-    std::vector<double> sums(work.sums.empty() ? work.alpha.size() : 0);
-    if (work.sums.empty()) {
-        if (std::ranges::any_of(work.alpha, [](double value) { return value != 0; })) {
-            std::vector<double> beta(sums.size());
-            std::ranges::transform(problems.signs, work.alpha, beta.begin(), std::multiplies());
-            own_products(settings.exact, problems, work.rows, beta, sums, settings.threads);
-        }
+    std::vector<double> sums;
+    if (work.sums.empty() && std::ranges::all_of(work.alpha, [](double a) { return a == 0; })) {
+        work.sums = work.alpha; // A problem reads these zeros before it moves its own.
+    } else if (work.sums.empty()) {
+        std::vector<double> beta(work.alpha.size());
+        std::ranges::transform(problems.signs, work.alpha, beta.begin(), std::multiplies());
+        sums.resize(beta.size());
+        own_products(settings.exact, problems, work.rows, beta, sums, settings.threads);
         work.sums = sums;
     }
     (settings.single ? solve_all<float> : solve_all<double>)(problems, work, settings);

@@ -26,19 +26,19 @@ template <class T> class DenseSums {
         const T **rows = rows_.reserve(chunk.size());
         T *copies = is_single ? copies_.reserve(chunk.size() * padded_) : nullptr;
         for (Index j = 0; j < chunk.size(); ++j) {
-            const double *row = chunk.table.dense_row(chunk.rows[j]);
             if constexpr (is_single) {
+                const double *row = readable_row(chunk.table, chunk.rows[j]);
                 T *copy = copies + j * padded_;
                 V squares{};
                 for (Index k = 0; k < width_; k += lanes<T>) {
-                    const V values = features(chunk.table, row, k);
+                    const V values = features(row, k);
                     store(copy + k, values);
                     squares += iota<T>() < T(width_ - k) ? values * values : V{};
                 }
                 copy[width_] = may_use_dots_ ? -simd::sum(squares) / 2 : 0;
                 rows[j] = copy;
             } else {
-                rows[j] = row;
+                rows[j] = chunk.table.dense_row(chunk.rows[j]);
             }
         }
     }
@@ -52,11 +52,10 @@ template <class T> class DenseSums {
             std::array<const double *, lanes<T>> rows;
             for (int lane = 0; lane < lanes<T>; ++lane) {
                 rows[lane] =
-                    strip.table.dense_row(strip.rows[std::min(first + lane, strip.size() - 1)]);
+                    readable_row(strip.table, strip.rows[std::min(first + lane, strip.size() - 1)]);
             }
             const Index in_band = first % band_width<T>;
-            lay_across(strip.table, rows,
-                       {panel + (first - in_band) * padded_ + in_band, band_width<T>});
+            lay_across(rows, {panel + (first - in_band) * padded_ + in_band, band_width<T>});
         }
         for (Index first = 0; may_use_dots_ && first < stride_; first += band_width<T>) {
             add_lengths({panel + first * padded_, band_width<T>});
@@ -123,16 +122,25 @@ template <class T> class DenseSums {
     static constexpr auto product = [](V x, V z) { return x * z; };
     static constexpr auto squared_difference = [](V x, V z) { return (x - z) * (x - z); };
 
+    // A row from whose end a vector may read on. At the table's end that takes a copy, which lasts
+    // until another table is read.
+    const double *readable_row(const Table &table, Index row) {
+        const Index left = (table.size - row) * width_, reach = width_ + lanes<T>;
+        if (left >= reach) [[likely]] {
+            return table.dense_row(row);
+        }
+        if (std::exchange(copied_table_, &table) != &table) {
+            const auto last = table.values.last(std::min(reach, table.size * width_));
+            table_end_.assign(reach + lanes<T>, 0);
+            std::ranges::copy(last, table_end_.begin() + reach - std::ssize(last));
+        }
+        return &table_end_[reach - left];
+    }
+
     // A vector of a row's features from k on, centred in single precision. Lanes past the row's end
     // hold other numbers.
-    [[gnu::always_inline]] V features(const Table &table, const double *row, Index k) const {
+    [[gnu::always_inline]] V features(const double *row, Index k) const {
         const double *from = row + k;
-        std::array<double, lanes<T>> last;
-        const Index left = std::to_address(table.values.end()) - from;
-        if (left < lanes<T>) [[unlikely]] { // The table ends within this vector.
-            std::fill(std::copy_n(from, left, last.begin()), last.end(), 0);
-            from = last.data();
-        }
         if constexpr (is_single) {
             constexpr Index half = lanes<double>;
             return narrowed(load(from) - load(&centre_[k]),
@@ -143,13 +151,12 @@ template <class T> class DenseSums {
     }
 
     // out[k][lane] = rows[lane][k]
-    void lay_across(const Table &table, const std::array<const double *, lanes<T>> &rows,
-                    View<T> out) const {
+    void lay_across(const std::array<const double *, lanes<T>> &rows, View<T> out) const {
         for (Index k = 0; k < width_; k += lanes<T>) {
             Vectors<T, lanes<T>> square;
 #pragma GCC unroll 16
             for (int lane = 0; lane < lanes<T>; ++lane) {
-                square[lane] = features(table, rows[lane], k);
+                square[lane] = features(rows[lane], k);
             }
             transpose(square);
 #pragma GCC unroll 16
@@ -231,6 +238,8 @@ template <class T> class DenseSums {
     bool may_use_dots_;
     Buffer<const T *> rows_;
     Buffer<T> copies_, panel_;
+    const Table *copied_table_ = nullptr;
+    std::vector<double> table_end_;
 };
 
 } // namespace KERNREG_TARGET
