@@ -45,9 +45,9 @@ template <class Stored> class CachedMatrix final : public MatrixWithFill<CachedM
             for (Index j = 0; j < std::ssize(new_columns); ++j) {
                 out[i][is_symmetric ? sorted.missing[j] : j] = computed[k][j];
             }
-            for (const Index j : is_symmetric ? Indices(sorted.kept) : Indices()) {
-                out[i][j] = out[j][i];
-            }
+        }
+        if (is_symmetric) {
+            mirror(sorted, out, threads);
         }
     }
 
@@ -87,6 +87,23 @@ template <class Stored> class CachedMatrix final : public MatrixWithFill<CachedM
     };
 
     View<const Stored> store() const { return {memory_.data(), this->size}; }
+
+    // out[missing, kept] = out[kept, missing]', for so few kept rows at a time that they stay in
+    // the processor's cache.
+    template <class T> static void mirror(const Sorted &sorted, View<T> out, int threads) {
+        constexpr Index band = 16;
+        const auto nanoseconds = 2 * static_cast<double>(sorted.missing.size());
+        parallel_ranges(std::ssize(sorted.kept), band, nanoseconds, threads,
+                        [&](Index first, Index count) {
+                            for (Index top = first; top < first + count; top += band) {
+                                for (const Index i : sorted.missing) {
+                                    for (const Index j : part_of(Indices(sorted.kept), top, band)) {
+                                        out[i][j] = out[j][i];
+                                    }
+                                }
+                            }
+                        });
+    }
 
     Sorted sort_out(Indices rows) const {
         Sorted sorted;

@@ -109,6 +109,7 @@ void sweep_with(const Program &program, Side tall, Side wide, Destination out, b
 
     for (Index top = 0; top < tall.size(); top += chunk_size(program)) {
         const Side chunk = tall.part(top, chunk_size(program));
+        prefetch(wide.part(0, strip_size<T>));
         sums.load_chunk(chunk);
         const Index right = mirrored ? std::min(wide.size(), top + chunk.size()) : wide.size();
         for (Index left = 0; left < right; left += strip_size<T>) {
