@@ -12,10 +12,11 @@ from kernreg._plugins.cluster import active_client
 from kernreg._qp.batch import Batch
 
 SMALL_PROBLEM = 1024  # Rows. A solver reads most of the matrix of a problem no larger.
+ALWAYS_STORED = 256  # Rows. With more, even a small linear problem is quicker through its factor.
 READS_TO_STORE = 3  # Storing pays once this many problems use each entry, on average.
 FILLS_TILES = 64  # Rows. A smaller problem's tiles would be mostly empty.
 # An entry is cheap if it takes at most so many nanoseconds, or a linear kernel has so few columns.
-CHEAP_COST, CHEAP_COLUMNS = 2.3, 64
+CHEAP_COST, CHEAP_COLUMNS = 3.0, 64
 READS_IF_CHEAP = 12  # Small problems compute cheap entries again, up to this many times.
 
 
@@ -30,7 +31,7 @@ def placed_for(matrix: Matrix, batch: Batch, settings: Settings, refits: int = 0
     several = len(batch) > 1 or refits > 0
     if not matrix.is_proven:
         worth_storing = several  # One evaluation then serves every problem's check.
-    elif n <= SMALL_ROWS:
+    elif n <= ALWAYS_STORED:
         worth_storing = True
     else:
         reads, usual = (rows @ rows) * (1 + refits) / n**2, rows.sum() / len(batch)

@@ -64,5 +64,6 @@ class KernelGram(Gram):
         return replace(self, rows=self.rows[rows])
 
     def _checked(self, values: Array, rows: Array) -> Array:
-        exact = self.evaluator.dtype == np.float64
-        return require_finite(values, self.evaluator.kernel, rows) if exact else values
+        if self.evaluator.dtype == np.float64 and not core.all_finite(values.reshape(1, -1)):
+            require_finite(values, self.evaluator.kernel, rows)
+        return values

@@ -13,7 +13,7 @@ import numpy as np
 
 from kernreg._base.parameters import Parametrised, by_class
 from kernreg._plugins import registry
-from kernreg._plugins.discovery import CORE, Kind
+from kernreg._plugins.discovery import Kind
 
 _KEY = "kernreg part"
 
@@ -35,8 +35,7 @@ class PickledByName(Parametrised):
 
     @classmethod
     def _blank(cls, name: str) -> Any:
-        find = _find_built_in if name.startswith(f"{CORE}:") else registry.find
-        return object.__new__(find(cls._kind, name))
+        return object.__new__(registry.find(cls._kind, name))
 
 
 class HoldsParts:
@@ -82,11 +81,6 @@ def _within(value: Any, change: Callable[[Any], Any]) -> Any:
     changed = value.copy()  # With its mask, in a search's results.
     np.asarray(changed)[:] = np.fromiter(map(change, items), object)
     return changed
-
-
-@cache  # Copies come this way too, and each fit makes a few.
-def _find_built_in(kind: Kind, name: str) -> type:
-    return registry.find(kind, name)
 
 
 @by_class

@@ -34,7 +34,6 @@ _installed: Installed | None = None
 local: dict[tuple[Kind, str], Entry] = {}
 # The local registrations of the process that sent us an estimator, still pickled.
 inherited: dict[tuple[Kind, str], bytes] = {}
-_resolve_once = cache(pkgutil.resolve_name)  # Not for plugins, which their authors reload.
 
 
 def installed() -> Installed:
@@ -81,6 +80,8 @@ def find(kind: Kind, name: str) -> type[Any]:
     """Return the class behind a name, or say exactly why there is none."""
     if not isinstance(name, str):
         raise PluginError(f"The name of a {kind} is a string, not {name!r}.")
+    if built_in := _built_in(kind, name):
+        return built_in
     claims = _claims(kind, name)
     if len(claims) == 1:
         return load(claims[0])
@@ -103,11 +104,18 @@ def find(kind: Kind, name: str) -> type[Any]:
     )
 
 
+@cache  # Each fit and each copy of a kernel comes this way. Authors reload their plugins.
+def _built_in(kind: Kind, name: str) -> type[Any] | None:
+    """The class behind a name that no plugin can claim."""
+    claims = _claims(kind, name)
+    is_ours = name.startswith(f"{CORE}:") or _is_reserved(kind, name, claims)
+    return load(claims[0]) if claims and is_ours else None
+
+
 def load(entry: Entry) -> type[Any]:
     """Import an entry's class, and check that it is what it claims to be."""
-    resolve = _resolve_once if entry.distribution == CORE else pkgutil.resolve_name
     try:
-        cls = resolve(entry.target) if isinstance(entry.target, str) else entry.target
+        cls = pkgutil.resolve_name(entry.target) if isinstance(entry.target, str) else entry.target
     except Exception as error:
         raise _unusable(entry.kind, entry.name, entry.distribution, error) from error
     if not (isinstance(cls, type) and getattr(cls, "_kind", None) == entry.kind):

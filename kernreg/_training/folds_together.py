@@ -49,9 +49,8 @@ def restricted(batch: Batch, kept: Array) -> Batch:
 
 def decision_of(kernel: Kernel, problems: Problems, batch: Batch, solved: Solved) -> Expansion:
     """The decision function without its vectors, for `decide_from`. It counts rows as `batch`."""
-    return Expansion(
-        kernel, [], *problems.arranged(batch, solved, *problems.intercept_rule(solved))
-    )
+    parts = problems.arranged(batch, solved, *problems.intercept_rule(solved))
+    return Expansion(kernel, [], *parts)
 
 
 def _can_join(batches: Sequence[Batch]) -> bool:

@@ -9,7 +9,7 @@ namespace kernreg {
 namespace {
 
 constexpr Index tile_rows = 512, tile_columns = 128;
-constexpr double nanoseconds_worth_threads = 1e5;
+constexpr double nanoseconds_worth_threads = 4e5; // Waking one that sleeps takes a while.
 
 // Calls use(rows, columns, scratch) for tiles that cover the lower triangle. Both lists are
 // runs of consecutive numbers.
