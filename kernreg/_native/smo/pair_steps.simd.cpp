@@ -26,7 +26,7 @@ template <class T> class PairSteps {
     PairSteps(Block &block, BlockMatrix<T> &matrix, double magnitude, Buffer<T> &scratch)
         : block_(block), matrix_(matrix), width_(round_up(block.size(), lanes<T>)),
           groups_(block.split < block.size() ? 2 : 1),
-          unit_(std::ldexp(1.0, -std::ilogb(magnitude))), scores_(scratch.reserve(6 * width_)),
+          unit_(std::ldexp(1.0, -std::ilogb(magnitude))), flattest_(static_cast<T>(flattest_share * (magnitude * unit_))), scores_(scratch.reserve(6 * width_)),
           diagonal_(scores_ + width_), rise_{scores_ + 2 * width_, 2 * width_},
           fall_{scores_ + 3 * width_, 2 * width_} {
         std::fill_n(scores_, 2 * width_, T{0});
@@ -66,8 +66,8 @@ template <class T> class PairSteps {
             const T violation = scores_[i] - scores_[j] + fall_[group][j];
             if (largest_violation > target && violation > 0) {
                 const T curvature = diagonal_[i] + diagonal_[j] - T(2 * unit_) * row_i[j];
-                const double step = violation * gap_ * unit_ / std::max(flattest, curvature);
-                update = {row_i, matrix_.row(j), static_cast<T>(move(i, j, step, reach) * follow)};
+                const double step = violation * (gap_ * unit_) / std::max(flattest_, curvature);
+                update = {row_i, matrix_.row(j), static_cast<T>(move(group, i, j, step, reach) * follow)};
                 ++steps;
                 idle_groups = 0;
             }
@@ -76,7 +76,7 @@ template <class T> class PairSteps {
     }
 
   private:
-    static constexpr T flattest = sizeof(T) == 4 ? 1e-7 : 1e-16;
+    static constexpr double flattest_share = sizeof(T) == 4 ? 1e-7 : 1e-16; // Of a large entry.
     static constexpr T runaway = 1e12;
     static constexpr double finest_gap = sizeof(T) == 4 ? 2e-6 : 0;
 
@@ -104,25 +104,31 @@ template <class T> class PairSteps {
     std::pair<Index, T> find_partner(Index i, const T *row_i, Index group) const {
         const T *const fall = fall_[group];
         const T top = scores_[i], own = diagonal_[i], twice = static_cast<T>(2 * unit_);
-        const Vector<T> zero{};
-        Vector<T> largest = zero;
+        const Vector<T> flattest = broadcast(flattest_);
+        Vector<T> largest{};
         Maximum<T> gain;
         for (Index k = 0; k < width_; k += lanes<T>) {
-            const Vector<T> violation = max(top - load(scores_ + k) + load(fall + k), zero);
+            const Vector<T> violation = top - (load(scores_ + k) - load(fall + k));
             const Vector<T> curvature = own + load(diagonal_ + k) - twice * load(row_i + k);
-            gain.offer(violation * violation / max(curvature, broadcast(flattest)));
+            gain.offer(violation * abs(violation) / max(curvature, flattest));
             largest = max(violation, largest);
         }
         return {gain.place(), highest(largest)};
     }
 
     // Takes the step as far as the bounds allow, and returns its length.
-    double move(Index i, Index j, double step, double reach) {
+    double move(Index group, Index i, Index j, double step, double reach) {
         double &rising = block_.beta[i], &falling = block_.beta[j];
         const double high = block_.high[i], low = block_.low[j];
-        const double room_i = high - rising, room_j = falling - low,
-                     room = std::min(room_i, room_j);
-        step = room < step * reach ? room : step;
+        const double room_i = high - rising, room_j = falling - low;
+        // Most steps leave both variables free. The next one can then begin without waiting for this.
+        if ((room_i > step * reach) & (room_j > step * reach)) [[likely]] {
+            rising += step;
+            falling -= step;
+            rise_[group][i] = fall_[group][i] = rise_[group][j] = fall_[group][j] = 0;
+            return step;
+        }
+        step = std::min(room_i, room_j);
         rising = step == room_i ? high : std::min(rising + step, high);
         falling = step == room_j ? low : std::max(falling - step, low);
         set_masks(i);
@@ -161,6 +167,7 @@ template <class T> class PairSteps {
     BlockMatrix<T> &matrix_;
     Index width_, groups_;
     double unit_, gap_ = 0;
+    T flattest_;
     T *scores_, *diagonal_;
     // A row for each group: 0 where a variable of that group can move this way, else -infinity.
     // Adding such a mask needs no branch.
