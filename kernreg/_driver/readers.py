@@ -14,7 +14,7 @@ from kernreg._qp.batch import Batch
 SMALL_PROBLEM = 1024  # Rows. A solver reads most of the matrix of a problem no larger.
 ALWAYS_STORED = 256  # Rows. With more, even a small linear problem is quicker through its factor.
 READS_TO_STORE = 3  # Storing pays once this many problems use each entry, on average.
-FILLS_TILES = 64  # Rows. A smaller problem's tiles would be mostly empty.
+FILLS_TILES = 32  # Rows. A smaller problem's tiles would be mostly empty.
 # An entry is cheap if it takes at most so many nanoseconds, or a linear kernel has so few columns.
 CHEAP_COST, CHEAP_COLUMNS = 3.0, 64
 READS_IF_CHEAP = 12  # Small problems compute cheap entries again, up to this many times.
@@ -35,7 +35,7 @@ def placed_for(matrix: Matrix, batch: Batch, settings: Settings, refits: int = 0
         worth_storing = True
     else:
         reads, usual = (rows @ rows) * (1 + refits) / n**2, rows.sum() / len(batch)
-        is_cheap = usual >= FILLS_TILES and reads <= READS_IF_CHEAP and _is_cheap(matrix)
+        is_cheap = reads <= READS_IF_CHEAP and _is_cheap(matrix, usual)
         often = several and reads > READS_TO_STORE
         worth_storing = not is_cheap if usual <= SMALL_PROBLEM else often
     room = settings.room if worth_storing and not client else 0.0
@@ -48,7 +48,8 @@ def placed_for(matrix: Matrix, batch: Batch, settings: Settings, refits: int = 0
     return matrix.placed(room, batch.balanced, layout, client if len(batch) == 1 else None)
 
 
-def _is_cheap(matrix: Matrix) -> bool:
+def _is_cheap(matrix: Matrix, rows: float) -> bool:
+    """For problems of about so many rows."""
     if isinstance(features := matrix.features, np.ndarray):
         return bool(features.shape[1] <= CHEAP_COLUMNS)
-    return matrix.gram.cost <= CHEAP_COST
+    return rows >= FILLS_TILES and matrix.gram.cost <= CHEAP_COST

@@ -125,16 +125,30 @@ template <class T> class Maximum {
     void offer(Vector<T> values) {
         const Vector<T> before = std::exchange(best_, max(values, best_));
         places_ = best_ != before ? next_ : places_;
-        next_ += T{lanes<T>};
+        next_ += lanes<T>;
     }
 
     T value() const { return highest(best_); }
+
     Index place() const {
-        return static_cast<Index>(lowest(best_ == value() ? places_ : broadcast(infinity<T>)));
+        if constexpr (sizeof(T) == 8) {
+            return lowest(best_ == value() ? places_ : next_);
+        } else {
+            // A solver waits for this. One search does in place of those two, among keys of 64
+            // bits: the value's, turned so that they sort as integers, and then those of ~place.
+            using Keys = Vector<std::uint64_t>;
+            const auto bits = std::bit_cast<Mask<T>>(best_);
+            const auto high = std::bit_cast<Keys>(bits ^ ((bits >> 31) & INT32_MAX));
+            const auto low = std::bit_cast<Keys>(~places_);
+            const auto even = std::bit_cast<Mask<double>>(high << 32 | (low & UINT32_MAX));
+            const auto odd = std::bit_cast<Mask<double>>((high & ~Keys{} << 32) | low >> 32);
+            return ~highest(max(even, odd)) & UINT32_MAX;
+        }
     }
 
   private:
-    Vector<T> best_ = broadcast(-infinity<T>), places_{}, next_ = iota<T>();
+    Vector<T> best_ = broadcast(-infinity<T>);
+    Mask<T> places_{}, next_ = iota<Integer<T>>();
 };
 
 template <class V> inline bool any(V mask) {

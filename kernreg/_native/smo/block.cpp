@@ -4,7 +4,26 @@
 
 namespace kernreg::smo {
 
+namespace {
+
 constexpr Index few_rows = 64;
+
+// Asks for values[places, places]. GCC would drop a call of this, as it has no visible effect.
+template <class T>
+[[gnu::always_inline]] inline void prefetch(View<const T> values, Indices places,
+                                            Indices stretches) {
+    constexpr Index line = cache_line / sizeof(T);
+    for (const Index row : places) {
+        for (std::size_t next = 1; next < stretches.size(); ++next) {
+            const Index last = places[stretches[next] - 1];
+            for (Index at = places[stretches[next - 1]]; at < last + line; at += line) {
+                __builtin_prefetch(values[row] + std::min(at, last));
+            }
+        }
+    }
+}
+
+} // namespace
 
 Index Block::count_free() const {
     Index count = 0;
@@ -40,17 +59,12 @@ template <class T> void BlockMatrix<T>::load(const Matrix &matrix, Indices rows,
         stored_ = *found;
         find_stretches();
         // Steps on a small block would spend most of their time waiting for its rows, one by one.
-        const std::size_t fetched = size <= few_rows ? stretches_.size() : 0;
+        const bool is_small = size <= few_rows;
         const auto read_diagonal = [&](auto stored) {
-            constexpr Index line = cache_line / sizeof(*stored.data);
+            prefetch(stored, places_, is_small ? Indices(stretches_) : Indices());
             for (Index k = 0; k < size; ++k) {
-                for (std::size_t next = 1; next < fetched; ++next) {
-                    const Index last = places_[stretches_[next] - 1];
-                    for (Index at = places_[stretches_[next - 1]]; at < last + line; at += line) {
-                        __builtin_prefetch(stored[places_[k]] + std::min(at, last));
-                    }
-                }
-                diagonal_[k] = static_cast<T>(stored[places_[k]][places_[k]]);
+                diagonal_[k] =
+                    is_small ? gather(k)[k] : static_cast<T>(stored[places_[k]][places_[k]]);
             }
         };
         std::visit(read_diagonal, stored_);

@@ -26,9 +26,10 @@ template <class T> class PairSteps {
     PairSteps(Block &block, BlockMatrix<T> &matrix, double magnitude, Buffer<T> &scratch)
         : block_(block), matrix_(matrix), width_(round_up(block.size(), lanes<T>)),
           groups_(block.split < block.size() ? 2 : 1),
-          unit_(std::ldexp(1.0, -std::ilogb(magnitude))), flattest_(static_cast<T>(flattest_share * (magnitude * unit_))), scores_(scratch.reserve(6 * width_)),
-          diagonal_(scores_ + width_), rise_{scores_ + 2 * width_, 2 * width_},
-          fall_{scores_ + 3 * width_, 2 * width_} {
+          unit_(std::ldexp(1.0, -std::ilogb(magnitude))),
+          flattest_(static_cast<T>(flattest_share * (magnitude * unit_))),
+          scores_(scratch.reserve(6 * width_)), diagonal_(scores_ + width_),
+          rise_{scores_ + 2 * width_, 2 * width_}, fall_{scores_ + 3 * width_, 2 * width_} {
         std::fill_n(scores_, 2 * width_, T{0});
         std::fill_n(rise_[0], 2 * groups_ * width_, -infinity<T>);
         for (Index k = 0; k < block.size(); ++k) {
@@ -67,7 +68,8 @@ template <class T> class PairSteps {
             if (largest_violation > target && violation > 0) {
                 const T curvature = diagonal_[i] + diagonal_[j] - T(2 * unit_) * row_i[j];
                 const double step = violation * (gap_ * unit_) / std::max(flattest_, curvature);
-                update = {row_i, matrix_.row(j), static_cast<T>(move(group, i, j, step, reach) * follow)};
+                update = {row_i, matrix_.row(j),
+                          static_cast<T>(move(group, i, j, step, reach) * follow)};
                 ++steps;
                 idle_groups = 0;
             }
@@ -121,7 +123,8 @@ template <class T> class PairSteps {
         double &rising = block_.beta[i], &falling = block_.beta[j];
         const double high = block_.high[i], low = block_.low[j];
         const double room_i = high - rising, room_j = falling - low;
-        // Most steps leave both variables free. The next one can then begin without waiting for this.
+        // Most steps leave both variables free. The next one can then begin without waiting for
+        // this.
         if ((room_i > step * reach) & (room_j > step * reach)) [[likely]] {
             rising += step;
             falling -= step;
