@@ -182,10 +182,14 @@ def moments(X: Samples, weights: Array | None) -> tuple[Array, Array]:
     return mean, variance
 
 
+def with_real_columns(X: Samples) -> Samples:
+    """A table's real parts, and beside them its imaginary ones if it has any."""
+    return (sparse.hstack if is_sparse(X) else np.hstack)([X.real, X.imag]) if is_complex(X) else X
+
+
 def first_copies(X: Samples, threads: int = 1) -> Array:
     """For each row of a table, the first that equals it. Unequal rows are never matched."""
-    if is_complex(X):
-        X = (sparse.hstack if is_sparse(X) else np.hstack)([X.real, X.imag])
+    X = with_real_columns(X)
     if not is_sparse(X):
         return core.first_copies(core.Table(X), threads)
     X = canonical_csr(X)

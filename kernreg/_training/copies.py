@@ -12,7 +12,15 @@ import numpy as np
 from scipy import sparse
 from scipy.special import pdtrc
 
-from kernreg._base.samples import Array, Samples, count, densified, first_copies, is_table
+from kernreg._base.samples import (
+    Array,
+    Samples,
+    count,
+    densified,
+    first_copies,
+    is_table,
+    with_real_columns,
+)
 
 OFTEN = 4  # A table repeats as a whole if most of its distinct rows occur this many times.
 UNLIKELY = 0.1
@@ -95,8 +103,7 @@ def _are_near(rows: Samples) -> bool:
 def _as_table(X: Samples) -> Samples | None:
     """Finite real numbers that are equal where the samples are; None if those cannot be told."""
     if is_table(X):
-        if X.dtype.kind == "c":
-            X = (sparse.hstack if sparse.issparse(X) else np.hstack)([X.real, X.imag])
+        X = with_real_columns(X)
         if sparse.issparse(X):
             return sparse.csr_array(X)
         return X if np.isfinite(X.sum()) else np.nan_to_num(X, nan=np.pi * 1e9)
