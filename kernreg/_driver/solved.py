@@ -97,13 +97,16 @@ class Solved:
     def continued(self, batch: Batch, problems: Array, later: "Solved") -> "Solved":
         """With the problems that a mask marks replaced by what going on from them gave.
 
-        The result takes over this record's arrays, so nothing else may refer to them.
+        A large batch is slow to copy, so the result takes over the arrays of the variables and
+        the rows. Nothing else may refer to those.
         """
-        later = replace(later, n_iter=later.n_iter + self.n_iter[problems])
         places = _places(problems, batch.repeat(problems), problems.repeat(batch.row_counts))
+        arrays = {name: getattr(self, name) for name in places}
         for name, own in places.items():
-            getattr(self, name)[own] = getattr(later, name)
-        return replace(self)
+            arrays[name] = arrays[name].copy() if own is problems else arrays[name]
+            arrays[name][own] = getattr(later, name)
+        arrays["n_iter"][problems] += self.n_iter[problems]
+        return Solved(**arrays)
 
     @property
     def all_converged(self) -> bool:

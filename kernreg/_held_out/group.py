@@ -158,8 +158,7 @@ class Group:
         solved_again = solve_folds(fit, batches, starts) if refits else []
         for (k, posed, kept, changes), solved in zip(refits, solved_again, strict=True):
             if changes is not None:
-                copied = whole.at(np.arange(len(changes)), kept, kept)
-                solved = copied.continued(posed.batch, changes, solved)
+                solved = whole.at(slice(None), kept, kept).continued(posed.batch, changes, solved)
             answers[k] = Answer(posed, solved)
         return fit, answers
 
