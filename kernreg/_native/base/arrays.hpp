@@ -68,28 +68,25 @@ template <class T> class Buffer {
         if (count > capacity_) {
             memory_.reset();
             capacity_ = 0;
-            // Asking for aligned memory takes several times as long as aligning it here.
-            const std::size_t bytes = count * sizeof(T);
-            std::size_t room = bytes + cache_line;
-            memory_.reset(::operator new(room));
-            void *start = memory_.get();
-            data_ = static_cast<T *>(std::align(cache_line, bytes, start, room));
+            memory_.reset(static_cast<T *>(::operator new(count * sizeof(T), alignment)));
             capacity_ = count;
-            prefer_huge_pages(start, bytes);
+            prefer_huge_pages(static_cast<void *>(data()), count * sizeof(T));
         }
         return data();
     }
 
-    T *data() const { return data_; }
+    T *data() const { return memory_.get(); }
     T &operator[](Index at) const { return data()[at]; }
 
   private:
+    static constexpr std::align_val_t alignment{cache_line};
     struct Free {
-        void operator()(void *memory) const { ::operator delete(memory); }
+        void operator()(T *memory) const {
+            ::operator delete(static_cast<void *>(memory), alignment);
+        }
     };
 
-    std::unique_ptr<void, Free> memory_;
-    T *data_ = nullptr;
+    std::unique_ptr<T, Free> memory_;
     Index capacity_ = 0;
 };
 
