@@ -41,16 +41,18 @@ bool ActiveSet::is_stored_by_sign() {
 }
 
 void ActiveSet::activate_all(std::span<const double> scores) {
-    const auto list_of_sign = [&](Index first, double other_sign) {
+    // If they are ordered by sign, the negative variables come second.
+    const auto list_part = [&](Index first, bool is_second) {
         variables_.resize(first + problem_.size());
-        const auto is_listed = [upper = problem_.upper, signs = problem_.signs, other_sign](
-                                   Index v) { return (upper[v] > 0) & (signs[v] != other_sign); };
+        const auto is_listed = [problem = problem_, by_sign = by_sign_, is_second](Index v) {
+            return (problem.upper[v] > 0) & ((by_sign & (problem.signs[v] < 0)) == is_second);
+        };
         variables_.resize(first + list_where(std::span(variables_).subspan(first), is_listed));
     };
-    list_of_sign(0, by_sign_ ? -1 : 0);
+    list_part(0, false);
     split_ = size();
     if (by_sign_) {
-        list_of_sign(size(), 1);
+        list_part(size(), true);
     }
     split_ = problem_.groups() == 2 ? split_ : size();
     scores_.resize(size());
