@@ -136,7 +136,11 @@ class PythonDecisions {
     // Returns the fields of `Primal`, the slacks and the margins.
     nb::tuple margins() const {
         const auto slacks = new_array<double>({decisions_.alpha.size()}), widths = per_problem();
-        const Primal primal = measure_margins(decisions_, span_of(slacks), span_of(widths));
+        Primal primal;
+        {
+            const ReleaseGil released;
+            primal = measure_margins(decisions_, span_of(slacks), span_of(widths));
+        }
         return nb::make_tuple(primal.objective, primal.is_hinge, slacks, widths);
     }
 
@@ -146,8 +150,11 @@ class PythonDecisions {
         require_size(decisions_.scales.size(), rho);
         const auto chosen = new_array<Index>({count});
         const auto violations = per_problem();
-        choose_trial_rows(decisions_, span_of(rho), trial(rows, data_rows, ridges, chosen),
-                          span_of(violations));
+        const Trial to_fill = trial(rows, data_rows, ridges, chosen);
+        {
+            const ReleaseGil released;
+            choose_trial_rows(decisions_, span_of(rho), to_fill, span_of(violations));
+        }
         return nb::make_tuple(chosen, violations);
     }
 
@@ -157,8 +164,11 @@ class PythonDecisions {
                     predicted.shape(1) == chosen.size(),
                 "Each problem needs a value for each trial row.");
         auto found = per_problem();
-        measure_errors(decisions_, trial(rows, data_rows, ridges, chosen), view_of(predicted),
-                       span_of(found));
+        const Trial filled = trial(rows, data_rows, ridges, chosen);
+        {
+            const ReleaseGil released;
+            measure_errors(decisions_, filled, view_of(predicted), span_of(found));
+        }
         return found;
     }
 

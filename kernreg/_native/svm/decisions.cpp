@@ -56,7 +56,8 @@ Primal measure_margins(const Decisions &decisions, std::span<double> slacks,
 
 void choose_trial_rows(const Decisions &decisions, std::span<const double> margins,
                        const Trial &trial, std::span<double> violations) {
-    // For each stretch. Among equal violations the last row wins, whichever thread finds it.
+    // Each stretch's worst violation and its row. The highest row number wins a tie, so the
+    // threads' order does not matter. `to_beat` spares most variables the lock.
     std::vector<std::pair<double, Index>> worst(trial.rows.size(), {-infinity, 0});
     std::vector<std::atomic<double>> to_beat(worst.size());
     std::ranges::fill(to_beat, -infinity);
