@@ -98,8 +98,8 @@ class Fit:
         batch, backend, parts = self.batch, self.settings.backend, []
         hand_over = HandOver.NOT_NEEDED if backend.automatic else None
         how = Route(backend.name, repaired.convex, repaired.report, hand_over=hand_over)
-        limits = self._most_iterations, self.settings.time_limit is not None
-        together = Together(repaired.gram, backend, how, *limits)
+        is_watched = self.settings.time_limit is not None or self.settings.verbose
+        together = Together(repaired.gram, backend, how, self._most_iterations, is_watched)
         with repaired.gram.quiet_blas():
             for problems, part in together.solve(batch, self.first_point(), self.settings.tol):
                 parts.append(part)

@@ -17,8 +17,9 @@ from kernreg._native import core
 from kernreg._qp.batch import Batch
 from kernreg._qp.certificate import judge, measure
 
-# In one call of the backend; the second is for each thread. Limits and progress act between calls.
-MOST_VARIABLES, MOST_WITH_TIME_LIMIT = 2**20, 2**13
+MOST_VARIABLES = 2**20  # In one call of the backend.
+# A time limit and a progress bar act only between calls, so with either a thread gets this many.
+MOST_IF_WATCHED = 2**13
 # Single precision, and a margin that is known only from a solution, can take another attempt.
 ATTEMPTS = 3
 
@@ -47,14 +48,14 @@ class Together:
     backend: Backend
     route: Route
     most_iterations: Callable[[], int | None]
-    has_time_limit: bool
+    is_watched: bool
 
     def solve(
         self, batch: Batch, start: Array | None, tol: float
     ) -> Iterator[tuple[slice, Solved]]:
         """Yield runs of the problems, with their answers. `start` may be any point."""
-        few = MOST_WITH_TIME_LIMIT * usable(self.gram.threads)
-        for problems in batch.parts(few if self.has_time_limit else MOST_VARIABLES):
+        few = MOST_IF_WATCHED * usable(self.gram.threads)
+        for problems in batch.parts(few if self.is_watched else MOST_VARIABLES):
             part, most = batch.part(problems), self.most_iterations()
             alpha = np.zeros(len(part.rows))
             if start is not None:

@@ -14,6 +14,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from kernreg._base.samples import Array, count
 from kernreg._base.threads import checkpoint
+from kernreg._driver.together import MOST_VARIABLES
 from kernreg._held_out.decided import Decided, values_of_all
 from kernreg._held_out.families import Family, can_share
 from kernreg._held_out.group import Answer, Group, Shared, leave_few_out
@@ -27,8 +28,8 @@ from kernreg._svm.estimator import DecisionValues
 from kernreg._svm.shortcuts import takes_decision_values
 from kernreg._training.convergence import not_converged
 
-# The variables of the folds in one group. `Together` hands so many to the backend in one call.
-GROUP_VARIABLES = 2**17
+# The variables of the folds in one group. They must fit into one call of the backend.
+GROUP_VARIABLES = MOST_VARIABLES // 8
 
 
 def suits(job: Job, family: Family) -> bool:

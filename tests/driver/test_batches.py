@@ -113,6 +113,25 @@ def test_a_plugin_may_take_batches_and_is_not_believed():
     assert model.intercept_ == pytest.approx(svm.SVC(tol=1e-6).fit(X, y).intercept_, abs=1e-4)
 
 
+def test_a_progress_bar_moves_during_a_batch_and_changes_no_digit():
+    batches = []
+
+    @dataclass
+    class Counting(SMO):
+        def solve_batch(self, batch, *arguments):
+            batches.append(len(batch))
+            return super().solve_batch(batch, *arguments)
+
+    X, y = blobs(30, 40)
+    silent = kernreg.SVC(solver=Counting(), n_jobs=1).fit(X, y)
+    assert batches[0] == 435
+    batches.clear()
+    watched = kernreg.SVC(solver=Counting(), n_jobs=1, verbose=True).fit(X, y)
+    assert max(batches) < 435 / 3
+    assert np.array_equal(watched.dual_coef_, silent.dual_coef_)
+    assert np.array_equal(watched.intercept_, silent.intercept_)
+
+
 def test_the_limit_on_iterations_covers_the_batch_and_what_follows():
     with pytest.warns(Warning, match="max_iter"):
         model = kernreg.SVC(max_iter=3).fit(*blobs(4, 30))
