@@ -12,7 +12,8 @@ from kernreg._plugins.cluster import active_client
 from kernreg._qp.batch import Batch
 
 SMALL_PROBLEM = 1024  # Rows. A solver reads most of the matrix of a problem no larger.
-ALWAYS_STORED = 256  # Rows. With more, even a small linear problem is quicker through its factor.
+# Rows. So small a matrix is stored even if it has a factor, so that SMO can work on it in float64.
+ALWAYS_STORED = 256
 READS_TO_STORE = 3  # Storing pays once this many problems use each entry, on average.
 FILLS_TILES = 32  # Rows. A smaller problem's tiles would be mostly empty.
 # An entry is cheap if it takes at most so many nanoseconds, or a linear kernel has so few columns.

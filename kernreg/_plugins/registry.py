@@ -104,9 +104,12 @@ def find(kind: Kind, name: str) -> type[Any]:
     )
 
 
-@cache  # Each fit and each copy of a kernel comes this way. Authors reload their plugins.
+@cache
 def _built_in(kind: Kind, name: str) -> type[Any] | None:
-    """The class behind a name that no plugin can claim."""
+    """The class behind a name that no plugin can claim.
+
+    Every fit looks up a few, so they are cached. A plugin's class is not: its author may reload it.
+    """
     claims = _claims(kind, name)
     is_ours = name.startswith(f"{CORE}:") or _is_reserved(kind, name, claims)
     return load(claims[0]) if claims and is_ours else None

@@ -134,8 +134,9 @@ template <class T> class Maximum {
         if constexpr (sizeof(T) == 8) {
             return lowest(best_ == value() ? places_ : next_);
         } else {
-            // A solver waits for this. One search does in place of those two, among keys of 64
-            // bits: the value's, turned so that they sort as integers, and then those of ~place.
+            // Each pair step waits for this place, so one search finds it where doubles need two.
+            // A key's high half is the value, with its bits changed to sort like an integer. Its
+            // low half is ~place, which makes the first place win a tie.
             using Keys = Vector<std::uint64_t>;
             const auto bits = std::bit_cast<Mask<T>>(best_);
             const auto high = std::bit_cast<Keys>(bits ^ ((bits >> 31) & INT32_MAX));

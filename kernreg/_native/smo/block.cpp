@@ -8,7 +8,8 @@ namespace {
 
 constexpr Index few_rows = 64;
 
-// Asks for values[places, places]. GCC would drop a call of this, as it has no visible effect.
+// Asks for values[places, places]. It is always inlined, because GCC drops the call of a function
+// that only prefetches.
 template <class T>
 [[gnu::always_inline]] inline void prefetch(View<const T> values, Indices places,
                                             Indices stretches) {

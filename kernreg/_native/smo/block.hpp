@@ -27,8 +27,8 @@ struct Block {
     void resize(Index count);
 };
 
-// K[rows, rows] in the precision T, each row padded with zeros to whole cache lines. Steps read
-// only some rows, so those of a stored matrix are gathered when they are first asked for.
+// K[rows, rows] in the precision T, each row padded with zeros to whole cache lines. Steps on a
+// large block read only some rows, so it gathers those of a stored matrix when they are asked for.
 template <class T> class BlockMatrix {
   public:
     // Every call must pass the same matrix, since the values are kept if the rows are the same.

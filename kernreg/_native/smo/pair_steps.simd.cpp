@@ -123,8 +123,9 @@ template <class T> class PairSteps {
         double &rising = block_.beta[i], &falling = block_.beta[j];
         const double high = block_.high[i], low = block_.low[j];
         const double room_i = high - rising, room_j = falling - low;
-        // Most steps leave both variables free. The next one can then begin without waiting for
-        // this.
+        // Most steps leave both variables free. The processor predicts that, and so begins the next
+        // step before these bounds are read. If rounding has left one of the two on its bound, a
+        // later step of length 0 corrects its mask.
         if ((room_i > step * reach) & (room_j > step * reach)) [[likely]] {
             rising += step;
             falling -= step;

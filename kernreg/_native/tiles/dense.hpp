@@ -122,8 +122,8 @@ template <class T> class DenseSums {
     static constexpr auto product = [](V x, V z) { return x * z; };
     static constexpr auto squared_difference = [](V x, V z) { return (x - z) * (x - z); };
 
-    // A row from whose end a vector may read on. At the table's end that takes a copy, which lasts
-    // until another table is read.
+    // Returns a row that is safe to read up to one vector past its end. The last rows of a table
+    // are not, so they come from a padded copy, which lasts until another table is read.
     const double *readable_row(const Table &table, Index row) {
         const Index left = (table.size - row) * width_, reach = width_ + lanes<T>;
         if (left >= reach) [[likely]] {

@@ -19,7 +19,8 @@ Index chunk_size(const Program &program) {
 }
 
 // Scattered rows come from memory while the strip before them is worked on. The processor itself
-// fetches the rest of a long row. GCC would drop a call of this, as it has no visible effect.
+// fetches the rest of a long row. This is always inlined, because GCC drops the call of a function
+// that only prefetches.
 [[gnu::always_inline]] inline void prefetch(Side side) {
     constexpr Index line = cache_line / sizeof(double);
     const Index width = side.table.is_sparse() ? 0 : std::min(side.table.width, 3 * line);
