@@ -20,10 +20,11 @@ from kernreg._held_out.families import Family, can_share
 from kernreg._held_out.group import Answer, Group, Shared, leave_few_out
 from kernreg._held_out.job import FittedFold, Job, Outcome, View
 from kernreg._held_out.posed import Given, Poser
-from kernreg._held_out.splits import FEW, Split
+from kernreg._held_out.splits import Split
 from kernreg._held_out.whole import Whole
 from kernreg._matrices.computed import Matrix
 from kernreg._mercer.examiner import EXACT_ROWS
+from kernreg._native import core
 from kernreg._svm.estimator import DecisionValues
 from kernreg._svm.shortcuts import takes_decision_values
 from kernreg._training.convergence import not_converged
@@ -52,7 +53,8 @@ class Batched:
         The rounding of a fold in a stack, or of one that leaves few rows out, depends on its group.
         """
         shared = self.shared
-        lacks_few = any(own.n_train >= (1 - FEW) * own.n_rows for own in self.job.splits)
+        most = 1 - core.FEW_LEFT_OUT
+        lacks_few = any(own.n_train >= most * own.n_rows for own in self.job.splits)
         given, is_linked = shared.given, shared.stack_size or shared.uses_reference or lacks_few
         return self._group_size(given) if given and is_linked and shared.sample else 1
 

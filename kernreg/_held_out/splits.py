@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernreg._base.samples import Array
-
-FEW = 0.05  # Without this share of the rows, a solution is still near the one on all.
+from kernreg._native import core
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +23,7 @@ class Split:
     ) -> "Split":
         """From a splitter's indices or masks."""
         test = _places(test, n_rows)
-        if len(test) <= FEW * n_rows and permutation is None:
+        if len(test) <= core.FEW_LEFT_OUT * n_rows and permutation is None:
             compact = cls(test, n_rows, None)
             if compact.n_train == len(train) and np.array_equal(compact.train, train):
                 return compact

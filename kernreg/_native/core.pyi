@@ -8,6 +8,8 @@ _Array = NDArray[Any]
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
+FEW_LEFT_OUT: float
+
 def instruction_set() -> str: ...
 def descend_by_coordinates(
     starts: _Array,

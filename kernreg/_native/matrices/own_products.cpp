@@ -11,8 +11,6 @@ namespace {
 
 // So many consecutive problems share one sum. With more, fewer terms are common to all.
 constexpr Index neighbours = 20;
-// Each of them may lack this share of the rows. _held_out/splits.py has the same number.
-constexpr double few = 0.05;
 
 // Columns, and weights that are not 0.
 struct Terms {
@@ -52,7 +50,7 @@ struct Common {
 Common sum_common_terms(const Matrix &matrix, Runs runs, Indices rows,
                         std::span<const double> weights, int threads) {
     const Index variables = runs.edges.back() - runs.edges.front();
-    const double fewest_rows = (1 - few) * double(matrix.size);
+    const double fewest_rows = (1 - few_left_out) * double(matrix.size);
     if (runs.size() < 3 || double(variables) < double(runs.size()) * fewest_rows) {
         return {};
     }

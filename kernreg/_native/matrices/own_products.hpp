@@ -6,6 +6,10 @@
 
 namespace kernreg {
 
+// Problems that lack at most this share of the rows have solutions near each other, and so have
+// most of their terms in common.
+constexpr double few_left_out = 0.05;
+
 // out = K[own, own] * weights, for the rows `own` of each problem. `runs` says where those lie.
 void own_products(const Matrix &matrix, Runs runs, Indices rows, std::span<const double> weights,
                   std::span<double> out, int threads);

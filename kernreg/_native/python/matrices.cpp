@@ -188,6 +188,7 @@ nb::dict seconds_by_thread(const Timer &timer) {
 } // namespace
 
 void bind_matrices(nb::module_ &module) {
+    module.attr("FEW_LEFT_OUT") = few_left_out;
     nb::class_<Timer>(module, "Timer")
         .def(nb::init<>())
         .def("seconds", seconds_by_thread)
