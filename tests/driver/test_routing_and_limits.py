@@ -110,8 +110,9 @@ def test_a_warm_start_survives_other_bounds_and_data(backend):
 @pytest.mark.parametrize(("name", "n"), [("smo", 60_000), ("osqp", 500)])
 def test_ctrl_c_ends_a_fit(name, n):
     code = f"""
-import numpy as np, kernreg
+import numpy as np, kernreg, signal
 from dataclasses import replace
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts without it.
 inner = kernreg.get_solver("{name}", **({{"patience": 10**9}} if "{name}" == "osqp" else {{}}))
 class Announcing(kernreg.Solver):
     capabilities = inner.capabilities
